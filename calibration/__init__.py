@@ -1,0 +1,1 @@
+"""The camera: its model, files, chessboard solve and field of view."""

@@ -1,0 +1,95 @@
+"""A pinhole camera with Brown's distortion, and where it sits on the vehicle.
+
+The camera frame is OpenCV's: x right, y down, z forward. Pixel (0, 0) is the centre of the top left pixel.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crackfly_base.arrays import Floats
+from crackfly_base.transforms import rigid
+
+# The deck's drawing puts the lens about this far ahead of and below the vehicle's centre.
+AI_DECK_MOUNT_M = (0.022, 0.0, -0.01)
+
+
+@dataclass(frozen=True)
+class Camera:
+    width_px: int
+    height_px: int
+    fx_px: float
+    fy_px: float
+    cx_px: float
+    cy_px: float
+    distortion: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0, 0.0)  # k1, k2, p1, p2, k3
+    mount_position_m: tuple[float, float, float] = (0.0, 0.0, 0.0)  # the lens in the body frame
+    mount_tilt_deg: float = 0.0  # upward from the body's x axis
+
+    @property
+    def matrix(self) -> Floats:
+        return np.array([[self.fx_px, 0, self.cx_px], [0, self.fy_px, self.cy_px], [0, 0, 1.0]])
+
+    @property
+    def body_from_camera(self) -> Floats:
+        cos, sin = np.cos(np.radians(self.mount_tilt_deg)), np.sin(np.radians(self.mount_tilt_deg))
+        right, down, forward = (0, -1, 0), (sin, 0, -cos), (cos, 0, sin)
+        return rigid(np.column_stack([right, down, forward]), self.mount_position_m)
+
+    def field_of_view_mm(self, distance_m: float) -> tuple[float, float]:
+        """The pinhole figure, pixels × distance ÷ focal length, which leaves distortion out."""
+        return 1000 * distance_m * self.width_px / self.fx_px, 1000 * distance_m * self.height_px / self.fy_px
+
+    def mm_per_px(self, distance_m: float) -> float:
+        """Along the coarser of the two axes."""
+        return 1000 * distance_m / min(self.fx_px, self.fy_px)
+
+    def project(self, points_camera: ArrayLike) -> Floats:
+        """Pixels (..., 2) of points (..., 3) that lie in front of the lens."""
+        points = np.asarray(points_camera)
+        x, y = points[..., 0] / points[..., 2], points[..., 1] / points[..., 2]
+        k1, k2, p1, p2, k3 = self.distortion
+        r2 = x * x + y * y
+        # Past the image the polynomial turns back, and would fold far points into view.
+        held = np.minimum(r2, self._widest_r2)
+        shared = 1 + held * (k1 + held * (k2 + held * k3)) + 2 * (p1 * y + p2 * x)
+        columns = self.fx_px * (x * shared + p2 * r2) + self.cx_px
+        rows = self.fy_px * (y * shared + p1 * r2) + self.cy_px
+        return np.stack([columns, rows], axis=-1)
+
+    def rays(self, pixels: ArrayLike) -> Floats:
+        """Directions (..., 3), with z = 1, of pixels (..., 2)."""
+        pixels = np.asarray(pixels, float)
+        criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-6)
+        flat = cv2.undistortPoints(
+            pixels.reshape(-1, 1, 2), self.matrix, np.array(self.distortion), criteria=criteria
+        )
+        return np.concatenate([flat.reshape(pixels.shape), np.ones((*pixels.shape[:-1], 1))], axis=-1)
+
+    @cached_property
+    def pixel_rays(self) -> Floats:
+        """The direction of every pixel: rows, columns, 3."""
+        grid = np.stack(np.meshgrid(np.arange(self.width_px), np.arange(self.height_px)), axis=-1)
+        return self.rays(grid).astype(np.float32)
+
+    @cached_property
+    def _widest_r2(self) -> float:
+        corners = [(x, y) for x in (-1, self.width_px) for y in (-1, self.height_px)]
+        return float((self.rays(corners)[:, :2] ** 2).sum(axis=1).max())
+
+
+# The stock streamer sends the first 244 of the sensor's 324 rows, so the optical centre lies well below
+# the middle of the frame. Owners' calibrations give 182 to 184 px and a k1 of -0.07 to -0.10.
+AI_DECK_CAMERA = Camera(
+    width_px=324,
+    height_px=244,
+    fx_px=183.0,
+    fy_px=183.0,
+    cx_px=162.0,
+    cy_px=162.0,
+    distortion=(-0.08, 0.01, 0.0, 0.0, 0.0),
+    mount_position_m=AI_DECK_MOUNT_M,
+)

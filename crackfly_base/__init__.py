@@ -1,0 +1,1 @@
+"""What every package needs: errors, lengths, progress, and reading and writing files."""

@@ -1,0 +1,1 @@
+"""The wall, coverage paths, trajectories and clearance checks."""

@@ -1,0 +1,80 @@
+"""An upright, flat wall at any heading, and `wall.yaml`.
+
+The wall frame has its origin at the lower left corner: u to the right, v up, and n out into the room.
+"""
+
+import math
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import PositiveFloat, model_validator
+
+from crackfly_base.arrays import Floats
+from crackfly_base.files import write_atomically
+from crackfly_base.transforms import rigid
+from crackfly_base.yaml_files import Document, read_yaml, to_yaml, validate
+
+MAX_SIDE_M = 50.0
+MAX_AREA_M2 = 200.0
+
+
+class Wall(Document):
+    format: Literal[1] = 1
+    name: str = ""
+    lower_left: tuple[float, float, float]  # world, metres, as the drone sees it
+    lower_right: tuple[float, float, float]
+    height: PositiveFloat
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        if self.width_m < 0.01:
+            raise ValueError("lower_left and lower_right must be at least 1 cm apart horizontally")
+        if max(self.width_m, self.height) > MAX_SIDE_M or self.width_m * self.height > MAX_AREA_M2:
+            raise ValueError(
+                f"the wall is {self.width_m:.4g} × {self.height:.4g} m, past the limits of {MAX_SIDE_M:g} m "
+                f"a side and {MAX_AREA_M2:g} m²; its numbers must be in metres"
+            )
+        if abs(self.lower_left[2] - self.lower_right[2]) > 0.05 + 0.05 * self.width_m:
+            raise ValueError("lower_left and lower_right must be level; their third number is the height")
+        return self
+
+    @property
+    def width_m(self) -> float:
+        return math.dist(self.lower_left[:2], self.lower_right[:2])
+
+    @property
+    def size_mm(self) -> tuple[float, float]:
+        return 1000 * self.width_m, 1000 * self.height
+
+    @property
+    def world_from_wall(self) -> Floats:
+        x, y = np.subtract(self.lower_right, self.lower_left)[:2] / self.width_m
+        return rigid(np.column_stack([(x, y, 0), (0, 0, 1), (y, -x, 0)]), self.lower_left)
+
+    @property
+    def wall_from_world(self) -> Floats:
+        return np.linalg.inv(self.world_from_wall)
+
+    @property
+    def facing_yaw_rad(self) -> float:
+        """The heading of a vehicle that looks straight at the wall."""
+        outward = self.world_from_wall[:3, 2]
+        return math.atan2(-outward[1], -outward[0])
+
+
+def wall_ahead(width_m: float, height_m: float, distance_m: float = 1.0, bottom_m: float = 0.4) -> Wall:
+    """A wall that faces a vehicle standing at the origin with no yaw."""
+    return Wall(
+        lower_left=(distance_m, width_m / 2, bottom_m),
+        lower_right=(distance_m, -width_m / 2, bottom_m),
+        height=height_m,
+    )
+
+
+def read_wall(path: Path) -> Wall:
+    return validate(Wall, read_yaml(path), path)
+
+
+def write_wall(path: Path, wall: Wall) -> None:
+    write_atomically(path, to_yaml(wall.model_dump(mode="json")))

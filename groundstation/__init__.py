@@ -1,0 +1,1 @@
+"""Flying, mapping and reporting, with a command line and a window around them."""

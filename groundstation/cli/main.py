@@ -1,0 +1,56 @@
+"""Gathers the commands, and turns every expected failure into one line and exit 1."""
+
+import importlib
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+from crackfly_base.errors import CrackflyError
+from groundstation.cli import commands
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").commands)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"crackfly {version('crackfly')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _crackfly(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Inspect walls with a Crazyflie and get a measured crack map. Start with: crackfly demo"""
+
+
+def main() -> None:
+    try:
+        app(prog_name="crackfly")
+    except CrackflyError as error:
+        sys.exit(f"crackfly: {error}")
+    except OSError as error:
+        sys.exit(f"crackfly: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+    except ImportError as error:
+        advice = _installation_advice(error)
+        if advice is None:
+            raise
+        sys.exit(f"crackfly: {advice}")
+
+
+def _installation_advice(error: ImportError) -> str | None:
+    if ".so" in str(error) and "cannot open shared object" in str(error):
+        library = str(error).split(":")[0]
+        return f"{library} is missing. On Debian or Ubuntu: sudo apt install libgl1 libglib2.0-0 libegl1"
+    extras = {"torch": "train", "matplotlib": "train", "ziglang": "firmware", "onnx": "train,firmware"}
+    if error.name in extras:
+        return f"This needs {error.name}. In crackfly's folder, run: pip install '.[{extras[error.name]}]'"
+    return None

@@ -1,0 +1,1 @@
+"""Flying a plan through cflib and recording what the camera saw."""

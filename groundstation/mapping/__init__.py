@@ -1,0 +1,1 @@
+"""From an inspection folder to placed frames, a mosaic and measured cracks."""

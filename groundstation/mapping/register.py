@@ -1,0 +1,95 @@
+"""`map/cracks.json`: the cracks of one wall, and how far the map can be believed.
+
+Places are millimetres on the wall: u to the right of its lower left corner, v up.
+"""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from crackfly_base.errors import CrackflyError
+from crackfly_base.files import read_bytes, write_atomically
+
+MAX_BYTES = 500_000_000
+
+Point = tuple[float, float]
+Box = tuple[float, float, float, float]  # u0, v0, u1, v1
+
+
+class Crack(BaseModel):
+    """One connected crack with its branches."""
+
+    id: int
+    paths: list[list[tuple[float, float, float]]]  # u, v and width along each branch
+    length_mm: float
+    width_mean_mm: float
+    width_max_mm: float
+    width_uncertainty_mm: float  # half of the 95% interval of the mean width
+    width_repeatability_mm: float  # the part of it that differs between two flights of one crack
+    below_resolution: bool
+    box_mm: Box
+    widest_at_mm: Point
+    direction_deg: float  # 0 is horizontal and 90 vertical, anticlockwise
+    area_mm2: float
+    frames: list[str]  # best view first
+    severity: str = ""
+    kind: str = "crack"
+    review: Literal["unreviewed", "accepted", "rejected"] = "unreviewed"
+    note: str = ""
+
+
+class RejectedLine(BaseModel):
+    """A dark line that was judged not to be a crack, kept for the user to review."""
+
+    paths: list[list[Point]]
+    reason: str
+
+
+class SkippedFrame(BaseModel):
+    file: str
+    reason: str
+
+
+class Frames(BaseModel):
+    used: list[str]
+    skipped: list[SkippedFrame]
+    placed_by_pose: list[str] = []  # too little texture to be matched with a neighbour
+
+
+class Quality(BaseModel):
+    standoff_mm: float  # median, lens to wall
+    neighbour_error_mm: float | None = None  # how well overlapping frames agree
+    position_uncertainty_mm: float  # 95%
+    scale_uncertainty: float  # 95%, as a share of any length
+    wall_offset_mm: float = 0.0  # how much further from the vehicle the wall is than `wall.yaml` says
+    frame_delay_s: float = 0.0
+
+
+class Register(BaseModel):
+    format: Literal[1] = 1
+    units: Literal["mm"] = "mm"
+    axes: str = "u to the right of the wall's lower left corner, v up"
+    wall_name: str = ""
+    wall_size_mm: Point
+    # Of every layer in `map/`, whose lower left corner is the wall's and whose first row is the top.
+    mm_per_px: float
+    severity_scheme: str = ""
+    coverage: float
+    quality: Quality
+    frames: Frames
+    cracks: list[Crack]
+    rejected_lines: list[RejectedLine] = []
+
+
+def read_register(path: Path) -> Register:
+    try:
+        return Register.model_validate_json(read_bytes(path, MAX_BYTES))
+    except ValidationError as error:
+        raise CrackflyError(
+            f"{path} is damaged or from a later version. Run `crackfly map` again."
+        ) from error
+
+
+def write_register(path: Path, register: Register) -> None:
+    write_atomically(path, register.model_dump_json())

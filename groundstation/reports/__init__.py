@@ -1,0 +1,1 @@
+"""The crack map as documents and drawings."""

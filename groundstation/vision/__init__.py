@@ -1,0 +1,1 @@
+"""The models that run only on the ground, and tracking."""

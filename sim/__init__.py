@@ -1,0 +1,1 @@
+"""A virtual Crazyflie, Lighthouse, camera, AI deck and wall, served on loopback."""

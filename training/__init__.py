@@ -1,0 +1,1 @@
+"""Data sets, networks, training and quantisation. The only importer of torch."""
