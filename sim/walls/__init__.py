@@ -1,0 +1,1 @@
+"""What the simulated camera looks at: generated concrete with known cracks, or a photograph."""
