@@ -1,0 +1,1 @@
+"""Running the deck's networks on a desktop, with onnxruntime."""

@@ -1,0 +1,65 @@
+"""The classifier that gates the detector, as on the deck."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from crackfly_base.arrays import Floats, Grey
+from onboard import models
+from onboard.inference.boxes import decode, sigmoid, suppress
+from onboard.inference.levels import network_input
+from onboard.inference.model import Model
+
+Box = tuple[float, float, float, float, float]  # x0, y0, x1, y1 in the image's pixels, and the score
+
+
+@dataclass(frozen=True)
+class Detection:
+    score: float  # the classifier's probability of a crack
+    boxes: list[Box]  # best first
+    crack: bool  # the verdict of both stages
+    labels: tuple[str, ...] = ()  # the class of each box
+
+    @classmethod
+    def from_rows(cls, score: float, rows: Floats, classes: tuple[str, ...]) -> "Detection":
+        boxes = [(x0, y0, x1, y1, confidence) for x0, y0, x1, y1, confidence, _ in rows.tolist()]
+        return cls(score, boxes, bool(boxes), tuple(classes[int(label)] for label in rows[:, 5]))
+
+
+class Classifier(Model):
+    def __init__(self, path: Path | None = None) -> None:
+        super().__init__(path or models.CLASSIFIER, "classifier")
+
+    def __call__(self, grey: Grey) -> Floats:
+        """The probability of each of the card's classes."""
+        return sigmoid(self.run(network_input(grey, self.card.input_size))[0][0])
+
+
+class Detector(Model):
+    def __init__(self, path: Path | None = None) -> None:
+        super().__init__(path or models.DETECTOR, "detector")
+
+    def __call__(self, grey: Grey, threshold: float | None = None) -> Floats:
+        """Rows of x0, y0, x1, y1, score and class, best first, in the image's pixels."""
+        card = self.card
+        outputs = self.run(network_input(grey, card.input_size))
+        rows = suppress(decode(outputs, card, threshold or card.threshold), card)
+        rows[:, :4] *= np.tile(np.divide(grey.shape[::-1], card.input_size), 2)
+        return rows
+
+
+class TwoStage:
+    """Takes one frame. Any other size than the networks' own is stretched to it."""
+
+    def __init__(self, classifier: Path | None = None, detector: Path | None = None) -> None:
+        self.classifier = Classifier(classifier)
+        self.detector = Detector(detector)
+
+    def __call__(self, grey: Grey) -> Detection:
+        return Detection.from_rows(*self.rows(grey), self.detector.card.classes)
+
+    def rows(self, grey: Grey) -> tuple[float, Floats]:
+        """The classifier's score, and the detector's rows if the gate opened."""
+        score = float(self.classifier(grey).max())
+        return score, self.detector(grey) if score >= self.classifier.card.threshold else np.empty((0, 6))

@@ -1,0 +1,1 @@
+"""The networks. `catalogue` builds each by name."""
