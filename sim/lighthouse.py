@@ -1,0 +1,117 @@
+"""The error of a Lighthouse position estimate, fitted to a flight that Bitcraze recorded beside motion capture.
+
+That flight shows two things. The error wanders slowly, by about a centimetre an axis. And every few seconds the
+filter coasts without useful sweeps: the error runs away along one direction, then snaps back in a single sample.
+The longest coast lasted 2 s and reached 20 cm.
+"""
+
+import math
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from crackfly_base.arrays import Floats
+
+Vector = tuple[float, float, float]
+
+WANDER_SIGMA_M = (0.008, 0.008, 0.011)
+WANDER_TIME_S = 20.0
+COASTS_PER_S = 0.3
+COAST_MEDIAN_S = 0.38
+COAST_LOG_SIGMA = 0.6
+COAST_LONGEST_S = 2.0
+COAST_SPEED_M_S = 0.03
+COAST_ACCELERATION_M_S2 = 0.06
+RESET_TIME_S = 0.06
+# The recording holds no variances. These two are estimates, from the firmware's process noise.
+STEADY_SIGMA_M = 0.005
+ADMITTED_SHARE = 0.5
+
+
+class LighthouseError:
+    """Estimate minus truth, in world axes. `scale` 0 is a perfect system and 1 is the recorded one."""
+
+    def __init__(self, seed: int = 0, scale: float = 1.0) -> None:
+        self._random = random.Random(f"lighthouse {seed}")
+        self._scale = scale
+        self._wander = [self._random.gauss(0, sigma) for sigma in WANDER_SIGMA_M]
+        self._shift: Vector = (0.0, 0.0, 0.0)
+        self._reset: Vector = (0.0, 0.0, 0.0)
+        self._coast_direction: Vector = (1.0, 0.0, 0.0)
+        self._coast_strength = 1.0
+        self._coast_age_s = self._coast_left_s = 0.0
+        self.error_m: Vector = (0.0, 0.0, 0.0)
+        self.velocity_error_m_s: Vector = (0.0, 0.0, 0.0)
+
+    def step(self, dt_s: float, blind: bool = False, moving: bool = True) -> Vector:
+        """While `blind`, no station is in sight and the coast does not end. A vehicle at rest does not coast."""
+        keep = math.exp(-dt_s / WANDER_TIME_S)
+        fresh = math.sqrt(1 - keep * keep)
+        gauss = self._random.gauss
+        self._wander = [
+            keep * old + gauss(0, fresh * sigma)
+            for old, sigma in zip(self._wander, WANDER_SIGMA_M, strict=True)
+        ]
+        self._advance_coast(dt_s, blind, moving)
+        strength = self._coast_strength * (1.0 if blind else self._scale)
+        run_m = strength * _coast_distance_m(self._coast_age_s)
+        speed = strength * (COAST_SPEED_M_S + COAST_ACCELERATION_M_S2 * self._coast_age_s) if run_m else 0.0
+        (dx, dy, dz), (wx, wy, wz), (sx, sy, sz) = self._coast_direction, self._wander, self._shift
+        fade = math.exp(-dt_s / RESET_TIME_S)
+        rx, ry, rz = self._reset
+        self._reset = (rx * fade, ry * fade, rz * fade)
+        self.velocity_error_m_s = (speed * dx, speed * dy, speed * dz)
+        self.error_m = (
+            self._scale * wx + run_m * dx + sx + rx,
+            self._scale * wy + run_m * dy + sy + ry,
+            self._scale * wz + run_m * dz + sz + rz,
+        )
+        return self.error_m
+
+    def shift(self, by_m: Sequence[float]) -> None:
+        """A lasting step, as when one of two stations drops out."""
+        self._shift = (self._shift[0] + by_m[0], self._shift[1] + by_m[1], self._shift[2] + by_m[2])
+
+    def reset(self, error_m: Sequence[float]) -> None:
+        """The filter restarts from a wrong place, and finds its way back within a few sweeps."""
+        self._reset = (error_m[0], error_m[1], error_m[2])
+
+    def random_direction(self) -> Vector:
+        x, y, z = (self._random.gauss(0, 1) for _ in range(3))
+        length = math.hypot(x, y, z)
+        return x / length, y / length, z / length
+
+    @property
+    def variance_m2(self) -> Vector:
+        """What the filter admits to: less than the real error, and most along the axis that it cannot see."""
+        coasted = (ADMITTED_SHARE * _coast_distance_m(self._coast_age_s)) ** 2
+        x, y, z = (
+            STEADY_SIGMA_M**2 + coasted * (0.1 + 0.9 * along**2) + reset**2
+            for along, reset in zip(self._coast_direction, self._reset, strict=True)
+        )
+        return x, y, z
+
+    def _advance_coast(self, dt_s: float, blind: bool, moving: bool) -> None:
+        if self._coast_left_s > 0 or (blind and self._coast_age_s):
+            self._coast_age_s += dt_s
+            self._coast_left_s -= dt_s
+        elif self._coast_age_s:
+            self._coast_age_s = 0.0
+        elif blind or (moving and self._scale and self._random.random() < COASTS_PER_S * dt_s):
+            drawn_s = self._random.lognormvariate(math.log(COAST_MEDIAN_S), COAST_LOG_SIGMA)
+            self._coast_left_s, self._coast_age_s = min(drawn_s, COAST_LONGEST_S) - dt_s, dt_s
+            self._coast_direction = self.random_direction()
+            self._coast_strength = self._random.uniform(0.6, 1.1)
+
+
+def _coast_distance_m(age_s: float) -> float:
+    return (COAST_SPEED_M_S + COAST_ACCELERATION_M_S2 * age_s / 2) * age_s
+
+
+def position_errors(times_s: Sequence[float] | Floats, seed: int = 0, scale: float = 1.0) -> Floats:
+    """The error (n, 3) in metres at each of the rising times: add it to the true positions."""
+    model, step_s = LighthouseError(seed, scale), 0.02
+    ticks = np.round((np.asarray(times_s) - times_s[0]) / step_s).astype(int)
+    errors: Floats = np.array([model.step(step_s) for _ in range(ticks[-1] + 1)])[ticks]
+    return errors
