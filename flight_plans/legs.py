@@ -1,0 +1,68 @@
+"""The unit of photographic work, and what a plan is made from."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from calibration.camera import Camera
+from flight_plans.airspace import Airspace, Point
+from flight_plans.optics import View, speed_limits_m_s, view_from
+from flight_plans.settings import Settings
+from flight_plans.wall import Wall
+
+
+@dataclass(frozen=True)
+class Leg:
+    """A straight pass of the vehicle's centre along the wall, or a viewpoint if it ends where it starts."""
+
+    start: Point
+    end: Point
+    speed_m_s: float
+    hold_s: float = 0.0  # at a viewpoint; without it, what is left of `viewpoint_s` after the move there
+
+    @property
+    def length_m(self) -> float:
+        return math.dist(self.start, self.end)
+
+    @property
+    def is_viewpoint(self) -> bool:
+        return self.start == self.end
+
+    def at(self, share: float) -> Point:
+        u, v, n = (first + share * (last - first) for first, last in zip(self.start, self.end, strict=True))
+        return u, v, n
+
+    def part(self, first_share: float, last_share: float) -> Self:
+        return replace(self, start=self.at(first_share), end=self.at(last_share))
+
+
+@dataclass(frozen=True)
+class Job:
+    """A wall, a camera and the choices, with what follows directly from them."""
+
+    wall: Wall
+    camera: Camera
+    settings: Settings
+
+    @cached_property
+    def airspace(self) -> Airspace:
+        return Airspace(self.wall, self.settings)
+
+    @cached_property
+    def view(self) -> View:
+        return view_from(self.camera, self.settings.standoff, self.settings.position_error)
+
+    @property
+    def axis(self) -> int:
+        """0 if passes run along u, 1 if along v."""
+        return int(self.settings.direction == "columns")
+
+    @cached_property
+    def speed_limits_m_s(self) -> dict[str, float]:
+        return speed_limits_m_s(self.camera, self.settings, self.settings.standoff, self.axis)
+
+    @property
+    def speed_m_s(self) -> float:
+        """The fastest that the vehicle can take useful frames at."""
+        return min(self.speed_limits_m_s.values())

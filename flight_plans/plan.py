@@ -1,0 +1,101 @@
+"""A checked plan, and `plan.yaml`. The file holds only choices; the path is derived anew on reading."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from calibration.camera import AI_DECK_CAMERA, Camera
+from calibration.camera_file import camera_from_values, camera_values
+from crackfly_base.errors import CrackflyError
+from crackfly_base.files import write_atomically
+from crackfly_base.yaml_files import read_yaml, to_yaml, validate
+from flight_plans.airspace import MIN_CLEARANCE_M, VEHICLE_RADIUS_M
+from flight_plans.coverage import Coverage, predict_coverage
+from flight_plans.legs import Job, Leg
+from flight_plans.patterns import survey_legs
+from flight_plans.settings import Settings
+from flight_plans.sortie import Sortie, compile_sortie, split_into_sorties
+from flight_plans.wall import Wall
+
+TAKEOFF_DISTANCE_M = 0.2  # from the wall; a vehicle drifts as it leaves the floor
+
+
+@dataclass(frozen=True)
+class Plan(Job):
+    sorties: tuple[Sortie, ...]  # one for each battery
+
+    @property
+    def legs(self) -> tuple[Leg, ...]:
+        return tuple(leg for sortie in self.sorties for leg in sortie.legs)
+
+    @property
+    def duration_s(self) -> float:
+        """In the air, over all sorties."""
+        return sum(sortie.duration_s for sortie in self.sorties)
+
+    @property
+    def clearance_m(self) -> float:
+        return min(sortie.clearance_m for sortie in self.sorties)
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return predict_coverage(self, self.sorties)
+
+
+class _PlanFile(Settings):
+    format: Literal[1] = 1
+    wall: Wall
+    camera: dict[str, Any] | None = None
+
+
+def make_plan(wall: Wall, camera: Camera = AI_DECK_CAMERA, **settings: Any) -> Plan:
+    """The keywords are the fields of `Settings`. A plan that is unsafe or cannot be flown is refused."""
+    job = Job(wall, camera, validate(Settings, settings, "The plan"))
+    _check_room(job)
+    legs = survey_legs(job)
+    sorties = tuple(compile_sortie(job, group) for group in split_into_sorties(job, legs))
+    plan = Plan(wall, camera, job.settings, sorties)
+    if not legs or not plan.coverage.share:
+        raise CrackflyError("The keep-outs and the floor, ceiling and side margins leave no wall to see.")
+    return plan
+
+
+def read_plan(path: Path) -> Plan:
+    stored = validate(_PlanFile, read_yaml(path), path)
+    camera = AI_DECK_CAMERA if stored.camera is None else camera_from_values(stored.camera, f"{path}: camera")
+    return make_plan(stored.wall, camera, **{name: getattr(stored, name) for name in Settings.model_fields})
+
+
+def write_plan(path: Path, plan: Plan) -> None:
+    values = {
+        "format": 1,
+        **plan.settings.model_dump(mode="json"),
+        "wall": plan.wall.model_dump(mode="json", exclude_defaults=True),
+        "camera": {key: value for key, value in camera_values(plan.camera).items() if key != "format"},
+    }
+    write_atomically(path, "# Lengths are metres, unless written with a unit.\n" + to_yaml(values))
+
+
+def _check_room(job: Job) -> None:
+    airspace, settings = job.airspace, job.settings
+    least_standoff_m = VEHICLE_RADIUS_M + MIN_CLEARANCE_M - job.camera.mount_position_m[0]
+    if settings.standoff < least_standoff_m - 1e-9:
+        raise CrackflyError(
+            f"Unsafe plan: at a standoff of {100 * settings.standoff:.3g} cm the propellers come within "
+            f"{100 * MIN_CLEARANCE_M:.0f} cm of the wall. Use at least {100 * least_standoff_m:.3g} cm."
+        )
+    u, _, n = airspace.home
+    if n < 0:
+        raise CrackflyError(
+            f"Unsafe plan: the takeoff point is {-n:.2f} m behind the wall. Move it, or check that lower_left "
+            "and lower_right are not swapped: they are left and right as the drone sees them."
+        )
+    if n < TAKEOFF_DISTANCE_M:
+        raise CrackflyError(
+            f"Unsafe plan: the takeoff point is only {100 * n:.0f} cm from the wall. "
+            f"Move it at least {100 * TAKEOFF_DISTANCE_M:.0f} cm away."
+        )
+    if airspace.heights_v_m[0] > airspace.heights_v_m[1]:
+        raise CrackflyError("Unsafe plan: the margins leave no room between floor and ceiling. Check both.")
+    airspace.check_points(airspace.to_world([(u, airspace.floor_v_m, n), airspace.home]))
