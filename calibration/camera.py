@@ -6,11 +6,11 @@ The camera frame is OpenCV's: x right, y down, z forward. Pixel (0, 0) is the ce
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crackfly_base.arrays import Floats
+from crackfly_base.errors import CrackflyError
 from crackfly_base.transforms import rigid
 
 # The deck's drawing puts the lens about this far ahead of and below the vehicle's centre.
@@ -54,20 +54,33 @@ class Camera:
         k1, k2, p1, p2, k3 = self.distortion
         r2 = x * x + y * y
         # Past the image the polynomial turns back, and would fold far points into view.
-        held = np.minimum(r2, self._widest_r2)
+        held = np.minimum(r2, float(self._radial_table[0][-1]) ** 2)
         shared = 1 + held * (k1 + held * (k2 + held * k3)) + 2 * (p1 * y + p2 * x)
         columns = self.fx_px * (x * shared + p2 * r2) + self.cx_px
         rows = self.fy_px * (y * shared + p1 * r2) + self.cy_px
         return np.stack([columns, rows], axis=-1)
 
     def rays(self, pixels: ArrayLike) -> Floats:
-        """Directions (..., 3), with z = 1, of pixels (..., 2)."""
+        """Directions (..., 3), with z = 1, of pixels (..., 2). The inverse of `project`."""
         pixels = np.asarray(pixels, float)
-        criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-6)
-        flat = cv2.undistortPoints(
-            pixels.reshape(-1, 1, 2), self.matrix, np.array(self.distortion), criteria=criteria
+        seen_x, seen_y = (
+            (pixels[..., 0] - self.cx_px) / self.fx_px,
+            (pixels[..., 1] - self.cy_px) / self.fy_px,
         )
-        return np.concatenate([flat.reshape(pixels.shape), np.ones((*pixels.shape[:-1], 1))], axis=-1)
+        x, y = self._without_radial(seen_x, seen_y)
+        p1, p2 = self.distortion[2:4]
+        for _ in range(5 if p1 or p2 else 0):
+            r2, shared = x * x + y * y, 2 * (p1 * y + p2 * x)
+            x, y = self._without_radial(seen_x - x * shared - p2 * r2, seen_y - y * shared - p1 * r2)
+        return np.stack([x, y, np.ones_like(x)], axis=-1)
+
+    def require_frame_size(self, shape: tuple[int, ...], frames: str = "the frames") -> None:
+        """Smaller frames from one sensor are crops, at an offset that cannot be told, so nothing is scaled."""
+        if shape[:2] != (self.height_px, self.width_px):
+            raise CrackflyError(
+                f"The camera file is for {self.width_px} × {self.height_px} pixels, but {frames} have "
+                f"{shape[1]} × {shape[0]}. Calibrate at the size that the deck sends."
+            )
 
     @cached_property
     def pixel_rays(self) -> Floats:
@@ -75,10 +88,24 @@ class Camera:
         grid = np.stack(np.meshgrid(np.arange(self.width_px), np.arange(self.height_px)), axis=-1)
         return self.rays(grid).astype(np.float32)
 
+    def _without_radial(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        radii, scales = self._radial_table
+        scale = np.interp(np.sqrt(x * x + y * y), radii * scales, scales)
+        return x / scale, y / scale
+
     @cached_property
-    def _widest_r2(self) -> float:
-        corners = [(x, y) for x in (-1, self.width_px) for y in (-1, self.height_px)]
-        return float((self.rays(corners)[:, :2] ** 2).sum(axis=1).max())
+    def _radial_table(self) -> tuple[Floats, Floats]:
+        """Radii and their magnification, out to just past the image's corners or to where the model folds."""
+        k1, k2, _, _, k3 = self.distortion
+        radii = np.linspace(0, 4, 8001)
+        scales = np.polyval([k3, k2, k1, 1], radii**2)
+        corner = np.hypot(
+            max(self.cx_px, self.width_px - self.cx_px) / self.fx_px,
+            max(self.cy_px, self.height_px - self.cy_px) / self.fy_px,
+        )
+        ended = (np.gradient(radii * scales, radii) < 0.15) | (radii * scales > 1.05 * corner) | (radii == 4)
+        count = int(ended.argmax()) + 1
+        return radii[:count], scales[:count]
 
 
 # The stock streamer sends the first 244 of the sensor's 324 rows, so the optical centre lies well below

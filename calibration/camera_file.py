@@ -1,45 +1,109 @@
-"""`camera.yaml`, in the layout of ROS's `camera_info`."""
+"""`camera.yaml`. It is written in the layout of ROS's `camera_info`; OpenCV's and plain lists are read too."""
 
+import difflib
+import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, PositiveInt
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from calibration.camera import Camera
-from crackfly_base.files import write_atomically
-from crackfly_base.yaml_files import Document, read_yaml, to_yaml, validate
+from crackfly_base.errors import CrackflyError
+from crackfly_base.files import read_bytes, write_atomically
+from crackfly_base.yaml_files import MAX_BYTES, Document, parse_yaml, to_yaml, validate
+
+MAX_SIDE_PX = 16_384
+
+# What other tools call each key, in lower case and without separators.
+_OTHER_NAMES = {
+    "image_width": ("imagewidth", "width"),
+    "image_height": ("imageheight", "height"),
+    "camera_matrix": ("cameramatrix", "k", "mtx"),
+    "distortion_coefficients": ("distortioncoefficients", "distcoeff", "distcoeffs", "dist", "d"),
+}
+_OPTIONAL_KEYS = ("mount_position", "mount_tilt_deg", "distortion_model")
 
 
-class _Matrix(Document):
-    rows: int
-    cols: int
-    data: list[float]
+def _flat_numbers(given: Any) -> Any:
+    """From `rows`, `cols` and `data`, from a list of rows, or from a flat list."""
+    if isinstance(given, dict):
+        given = next((value for key, value in given.items() if str(key).strip().lower() == "data"), given)
+    if isinstance(given, list) and all(isinstance(row, list) for row in given):
+        return [number for row in given for number in row]
+    return given
+
+
+_Numbers = Annotated[list[float], BeforeValidator(_flat_numbers)]
+_Offset = Annotated[float, Field(ge=-0.5, le=0.5)]
 
 
 class _CameraInfo(Document):
     model_config = ConfigDict(extra="ignore")
 
-    image_width: PositiveInt
-    image_height: PositiveInt
-    camera_matrix: _Matrix
-    distortion_coefficients: _Matrix
-    mount_position: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    mount_tilt_deg: float = 0.0
+    format: Literal[1] = 1
+    image_width: int | None = Field(default=None, ge=16, le=MAX_SIDE_PX)
+    image_height: int | None = Field(default=None, ge=16, le=MAX_SIDE_PX)
+    camera_matrix: _Numbers
+    distortion_coefficients: _Numbers
+    distortion_model: str = "plumb_bob"
+    fisheye_model: bool = False  # OpenCV's calibration sample writes this
+    mount_position: tuple[_Offset, _Offset, _Offset] = (0.0, 0.0, 0.0)
+    mount_tilt_deg: float = Field(default=0.0, ge=-45, le=45)
+
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        matrix, distortion = self.camera_matrix, self.distortion_coefficients
+        if len(matrix) != 9 or [matrix[3], *matrix[6:]] != [0, 0, 0, 1] or abs(matrix[1]) > 0.002 * matrix[0]:
+            raise ValueError("camera_matrix must be the nine numbers fx, 0, cx, 0, fy, cy, 0, 0, 1")
+        if not (10 < matrix[0] < 1e5 and 0.5 < matrix[4] / matrix[0] < 2):
+            raise ValueError("the focal lengths in camera_matrix must be in pixels, and nearly equal")
+        model = re.sub(r"\W|_", "", self.distortion_model.lower())
+        known = model in ("plumbbob", "radtan", "rationalpolynomial", "")
+        if self.fisheye_model or not known or any(distortion[5:]):
+            raise ValueError(
+                "only the plumb_bob distortion model (k1, k2, p1, p2, k3) is supported, not fisheye or "
+                "rational ones. Make a new file with crackfly calibrate"
+            )
+        if len(distortion) in (1, 2, 3) or any(abs(number) > 1e4 for number in distortion):
+            raise ValueError("distortion_coefficients must be k1, k2, p1, p2 and, if there is one, k3")
+        return self
 
 
-def read_camera(path: Path) -> Camera:
-    return camera_from_values(read_yaml(path), path)
+def read_camera(path: Path, image_size_px: tuple[int, int] | None = None) -> Camera:
+    """The image size (width, height) is needed for files that hold none."""
+    # OpenCV opens its files with a line, and tags its matrices in a way, that no YAML library accepts.
+    content = re.sub(rb"%YAML:1\.0|!!opencv-matrix", b"", read_bytes(path, MAX_BYTES))
+    return camera_from_values(parse_yaml(content, path), path, image_size_px)
 
 
-def write_camera(path: Path, camera: Camera) -> None:
-    write_atomically(path, to_yaml(camera_values(camera)))
+def write_camera(path: Path, camera: Camera, notes: dict[str, Any] | None = None) -> None:
+    write_atomically(path, to_yaml(camera_values(camera) | (notes or {})))
 
 
-def camera_from_values(values: dict[str, Any], source: Path | str) -> Camera:
-    info = validate(_CameraInfo, values, source)
-    fx, _, cx, _, fy, cy, *_ = info.camera_matrix.data
-    distortion = tuple(info.distortion_coefficients.data)
-    return Camera(
+def parse_image_size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*(\d{2,5})\s*[xX×]\s*(\d{2,5})\s*", text)):
+        raise CrackflyError(f"'{text}' is not an image size in pixels, such as 324x244.")
+    return int(match[1]), int(match[2])
+
+
+def camera_from_values(
+    values: dict[str, Any], source: Path | str, image_size_px: tuple[int, int] | None = None
+) -> Camera:
+    given = dict(zip(("image_width", "image_height"), image_size_px or (), strict=False))
+    info = validate(_CameraInfo, given | _with_our_names(values, source), source)
+    if info.image_width is None or info.image_height is None:
+        raise CrackflyError(
+            f"{source} does not say what image size it is for. Add image_width and image_height to it "
+            "(324 and 244 for the stock AI deck), or give crackfly plan --image-size 324x244."
+        )
+    fx, _, cx, _, fy, cy, *_ = info.camera_matrix
+    if not (0 < cx < info.image_width and 0 < cy < info.image_height):
+        raise CrackflyError(
+            f"{source}: the principal point ({cx:.6g}, {cy:.6g}) lies outside an image of "
+            f"{info.image_width} × {info.image_height}. Give the size that the camera was calibrated at."
+        )
+    distortion = (*info.distortion_coefficients, 0.0, 0.0, 0.0, 0.0, 0.0)[:5]
+    camera = Camera(
         info.image_width,
         info.image_height,
         fx,
@@ -50,6 +114,9 @@ def camera_from_values(values: dict[str, Any], source: Path | str) -> Camera:
         info.mount_position,
         info.mount_tilt_deg,
     )
+    if image_size_px:
+        camera.require_frame_size(image_size_px[::-1])
+    return camera
 
 
 def camera_values(camera: Camera) -> dict[str, Any]:
@@ -59,7 +126,24 @@ def camera_values(camera: Camera) -> dict[str, Any]:
         "image_height": camera.height_px,
         "camera_matrix": {"rows": 3, "cols": 3, "data": camera.matrix.ravel().tolist()},
         "distortion_model": "plumb_bob",
-        "distortion_coefficients": {"rows": 1, "cols": 5, "data": list(camera.distortion)},
-        "mount_position": list(camera.mount_position_m),
-        "mount_tilt_deg": camera.mount_tilt_deg,
+        "distortion_coefficients": {"rows": 1, "cols": 5, "data": [float(k) for k in camera.distortion]},
+        "mount_position": [float(offset) for offset in camera.mount_position_m],
+        "mount_tilt_deg": float(camera.mount_tilt_deg),
     }
+
+
+def _with_our_names(values: dict[str, Any], source: Path | str) -> dict[str, Any]:
+    """Other tools' extra keys are ignored, but not a slip in one of ours, which would silently do nothing."""
+    renamed = {}
+    for key, value in values.items():
+        plain = re.sub(r"\W", "_", str(key).strip().lower())
+        name = next(
+            (ours for ours, others in _OTHER_NAMES.items() if plain.replace("_", "") in others), plain
+        )
+        close = difflib.get_close_matches(name, _OPTIONAL_KEYS, n=1, cutoff=0.8)
+        if close and close[0] != name:
+            raise CrackflyError(f"{source}: unknown key '{key}'; did you mean '{close[0]}'?")
+        if name in renamed:
+            raise CrackflyError(f"{source}: '{name}' is given twice, in different spellings. Keep one.")
+        renamed[name] = value
+    return renamed

@@ -1,0 +1,71 @@
+"""A chessboard's corners to a small fraction of a pixel.
+
+A corner looks the same turned by half a circle, whatever the blur, the angle of view or the response of the
+sensor. So each is moved to the point that its surroundings are most nearly symmetric about.
+"""
+
+import cv2
+import numpy as np
+
+from crackfly_base.arrays import Floats, Grey, Mask
+
+_REACH = 0.42  # of a square. Windows follow the shape of their own squares, and never take in the next corner
+_STEPS = np.linspace(-_REACH, _REACH, 12)
+_ACROSS, _DOWN = (each.reshape(1, -1, 1) for each in np.meshgrid(_STEPS, _STEPS[6:]))
+_WEIGHTS = np.exp(-(_ACROSS**2 + _DOWN**2) / (2 * 0.25**2))
+
+
+def refine_corners(grey: Grey, grid_px: Floats) -> Floats | None:
+    """From rough pixels (rows, columns, 2) to fine ones (corners, 2). None if they are not a chessboard's."""
+    square_px = float(np.median(np.linalg.norm(np.diff(grid_px, axis=1), axis=-1)))
+    image = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), max(0.8, square_px / 30))
+    grid_px, asymmetry = _centre(image, grid_px.astype(float))
+    # OpenCV's finders often leave a corner or two on an edge, half a square away.
+    lost = asymmetry > max(2.5 * float(np.median(asymmetry)), 0.15)
+    if lost.mean() > 0.3 or np.median(asymmetry) > 0.5:
+        return None
+    if lost.any():
+        grid_px, _ = _centre(image, _from_neighbours(grid_px, lost))
+    return grid_px.reshape(-1, 2)
+
+
+def _centre(image: Floats, grid_px: Floats) -> tuple[Floats, Floats]:
+    """The moved corners, and the asymmetry left around each as a share of its contrast."""
+    down, across = (np.gradient(grid_px, axis=axis).reshape(-1, 1, 2) for axis in (0, 1))
+    offsets = _ACROSS * across + _DOWN * down
+    longest_step_px = 0.15 * np.linalg.norm(across, axis=-1, keepdims=True)
+    corners = grid_px.reshape(-1, 1, 2).copy()
+    for _ in range(6):
+        ahead, behind = _sample(image, corners + offsets), _sample(image, corners - offsets)
+        level, mismatch = (ahead + behind)[..., :1] / 2, (behind - ahead)[..., :1]
+        # The last two unknowns take up a slope in the light, such as vignetting.
+        slopes = np.concatenate([ahead[..., 1:] - behind[..., 1:], level * offsets], axis=-1)
+        weighted = (slopes * _WEIGHTS).transpose(0, 2, 1)
+        step = np.linalg.solve(weighted @ slopes + 1e-6 * np.eye(4), weighted @ mismatch)[:, None, :2, 0]
+        corners += np.clip(step, -longest_step_px, longest_step_px)
+        if np.abs(step).max() < 0.01:
+            break
+    return corners.reshape(grid_px.shape), mismatch.std(axis=(1, 2)) / (2 * level.std(axis=(1, 2)) + 1e-6)
+
+
+def _from_neighbours(grid_px: Floats, lost: Mask) -> Floats:
+    """Puts each lost corner where the perspective of the nearest others says that it lies."""
+    places = np.indices(grid_px.shape[:2]).reshape(2, -1).T.astype(float)
+    corners, known = grid_px.reshape(-1, 2).copy(), np.flatnonzero(~lost)
+    for index in np.flatnonzero(lost):
+        near = known[np.argsort(np.linalg.norm(places[known] - places[index], axis=1))[:12]]
+        homography = cv2.findHomography(places[near], corners[near])[0]
+        if homography is not None:
+            corners[index] = cv2.perspectiveTransform(places[index].reshape(1, 1, 2), homography)[0, 0]
+    return corners.reshape(grid_px.shape)
+
+
+def _sample(image: Floats, points: Floats) -> Floats:
+    """The bilinear value and its slopes in x and y, along a last axis."""
+    points = np.clip(points, 0, np.subtract(image.shape[::-1], 1.001))
+    x, y = np.moveaxis(points.astype(int), -1, 0)
+    right, lower = points[..., 0] - x, points[..., 1] - y
+    upper_slope, lower_slope = image[y, x + 1] - image[y, x], image[y + 1, x + 1] - image[y + 1, x]
+    top, bottom = image[y, x] + right * upper_slope, image[y + 1, x] + right * lower_slope
+    slope = upper_slope + lower * (lower_slope - upper_slope)
+    return np.stack([top + lower * (bottom - top), slope, bottom - top], axis=-1)

@@ -1,0 +1,118 @@
+"""Calibration from image files."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration.advice import distance_between_px
+from calibration.board import Board, count_corners, find_corners
+from calibration.result import Calibration, calibrate_views
+from calibration.solve import View
+from crackfly_base.errors import CrackflyError
+from crackfly_base.images import find_images, read_grey
+from crackfly_base.progress import Progress, no_progress
+
+MAX_IMAGES = 2000
+MAX_VIEWS = 80  # more add time, and next to no accuracy
+REPEAT_SHARE = 0.01  # of the image's width
+
+
+class _Search(NamedTuple):
+    path: Path
+    size_px: tuple[int, int] | None = None
+    view: View | None = None
+    problem: str = ""
+
+
+def calibrate_images(paths: Iterable[Path], board: Board, progress: Progress = no_progress) -> Calibration:
+    """Files and folders. An image that cannot be used is skipped and named."""
+    files = find_images(paths)
+    if not 0 < len(files) <= MAX_IMAGES:
+        raise CrackflyError(
+            f"Give between 1 and the limit of {MAX_IMAGES:,} images; 20 good views are enough."
+        )
+    searches = _search_all(files, board, progress)
+    sizes = Counter(search.size_px for search in searches if search.view and search.size_px)
+    if sizes.total() <= len(files) / 2:
+        _refuse_wrong_board(searches, board)
+    size_px = sizes.most_common(1)[0][0]
+    skipped = {str(search.path): search.problem for search in searches if search.problem}
+    views = []
+    for _, size, view, _ in searches:
+        if view and size and size != size_px:
+            skipped[view.name] = (
+                f"it is {size[0]} × {size[1]} pixels, and the rest {size_px[0]} × {size_px[1]}"
+            )
+        elif view:
+            views.append(view)
+    progress("Solving", 0.0)
+    distinct = _most_different(views, REPEAT_SHARE * size_px[0])
+    skipped |= {view.name: "it adds nothing to the other views" for view in views if view not in distinct}
+    return calibrate_views(distinct, board, size_px, skipped)
+
+
+def _search_all(files: Sequence[Path], board: Board, progress: Progress) -> list[_Search]:
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+    try:
+        searches = []
+        for search in pool.map(partial(_search, board=board), files):
+            searches.append(search)
+            progress("Finding corners", len(searches) / len(files))
+        return searches
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _search(path: Path, board: Board) -> _Search:
+    try:
+        grey = read_grey(path)
+    except CrackflyError as error:
+        return _Search(path, problem=str(error).removeprefix(f"{path} ").rstrip("."))
+    size_px = (grey.shape[1], grey.shape[0])
+    if (corners := find_corners(grey, board)) is None:
+        return _Search(path, size_px, problem=f"no whole {board} board was found in it")
+    return _Search(path, size_px, View(str(path), corners))
+
+
+def _refuse_wrong_board(searches: Sequence[_Search], board: Board) -> None:
+    """Returns only if some images show the board, and the others show no other board."""
+    if not any(search.size_px for search in searches):
+        raise CrackflyError(f"No image can be read. {searches[0].path}: {searches[0].problem}.")
+    missed = [search.path for search in searches if search.size_px and not search.view]
+    counts = Counter(count_corners(read_grey(path)) for path in missed[:: max(len(missed) // 7, 1)])
+    found = sum(bool(search.view) for search in searches)
+    if other := other_board(counts, board, least=2 if found else 1):
+        raise CrackflyError(other)
+    if not found:
+        raise CrackflyError(
+            f"No {board} chessboard was found in any of the {len(searches)} images. The whole board must be "
+            "in view, with a white border, and --board counts its inner corners."
+        )
+
+
+def other_board(counts: Counter[tuple[int, int] | None], board: Board, least: int) -> str | None:
+    """The complaint, if `count_corners` has mostly seen some board other than the one expected."""
+    seen = [(count, size) for size, count in counts.items() if size]
+    if not seen or max(seen)[0] < least or sorted(max(seen)[1]) == sorted((board.columns, board.rows)):
+        return None
+    columns, rows = max(seen)[1]
+    return (
+        f"The board seems to have {columns}x{rows} inner corners, not {board}. --board counts the points where "
+        f"four squares meet, not the squares: try --board {columns}x{rows}, with the whole board in view."
+    )
+
+
+def _most_different(views: Sequence[View], least_px: float) -> list[View]:
+    """Repeats would overstate the certainty, since they share their errors."""
+    gaps_px, chosen = np.full(len(views), np.inf), []
+    while len(chosen) < MAX_VIEWS and gaps_px.max() > least_px:
+        chosen.append(int(gaps_px.argmax()))
+        newest = views[chosen[-1]].corners_px
+        gaps_px = np.minimum(gaps_px, [distance_between_px(newest, view.corners_px) for view in views])
+    return [views[index] for index in sorted(chosen)]

@@ -1,0 +1,118 @@
+"""A calibration that has been judged fit to use, or the reason why the views cannot give one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from calibration.advice import (
+    board_normal,
+    covered_cells,
+    guessed_camera,
+    spread_deg,
+    wanted_regions,
+    wanted_tilts,
+)
+from calibration.board import Board
+from calibration.camera import AI_DECK_CAMERA, AI_DECK_MOUNT_M, Camera
+from calibration.camera_file import write_camera
+from calibration.solve import FEWEST_VIEWS, PARAMETERS, Fit, View, fit_without_outliers
+from crackfly_base.arrays import Mask
+from crackfly_base.errors import CrackflyError
+
+# A width on the wall is as uncertain as the focal length. These are standard deviations ÷ focal length.
+GOOD_DOUBT = 0.004
+MOST_DOUBT = 0.015
+MOST_ERROR_RAD = 0.007  # of the corners' directions; 1.3 px on the AI deck
+LEAST_SPREAD_DEG = 15.0
+DISTANCES_M = (0.13, 0.2, 0.3, 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    camera: Camera
+    board: Board
+    fit: Fit
+    covered: Mask
+    wanted: tuple[str, ...]  # views that would improve it
+    skipped: dict[str, str]  # name and reason
+
+    @property
+    def is_good(self) -> bool:
+        return self.fit.doubt <= GOOD_DOUBT
+
+    def summary(self, distances_m: Sequence[float] = DISTANCES_M) -> dict[str, Any]:
+        fit, camera = self.fit, self.camera
+        return {
+            "image_size": [camera.width_px, camera.height_px],
+            "verdict": "good" if self.is_good else "usable",
+            "parameters": {
+                name: {"value": float(value), "sigma": float(sigma)}
+                for name, value, sigma in zip(PARAMETERS, fit.values, fit.sigmas, strict=True)
+            },
+            "error_px": fit.error_px,
+            "coverage": float(self.covered.mean()),
+            "views": [
+                {"file": view.name, "error_px": float(error_px)}
+                for view, error_px in zip(fit.views, fit.view_errors_px, strict=True)
+            ],
+            "skipped": [{"file": name, "reason": reason} for name, reason in self.skipped.items()],
+            "wanted": list(self.wanted),
+            "fields_of_view": [
+                {
+                    "distance_m": far,
+                    "fov_mm": camera.field_of_view_mm(far),
+                    "mm_per_px": camera.mm_per_px(far),
+                }
+                for far in distances_m
+            ],
+        }
+
+    def write(self, path: Path) -> None:
+        sigmas = {
+            name: float(f"{sigma:.2g}") for name, sigma in zip(PARAMETERS, self.fit.sigmas, strict=True)
+        }
+        account = {"views": len(self.fit.views), "error_px": round(self.fit.error_px, 3), "sigma": sigmas}
+        write_camera(path, self.camera, {"calibration": account})
+
+
+def calibrate_views(
+    views: Sequence[View], board: Board, size_px: tuple[int, int], skipped: dict[str, str] | None = None
+) -> Calibration:
+    fit, dropped = fit_without_outliers(views, board, size_px)
+    if fit:
+        _refuse_bad_model(fit)
+        views = fit.views
+    trusted = fit if fit and fit.doubt <= MOST_DOUBT else None
+    camera = trusted.camera if trusted else guessed_camera(size_px)
+    normals = np.array([board_normal(view, board, camera) for view in views])
+    covered = covered_cells(views, size_px)
+    tilts, regions = wanted_tilts(normals), wanted_regions(covered)
+    if not trusted or spread_deg(normals) < LEAST_SPREAD_DEG:
+        few = f", as it takes at least {FEWEST_VIEWS} different ones" if len(views) < FEWEST_VIEWS else ""
+        more = "; ".join(tilts or regions) or "the board nearer, sharper and in better light"
+        count = "One view" if len(views) == 1 else f"These {len(views)} views"
+        raise CrackflyError(f"{count} cannot fix the focal length{few}. Add views with: {more}.")
+    if size_px[0] in (AI_DECK_CAMERA.width_px, 320) and abs(camera.fx_px / AI_DECK_CAMERA.fx_px - 1) < 0.1:
+        camera = replace(camera, mount_position_m=AI_DECK_MOUNT_M)
+    return Calibration(camera, board, trusted, covered, (*tilts, *regions), (skipped or {}) | dropped)
+
+
+def _refuse_bad_model(fit: Fit) -> None:
+    camera = fit.camera
+    side_px = max(camera.width_px, camera.height_px)
+    # Views that leave the focal length loose may give any value for it, so the image's size bounds the limit.
+    if fit.error_px <= MOST_ERROR_RAD * np.clip(camera.fx_px, 0.35 * side_px, side_px):
+        return
+    misfit = f"No pinhole camera fits these views: the best leaves the corners {fit.error_px:.1f} px off."
+    if side_px / abs(camera.fx_px) > 2.1 or _bulges(fit):
+        raise CrackflyError(f"{misfit} The lens looks like a fisheye, which crackfly does not support.")
+    raise CrackflyError(
+        f"{misfit} Use a flat board, hold it still, and take every view with one camera and zoom."
+    )
+
+
+def _bulges(fit: Fit) -> bool:
+    return fit.camera.distortion[0] < -0.4
