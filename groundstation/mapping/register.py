@@ -80,6 +80,8 @@ class Register(BaseModel):
     frames: Frames
     cracks: list[Crack]
     rejected_lines: list[RejectedLine] = []
+    rejected_cracks: list[Crack] = []  # found by the map, and rejected in the user's review
+    unmatched_reviews: list[str] = []  # review entries whose crack this map does not hold
 
 
 def read_register(path: Path) -> Register:

@@ -1,0 +1,1 @@
+"""Two inspections of one wall: how they align, and what changed between them."""

@@ -1,0 +1,91 @@
+"""Compares two mapped inspections, and draws the result."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crackfly_base.arrays import Floats
+from groundstation.compare.alignment import Alignment, align
+from groundstation.compare.changes import Change, find_changes
+from groundstation.mapping.saved_map import SavedMap
+from groundstation.reports.canvas import Canvas
+from groundstation.reports.figures import draw_legend, label_place, wall_canvas
+from groundstation.reports.palette import INK, PAPER, STATUS_COLOURS
+
+CHANGE_HEADINGS = ("Old", "New", "Status", "Length change", "Width change")
+NOT_ALIGNED = (
+    "The two walls' textures did not match, so cracks were paired by position alone. Is it one wall?"
+)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    old: SavedMap
+    new: SavedMap
+    alignment: Alignment
+    changes: list[Change]
+
+    @property
+    def aligned(self) -> bool:
+        return self.alignment.residual_mm is not None
+
+    def values(self) -> dict[str, Any]:
+        alignment = self.alignment
+        return {
+            "format": 1,
+            "changes": [change.model_dump() for change in self.changes],
+            "alignment": {
+                "by_texture": self.aligned,
+                "shift_mm": alignment.old_from_new[:, 2].round(1).tolist(),
+                "turn_deg": round(alignment.turn_deg, 3),
+                "scale": round(alignment.scale, 4),
+                "residual_mm": alignment.residual_mm,
+            },
+        }
+
+    def paths_mm(self, change: Change) -> tuple[list[Floats], list[Floats]]:
+        """The crack as it was and as it is, both on the new map."""
+        old, new = (
+            [
+                np.array(path)[:, :2]
+                for crack in saved.register.cracks
+                if crack.id == id
+                for path in crack.paths
+            ]
+            for saved, id in ((self.old, change.old_id), (self.new, change.new_id))
+        )
+        return [self.alignment.to_new(path) for path in old], new
+
+
+def compare_maps(old: SavedMap, new: SavedMap) -> Comparison:
+    alignment = align(old, new)
+    return Comparison(old, new, alignment, find_changes(old, new, alignment))
+
+
+def change_row(change: Change) -> tuple[str, ...]:
+    length = "" if change.length_change_mm is None else f"{round(change.length_change_mm):+d} mm"
+    width = "" if change.width_change_mm is None else f"{change.width_change_mm:+.2f} mm"
+    return str(change.old_id or ""), str(change.new_id or ""), change.status.replace("_", " "), length, width
+
+
+def draw_changes(comparison: Comparison) -> Canvas:
+    """Each crack in the colour of its status, with its old course as a thin line inside."""
+    canvas = wall_canvas(comparison.new)
+    for change in comparison.changes:
+        before, after = comparison.paths_mm(change)
+        colour = STATUS_COLOURS[change.status]
+        for paths, shade, thickness in (
+            (after or before, PAPER, 9),
+            (after or before, colour, 6),
+            (before, INK, 1),
+        ):
+            for path in paths:
+                canvas.line(canvas.pixels(path), shade, thickness)
+    for change in comparison.changes:
+        before, after = comparison.paths_mm(change)
+        label = str(change.new_id) if after else f"old {change.old_id}"
+        canvas.badge(label, label_place(canvas, after or before))
+    statuses = {status.replace("_", " "): colour for status, colour in STATUS_COLOURS.items()}
+    draw_legend(canvas, statuses | {"old course": INK})
+    return canvas

@@ -1,0 +1,76 @@
+"""A finished map: its register, and its layers as pictures with a known scale."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crackfly_base.arrays import Floats, Grey, Mask
+from crackfly_base.errors import CrackflyError
+from crackfly_base.files import read_bytes
+from groundstation.mapping.register import Crack, Register, read_register
+
+MAX_LAYER_BYTES = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class SavedMap:
+    inspection: Path
+    register: Register
+
+    @property
+    def folder(self) -> Path:
+        return self.inspection / "map"
+
+    @cached_property
+    def mosaic(self) -> Grey:
+        return self.layer("mosaic")
+
+    @cached_property
+    def coverage(self) -> Grey:
+        return self.layer("coverage")
+
+    def layer(self, name: str) -> Grey:
+        """`mosaic`, `mask`, `boxes` or `coverage`."""
+        path = self.folder / f"{name}.png"
+        content = read_bytes(path, MAX_LAYER_BYTES)
+        picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE) if content else None
+        if picture is None:
+            raise CrackflyError(f"{path} is damaged. Run `crackfly map` again.")
+        return picture
+
+    def pixels(self, places_mm: ArrayLike) -> Floats:
+        """Columns and rows of places (..., 2) on the wall."""
+        scaled = np.asarray(places_mm)[..., :2] / self.register.mm_per_px
+        return np.stack([scaled[..., 0] - 0.5, self.mosaic.shape[0] - 0.5 - scaled[..., 1]], axis=-1)
+
+    def values_at(self, layer: Grey, places_mm: ArrayLike) -> Grey:
+        """The nearest pixel of a layer, or 0 off the wall."""
+        columns, rows = np.moveaxis(np.rint(self.pixels(places_mm)).astype(int), -1, 0)
+        inside = (columns >= 0) & (columns < layer.shape[1]) & (rows >= 0) & (rows < layer.shape[0])
+        return np.where(inside, layer[rows * inside, columns * inside], 0)
+
+    def saw(self, places_mm: ArrayLike) -> Mask:
+        return self.values_at(self.coverage, places_mm) == 255
+
+    def draw_at_true_width(self, cracks: list[Crack]) -> Grey:
+        """A layer that is 255 on these cracks."""
+        layer = np.zeros_like(self.mosaic)
+        for path in (np.array(path) for crack in cracks for path in crack.paths):
+            points = np.rint(self.pixels(path)).astype(int).tolist()
+            # OpenCV draws a thick line a pixel wider than asked.
+            widths = np.maximum(np.rint(path[:, 2] / self.register.mm_per_px - 0.5), 1).astype(int).tolist()
+            for start, end, width in zip(points, points[1:], widths, strict=False):
+                cv2.line(layer, start, end, 255, width)
+        return layer
+
+
+def open_map(inspection: Path) -> SavedMap:
+    if not inspection.is_dir():
+        raise CrackflyError(f"{inspection} is not a folder. Give the folder of an inspection.")
+    if not (inspection / "map" / "cracks.json").exists():
+        raise CrackflyError(f"{inspection} has no map yet. Run `crackfly map` on it first.")
+    return SavedMap(inspection, read_register(inspection / "map" / "cracks.json"))

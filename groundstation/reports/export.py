@@ -1,0 +1,68 @@
+"""Writes a map in any format. The libraries of the rarer formats load only when they are wanted."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from crackfly_base.errors import CrackflyError
+from crackfly_base.files import write_atomically
+from groundstation.mapping.saved_map import SavedMap
+from groundstation.reports.content import Content, compose
+from groundstation.reports.figures import overview
+from groundstation.reports.html import html_report
+from groundstation.reports.spreadsheet import csv_register
+
+
+def _content(saved: SavedMap) -> Content:
+    return compose(saved, overview(saved).encoded(".jpg"))
+
+
+def _pdf(saved: SavedMap) -> bytes:
+    from groundstation.reports.pdf import pdf_report
+
+    return pdf_report(_content(saved))
+
+
+def _dxf(saved: SavedMap) -> bytes:
+    from groundstation.reports.dxf import dxf_drawing
+
+    return dxf_drawing(saved)
+
+
+def _tiff(saved: SavedMap) -> bytes:
+    from groundstation.reports.tiff import tiff_layers
+
+    return tiff_layers(saved)
+
+
+# By the name that each has in `map/`.
+WRITERS: dict[str, Callable[[SavedMap], bytes]] = {
+    "report.html": lambda saved: html_report(_content(saved)),
+    "report.pdf": _pdf,
+    "cracks.csv": lambda saved: csv_register(saved.register),
+    "cracks.json": lambda saved: saved.register.model_dump_json().encode(),
+    "cracks.dxf": _dxf,
+    "mosaic.tiff": _tiff,
+    "overview.png": lambda saved: overview(saved).encoded(".png"),
+}
+FORMATS = {name.rpartition(".")[2]: name for name in WRITERS}
+ALWAYS_WRITTEN = ("cracks.json", "cracks.csv", "report.html")
+
+
+def name_of_format(format_or_suffix: str) -> str:
+    kind = format_or_suffix.lower().lstrip(".")
+    name = FORMATS.get({"tif": "tiff", "htm": "html"}.get(kind, kind))
+    if name is None:
+        raise CrackflyError(f"Cannot export as '{format_or_suffix}'. The formats are {', '.join(FORMATS)}.")
+    return name
+
+
+def write_export(saved: SavedMap, path: Path) -> None:
+    """The file's suffix chooses the format."""
+    write_atomically(path, WRITERS[name_of_format(path.suffix)](saved))
+
+
+def publish(saved: SavedMap) -> None:
+    """Bring `map/` up to date: the usual files, and any other export that is there and would go stale."""
+    for name in WRITERS:
+        if name in ALWAYS_WRITTEN or (saved.folder / name).exists():
+            write_export(saved, saved.folder / name)
