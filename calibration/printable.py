@@ -1,6 +1,7 @@
 """The chessboard as a PDF at true scale, with rulers to check the print by."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 from reportlab.lib.units import mm
@@ -8,10 +9,18 @@ from reportlab.pdfgen.canvas import Canvas
 
 from calibration.board import Board
 from crackfly_base.errors import CrackflyError
+from crackfly_base.files import refuse_to_overwrite, write_atomically
 
 PAPERS_MM = {"a4": (297.0, 210.0), "letter": (279.4, 215.9), "a3": (420.0, 297.0), "tabloid": (431.8, 279.4)}
 _BORDER_MM = 12  # white around the pattern, which the corner finder needs and printers cannot reach
 _FOOT_MM = 16
+
+
+def write_chessboard(path: Path, board: Board, paper: str = "a4") -> None:
+    if path.suffix.lower() != ".pdf":
+        raise CrackflyError("The chessboard is a PDF, which keeps its scale in print. End its name in .pdf.")
+    refuse_to_overwrite(path)
+    write_atomically(path, chessboard_pdf(board, paper))
 
 
 def chessboard_pdf(board: Board, paper: str = "a4") -> bytes:

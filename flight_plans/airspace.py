@@ -90,12 +90,7 @@ class Airspace:
 
     def is_barred(self, start_uv: ArrayLike, ends_uv: ArrayLike) -> Mask:
         """Whether the way along the wall to each of the ends (..., 2) crosses a keep-out's margin."""
-        steps = np.subtract(ends_uv, start_uv)[..., None, :]
-        steps = np.where(np.abs(steps) < 1e-12, 1e-12, steps)
-        low = (self.barred_m[:, :2] + 1e-6 - start_uv) / steps
-        high = (self.barred_m[:, 2:] - 1e-6 - start_uv) / steps
-        enters, leaves = np.minimum(low, high).max(axis=-1), np.maximum(low, high).min(axis=-1)
-        return np.asarray((np.maximum(enters, 0) < np.minimum(leaves, 1)).any(axis=-1))
+        return crosses_boxes(start_uv, ends_uv, self.barred_m)
 
     @cached_property
     def _wall_from_world(self) -> Floats:
@@ -113,3 +108,13 @@ class Airspace:
             name = f"keep-out {keep_out.name!r}" if keep_out.name else f"keep-out {number}"
             gaps.append((name, np.hypot(beside, np.maximum(n - keep_out.depth, 0))))
         return [(name, gap - VEHICLE_RADIUS_M) for name, gap in gaps]
+
+
+def crosses_boxes(start: ArrayLike, ends: ArrayLike, boxes: Floats) -> Mask:
+    """Whether the line to each end enters a box, given as its low corner and then its high one."""
+    steps = np.subtract(ends, start)[..., None, :]
+    steps = np.where(np.abs(steps) < 1e-12, 1e-12, steps)
+    lows, highs = np.split(boxes, 2, axis=1)
+    low, high = (lows + 1e-6 - start) / steps, (highs - 1e-6 - start) / steps
+    enters, leaves = np.minimum(low, high).max(axis=-1), np.maximum(low, high).min(axis=-1)
+    return np.asarray((np.maximum(enters, 0) < np.minimum(leaves, 1)).any(axis=-1))

@@ -15,6 +15,10 @@ Box = tuple[float, float, float, float]  # u0, v0, u1, v1 on the wall, in metres
 WOBBLE_RAD = math.radians(2)
 WORST_GAP_FRAMES = 3.5  # the longest wait for a frame on a real deck, in median intervals
 
+# Measured on simulated flights: the width, in pixels, from which cracks are found. See docs/figures.md.
+NARROWEST_CRACK_PX = 0.6
+FURTHEST_CHOSEN_M = 0.6  # a standoff that we choose; further out, the figure above is untested
+
 
 @dataclass(frozen=True)
 class View:
@@ -53,6 +57,10 @@ def speed_limits_m_s(camera: Camera, settings: Settings, standoff_m: float, axis
         "frame rate": step_m * settings.frames_per_s,
         "max_speed_m_s": settings.max_speed_m_s,
     }
+
+
+def narrowest_crack_mm(camera: Camera, standoff_m: float) -> float:
+    return NARROWEST_CRACK_PX * camera.mm_per_px(standoff_m)
 
 
 @lru_cache(maxsize=16)

@@ -1,5 +1,6 @@
 """A checked plan, and `plan.yaml`. The file holds only choices; the path is derived anew on reading."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from crackfly_base.yaml_files import read_yaml, to_yaml, validate
 from flight_plans.airspace import MIN_CLEARANCE_M, VEHICLE_RADIUS_M
 from flight_plans.coverage import Coverage, predict_coverage
 from flight_plans.legs import Job, Leg
+from flight_plans.optics import FURTHEST_CHOSEN_M, narrowest_crack_mm
 from flight_plans.patterns import survey_legs
 from flight_plans.settings import Settings
 from flight_plans.sortie import Sortie, compile_sortie, split_into_sorties
@@ -52,7 +54,7 @@ class _PlanFile(Settings):
 def make_plan(wall: Wall, camera: Camera = AI_DECK_CAMERA, **settings: Any) -> Plan:
     """The keywords are the fields of `Settings`. A plan that is unsafe or cannot be flown is refused."""
     job = Job(wall, camera, validate(Settings, settings, "The plan"))
-    _check_room(job)
+    check_room(job)
     legs = survey_legs(job)
     sorties = tuple(compile_sortie(job, group) for group in split_into_sorties(job, legs))
     plan = Plan(wall, camera, job.settings, sorties)
@@ -61,10 +63,34 @@ def make_plan(wall: Wall, camera: Camera = AI_DECK_CAMERA, **settings: Any) -> P
     return plan
 
 
+def least_standoff_m(camera: Camera) -> float:
+    return VEHICLE_RADIUS_M + MIN_CLEARANCE_M - camera.mount_position_m[0]
+
+
+def standoff_for_crack_m(camera: Camera, width_m: float) -> float:
+    """The furthest standoff, in whole millimetres, from which a crack of this width should be found."""
+    standoff_m = min(math.floor(1e6 * width_m / narrowest_crack_mm(camera, 1.0)) / 1000, FURTHEST_CHOSEN_M)
+    if standoff_m < least_standoff_m(camera):
+        finest_mm = math.ceil(100 * narrowest_crack_mm(camera, least_standoff_m(camera) + 0.001)) / 100
+        raise CrackflyError(
+            f"A crack of {1000 * width_m:g} mm would need a standoff of {100 * standoff_m:g} cm, too near the "
+            f"wall to fly. With this camera, ask for {finest_mm:g}mm or more."
+        )
+    return standoff_m
+
+
 def read_plan(path: Path) -> Plan:
+    job = read_job(path)
+    return make_plan(job.wall, job.camera, **dict(job.settings))
+
+
+def read_job(path: Path) -> Job:
+    """A plan's file before it is laid out, so that an unsafe one can still be changed."""
     stored = validate(_PlanFile, read_yaml(path), path)
     camera = AI_DECK_CAMERA if stored.camera is None else camera_from_values(stored.camera, f"{path}: camera")
-    return make_plan(stored.wall, camera, **{name: getattr(stored, name) for name in Settings.model_fields})
+    return Job(
+        stored.wall, camera, Settings(**{name: getattr(stored, name) for name in Settings.model_fields})
+    )
 
 
 def write_plan(path: Path, plan: Plan) -> None:
@@ -77,13 +103,14 @@ def write_plan(path: Path, plan: Plan) -> None:
     write_atomically(path, "# Lengths are metres, unless written with a unit.\n" + to_yaml(values))
 
 
-def _check_room(job: Job) -> None:
+def check_room(job: Job) -> None:
+    """Refuses a standoff, takeoff point or ceiling that leaves the vehicle no room."""
     airspace, settings = job.airspace, job.settings
-    least_standoff_m = VEHICLE_RADIUS_M + MIN_CLEARANCE_M - job.camera.mount_position_m[0]
-    if settings.standoff < least_standoff_m - 1e-9:
+    least_m = least_standoff_m(job.camera)
+    if settings.standoff < least_m - 1e-9:
         raise CrackflyError(
-            f"Unsafe plan: at a standoff of {100 * settings.standoff:.3g} cm the propellers come within "
-            f"{100 * MIN_CLEARANCE_M:.0f} cm of the wall. Use at least {100 * least_standoff_m:.3g} cm."
+            f"Unsafe plan: at a standoff of {100 * settings.standoff:.3g} cm the propellers come "
+            f"within {100 * MIN_CLEARANCE_M:.0f} cm of the wall. Use at least {100 * least_m:.3g} cm."
         )
     u, _, n = airspace.home
     if n < 0:

@@ -1,44 +1,30 @@
 """The choices in a plan. Lengths are metres; a file may also give them with a unit, such as `13cm`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from crackfly_base.errors import CrackflyError
-from crackfly_base.lengths import parse_length_m
-from crackfly_base.yaml_files import Document
+from crackfly_base.yaml_files import Document, validate
+from flight_plans.fields import (
+    ANY_CASE,
+    EMPTY_IS_NONE,
+    Coordinate,
+    Metres,
+    Name,
+    Number,
+    Position,
+    Share,
+    signed_length_m,
+)
 
 MAX_KEEP_OUTS = 100
-
-
-def _metres(given: Any) -> Any:
-    if not (isinstance(given, str) and given.strip()[-1:].isalpha()):
-        return given
-    try:
-        sign = -1 if given.strip().startswith("-") else 1
-        return sign * parse_length_m(given.strip().removeprefix("-"))
-    except CrackflyError:
-        raise ValueError("should be metres, or a length with its unit such as 13cm") from None
-
-
-def _lower_case(given: Any) -> Any:
-    return given.strip().lower() if isinstance(given, str) else given
-
-
-def _share(given: Any) -> Any:
-    return (
-        float(given.strip()[:-1]) / 100 if isinstance(given, str) and given.strip().endswith("%") else given
-    )
-
-
-Metres = Annotated[float, BeforeValidator(_metres)]
-Coordinate = Annotated[Metres, Field(ge=-1000, le=1000)]
 
 
 class KeepOut(Document):
     """Something on the wall that the vehicle must not fly in front of, measured from `lower_left`."""
 
-    name: str = ""
+    name: Name = ""
     left: Coordinate
     bottom: Coordinate
     width: Metres = Field(gt=0, le=100)
@@ -51,19 +37,19 @@ class KeepOut(Document):
 
 
 class Settings(Document):
-    pattern: Annotated[Literal["sweep", "grid"], BeforeValidator(_lower_case)] = "sweep"
-    direction: Annotated[Literal["rows", "columns"], BeforeValidator(_lower_case)] = "rows"
+    pattern: Annotated[Literal["sweep", "grid"], ANY_CASE] = "sweep"
+    direction: Annotated[Literal["rows", "columns"], ANY_CASE] = "rows"
     standoff: Metres = Field(default=0.3, gt=0, le=2)  # lens to wall
-    overlap: Annotated[float, BeforeValidator(_share)] = Field(default=0.3, ge=0, le=0.9)
+    overlap: Share = Field(default=0.3, ge=0, le=0.9)
 
-    exposure_ms: float = Field(default=6.0, gt=0, le=500)
-    blur_px: float = Field(default=1.5, gt=0, le=10)
-    frames_per_s: float = Field(default=7.8, ge=0.2, le=200)
-    max_speed_m_s: float = Field(default=0.5, ge=0.02, le=0.8)
-    viewpoint_s: float = Field(default=3.0, ge=1, le=60)  # reaching a viewpoint of the grid and holding it
-    battery_s: float = Field(default=180.0, ge=20, le=3600)  # from takeoff to touchdown
+    exposure_ms: Number = Field(default=6.0, gt=0, le=500)
+    blur_px: Number = Field(default=1.5, gt=0, le=10)
+    frames_per_s: Number = Field(default=7.8, ge=0.2, le=200)
+    max_speed_m_s: Number = Field(default=0.5, ge=0.02, le=0.8)
+    viewpoint_s: Number = Field(default=3.0, ge=1, le=60)  # reaching a viewpoint of the grid and holding it
+    battery_s: Number = Field(default=180.0, ge=20, le=3600)  # from takeoff to touchdown
 
-    takeoff: tuple[Coordinate, Coordinate, Coordinate] = (0.0, 0.0, 0.0)  # world; its height is the floor's
+    takeoff: Position = (0.0, 0.0, 0.0)  # world; its height is the floor's
     ceiling: Coordinate | None = None  # world height
     back_off: Metres = Field(default=0.3, ge=0.1, le=2)  # added to the standoff for travel
     position_error: Metres = Field(default=0.03, ge=0, le=0.2)  # Lighthouse stays within this 95% of the time
@@ -71,4 +57,24 @@ class Settings(Document):
     ceiling_margin: Metres = Field(default=0.25, ge=0.1, le=10)
     side_margin: Metres = Field(default=0.0, ge=0, le=10)
     keep_out_margin: Metres = Field(default=0.2, ge=0.15, le=2)
-    keep_outs: tuple[KeepOut, ...] = Field(default=(), max_length=MAX_KEEP_OUTS)
+    keep_outs: Annotated[tuple[KeepOut, ...], EMPTY_IS_NONE] = Field(default=(), max_length=MAX_KEEP_OUTS)
+
+
+def parse_keep_out(text: str) -> KeepOut:
+    """From `LEFT,BOTTOM,WIDTH,HEIGHT[,DEPTH]`, each with its unit."""
+    lengths_m = _parse_lengths_m(
+        text, (4, 5), "left,bottom,width,height[,depth], such as 2m,0m,10cm,2.5m,15cm"
+    )
+    keys = ("left", "bottom", "width", "height", "depth")
+    return validate(KeepOut, dict(zip(keys, lengths_m, strict=False)), f"The keep-out '{text}'")
+
+
+def parse_point_m(text: str) -> list[float]:
+    return _parse_lengths_m(text, (3,), "x,y,z, such as 0m,-50cm,0m")
+
+
+def _parse_lengths_m(text: str, counts: tuple[int, ...], form: str) -> list[float]:
+    parts = text.split(",")
+    if len(parts) not in counts:
+        raise CrackflyError(f"'{text}' should be {form}.")
+    return [signed_length_m(part) for part in parts]

@@ -1,8 +1,4 @@
-"""Legs compiled into a checked flight, and cut into uploads that fit the vehicle's memory.
-
-A running trajectory cannot be overwritten, so the memory is used in halves: one flies while the other is
-written. Every upload ends by backing off the wall and descending, in case no other follows it.
-"""
+"""Legs compiled into a checked flight, and shared out between batteries."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,13 +11,10 @@ from numpy.typing import ArrayLike
 from crackfly_base.errors import CrackflyError
 from flight_plans.airspace import MIN_CLEARANCE_M
 from flight_plans.legs import Job, Leg
-from flight_plans.moves import Move, hold, to_trajectory
+from flight_plans.moves import Move, to_trajectory
 from flight_plans.routes import back_off, descend, fly_leg, go_home
-from flight_plans.trajectory import MEMORY_BYTES, PLAIN_PIECE_BYTES, Trajectory
+from flight_plans.trajectory import Trajectory
 
-UPLOAD_PIECES = MEMORY_BYTES // PLAIN_PIECE_BYTES // 2
-UPLOAD_OFFSETS = (0, UPLOAD_PIECES * PLAIN_PIECE_BYTES)
-HANDOVER_WINDOW_S = 1.5
 TAKEOFF_S = 3.0
 MAX_SORTIES = 500
 
@@ -35,17 +28,6 @@ class LegSpan(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Upload:
-    """Times count from the start of this trajectory."""
-
-    trajectory: Trajectory
-    spans: tuple[LegSpan, ...]
-    # From then, the setpoint rests for `HANDOVER_WINDOW_S` where the next upload starts. None on the last.
-    handover_s: float | None
-    descent_s: float  # the setpoint rests here too, clear of the wall, and then only sinks
-
-
-@dataclass(frozen=True)
 class Sortie:
     job: Job
     legs: tuple[Leg, ...]
@@ -53,7 +35,6 @@ class Sortie:
 
     @cached_property
     def trajectory(self) -> Trajectory:
-        """The whole flight, as it goes when every handover is on time."""
         return to_trajectory(self.moves, self.job.wall)
 
     @property
@@ -69,22 +50,6 @@ class Sortie:
         """Raises if it is too small. A flight that starts too near may still leave."""
         at_start_m = float(self.job.airspace.clearance_m(self.trajectory.setpoints[0]))
         return self.job.airspace.check(self.trajectory, min(MIN_CLEARANCE_M, at_start_m))
-
-    @cached_property
-    def uploads(self) -> tuple[Upload, ...]:
-        """Past a handover, each goes straight out from a checked point, then down beyond all keep-outs."""
-        uploads, waiting = [], list(self.moves)
-        while _pieces(waiting) > UPLOAD_PIECES:
-            count = max(n for n in range(1, UPLOAD_PIECES) if _pieces(waiting[:n]) <= UPLOAD_PIECES - 3)
-            work, waiting = waiting[:count], waiting[count:]
-            retreat = back_off(self.job, work[-1].end)
-            ending = [hold(retreat.start, HANDOVER_WINDOW_S), retreat, descend(self.job, retreat.end)]
-            uploads.append(self._upload(work + ending, sum(move.duration_s for move in work)))
-        return (*uploads, self._upload(waiting, None))
-
-    def _upload(self, moves: Sequence[Move], handover_s: float | None) -> Upload:
-        trajectory = to_trajectory(moves, self.job.wall)
-        return Upload(trajectory, _spans(moves), handover_s, trajectory.duration_s - moves[-1].duration_s)
 
 
 def compile_sortie(
@@ -142,10 +107,6 @@ def split_into_sorties(job: Job, legs: Sequence[Leg]) -> list[list[Leg]]:
 
 def _duration_s(moves: Sequence[Move]) -> float:
     return sum(move.duration_s for move in moves)
-
-
-def _pieces(moves: Sequence[Move]) -> int:
-    return sum(len(move.pieces) for move in moves)
 
 
 def _spans(moves: Sequence[Move]) -> tuple[LegSpan, ...]:

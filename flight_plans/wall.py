@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import PositiveFloat, model_validator
+from pydantic import Field, model_validator
 
 from crackfly_base.arrays import Floats
 from crackfly_base.files import write_atomically
 from crackfly_base.transforms import rigid
 from crackfly_base.yaml_files import Document, read_yaml, to_yaml, validate
+from flight_plans.fields import Metres, Name, Position
 
 MAX_SIDE_M = 50.0
 MAX_AREA_M2 = 200.0
@@ -21,10 +22,10 @@ MAX_AREA_M2 = 200.0
 
 class Wall(Document):
     format: Literal[1] = 1
-    name: str = ""
-    lower_left: tuple[float, float, float]  # world, metres, as the drone sees it
-    lower_right: tuple[float, float, float]
-    height: PositiveFloat
+    name: Name = ""
+    lower_left: Position  # world, metres, as the drone sees it
+    lower_right: Position
+    height: Metres = Field(ge=0.01)
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
