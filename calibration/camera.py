@@ -75,7 +75,7 @@ class Camera:
         return np.stack([x, y, np.ones_like(x)], axis=-1)
 
     def require_frame_size(self, shape: tuple[int, ...], frames: str = "the frames") -> None:
-        """Smaller frames from one sensor are crops, at an offset that cannot be told, so nothing is scaled."""
+        """Smaller frames from one sensor are crops at an unknown offset, so nothing is ever scaled."""
         if shape[:2] != (self.height_px, self.width_px):
             raise CrackflyError(
                 f"The camera file is for {self.width_px} × {self.height_px} pixels, but {frames} have "

@@ -1,4 +1,4 @@
-"""`camera.yaml`. It is written in the layout of ROS's `camera_info`; OpenCV's and plain lists are read too."""
+"""`camera.yaml`. Written in the layout of ROS's `camera_info`; OpenCV's and plain lists are read too."""
 
 import difflib
 import re

@@ -103,7 +103,7 @@ def other_board(counts: Counter[tuple[int, int] | None], board: Board, least: in
         return None
     columns, rows = max(seen)[1]
     return (
-        f"The board seems to have {columns}x{rows} inner corners, not {board}. --board counts the points where "
+        f"The board seems to have {columns}x{rows} inner corners, not {board}. --board counts where "
         f"four squares meet, not the squares: try --board {columns}x{rows}, with the whole board in view."
     )
 

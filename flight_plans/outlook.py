@@ -34,7 +34,7 @@ class Outlook:
 
     @cached_property
     def footprints_m(self) -> Floats:
-        """Rows of u0, v0, u1, v1: one for each viewpoint, and along each pass as many as the overlap needs."""
+        """Rows of u0, v0, u1, v1: one for each viewpoint, and along a pass as many as the overlap needs."""
         plan = self.plan
         spacing_m = plan.view.spacing_m(plan.axis, plan.settings.overlap)
         centres = [
@@ -44,7 +44,7 @@ class Outlook:
 
     @cached_property
     def sight(self) -> tuple[Floats, Array]:
-        """Points (u, v, n) along all sorties, and how many base stations reach each. Empty without stations."""
+        """Points (u, v, n) along all sorties, and how many base stations reach each, if any were given."""
         if self.stations is None:
             return np.zeros((0, 3)), np.zeros(0, int)
         points = self.plan.airspace.to_wall(
@@ -58,7 +58,7 @@ class Outlook:
             u, v, _ = points[counts.argmin()]
             raise CrackflyError(
                 f"Unsafe plan: no base station reaches {_percent(counts == 0)} of the flight, first at "
-                f"u {u:.2f} m, v {v:.2f} m. Move the stations, above the flight and on the room's side of the "
+                f"u {u:.2f} m, v {v:.2f} m. Move the stations above the flight, on the near side of the "
                 "wall, or plan a smaller part of it."
             )
 

@@ -20,7 +20,7 @@ from flight_plans.optics import Box
 MAX_LEGS = 20_000
 MAX_PASSES = 2_000
 CLOSE_UP_STANDOFF_M = 0.14
-CLOSE_UP_EDGE_M = 0.12  # the wall may end in a corner or a ceiling that the survey stayed clear of
+EDGE_M = 0.12  # close-ups and detours stay this far inside the wall, which may end in a corner
 CORNER_CUT_S = 0.12  # times the speed: how far short of a pass's end the trailing vehicle turns
 
 
@@ -43,11 +43,11 @@ def close_up_legs(
     job: Job, boxes_m: Iterable[Box], start_world: ArrayLike, standoff_m: float = CLOSE_UP_STANDOFF_M
 ) -> list[Leg]:
     """Passes over rectangles of the wall (u0, v0, u1, v1), which follow the shape that they make together."""
-    ceiling = job.wall.lower_left[2] + job.wall.height - CLOSE_UP_EDGE_M + job.settings.ceiling_margin
+    ceiling = job.wall.lower_left[2] + job.wall.height - EDGE_M + job.settings.ceiling_margin
     changes = {
         "pattern": "sweep",
         "standoff": standoff_m,
-        "side_margin": max(job.settings.side_margin, CLOSE_UP_EDGE_M),
+        "side_margin": max(job.settings.side_margin, EDGE_M),
         "ceiling": ceiling if job.settings.ceiling is None else min(ceiling, job.settings.ceiling),
     }
     rows, columns = (
@@ -136,20 +136,35 @@ def _free_parts(job: Job, passes: Iterable[_Pass]) -> list[_Pass]:
     return parts
 
 
-def _passes_beside_keep_outs(job: Job, passes: Sequence[_Pass]) -> list[_Pass]:
-    """Passes that skirt each keep-out, where they see wall that the interrupted ones miss."""
+def _skirting(job: Job, passes: Sequence[_Pass], barred: Box) -> list[_Pass]:
+    """Passes along both sides of a keep-out's margin, and viewpoints beyond it if it hides the passes' ends."""
     along, across = job.axis, 1 - job.axis
-    reach_m = job.view.size_m[across]
-    skirting = [
-        _Pass(level, max(box[along], passes[0].first), min(box[along + 2], passes[0].last))
-        for box in job.airspace.barred_m.tolist()
-        for level in (box[across], box[across + 2])
-        if passes[0].level - reach_m < level < passes[-1].level + reach_m
+    (_, first, last), levels = passes[0], [each.level for each in passes]
+    low, high = _outline_m(job, across)
+    sides = [side for side in barred[across::2] if min(low, levels[0]) <= side <= max(high, levels[-1])]
+    start, end = max(barred[along], first), min(barred[along + 2], last)
+    if start > end:
+        return []
+    low, high = _outline_m(job, along)
+    beyond = [edge for edge in barred[along::2] if low <= edge < first or last < edge <= high]
+    levels = [level for level in levels if barred[across] < level < barred[across + 2]]
+    return [_Pass(side, start, end) for side in sides] + [
+        _Pass(level, edge, edge) for edge in beyond for level in levels + sides
     ]
-    low, high = _sides_u_m(job) if along else job.airspace.heights_v_m
-    # The bottom of a frame lies below the vehicle, but the vehicle itself stays within the wall's outline.
-    low, high = max(low, min(passes[0].level, 0)), min(high, job.wall.size_mm[across] / 1000)
-    skirting = [each for each in skirting if each.first <= each.last and low <= each.level <= high]
+
+
+def _outline_m(job: Job, axis: int) -> tuple[float, float]:
+    """How far a detour may go on one axis."""
+    if axis == 0:
+        margin_m = max(job.settings.side_margin, EDGE_M)
+        return margin_m, job.wall.width_m - margin_m
+    lowest, highest = job.airspace.heights_v_m
+    return max(lowest, 0), min(highest, job.wall.height - EDGE_M)
+
+
+def _passes_beside_keep_outs(job: Job, passes: Sequence[_Pass]) -> list[_Pass]:
+    """Those that see wall which the interrupted passes miss."""
+    skirting = [each for barred in job.airspace.barred_m.tolist() for each in _skirting(job, passes, barred)]
     if not skirting:
         return []
     unseen = shapely.box(0, 0, job.wall.width_m, job.wall.height) - shapely.union_all(

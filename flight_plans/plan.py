@@ -73,7 +73,7 @@ def standoff_for_crack_m(camera: Camera, width_m: float) -> float:
     if standoff_m < least_standoff_m(camera):
         finest_mm = math.ceil(100 * narrowest_crack_mm(camera, least_standoff_m(camera) + 0.001)) / 100
         raise CrackflyError(
-            f"A crack of {1000 * width_m:g} mm would need a standoff of {100 * standoff_m:g} cm, too near the "
+            f"A crack of {1000 * width_m:g} mm would need a standoff of {100 * standoff_m:g} cm, too near a "
             f"wall to fly. With this camera, ask for {finest_mm:g}mm or more."
         )
     return standoff_m
@@ -115,7 +115,7 @@ def check_room(job: Job) -> None:
     u, _, n = airspace.home
     if n < 0:
         raise CrackflyError(
-            f"Unsafe plan: the takeoff point is {-n:.2f} m behind the wall. Move it, or check that lower_left "
+            f"Unsafe plan: the takeoff point is {-n:.2f} m behind the wall. Move it, or see that lower_left "
             "and lower_right are not swapped: they are left and right as the drone sees them."
         )
     if n < TAKEOFF_DISTANCE_M:

@@ -1,0 +1,100 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from calibration.camera import AI_DECK_CAMERA, Camera
+from calibration.camera_file import camera_from_values, camera_values, read_camera, write_camera
+from crackfly_base.errors import CrackflyError
+
+CAMERA = Camera(640, 480, 440.0, 437.5, 305.5, 244.0, (-0.35, 0.11, 0.001, -0.0005, 0.0))
+PIXELS = np.stack(np.meshgrid(np.linspace(0, 639, 9), np.linspace(0, 479, 7)), -1).reshape(-1, 2)
+
+
+def test_projection_is_that_of_opencv():
+    rays = CAMERA.rays(PIXELS)
+    theirs = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), CAMERA.matrix, np.array(CAMERA.distortion))[0]
+    assert theirs.reshape(-1, 2) == pytest.approx(PIXELS, abs=1e-3)
+
+
+@given(st.floats(-0.5, 0.3), st.floats(-0.3, 0.3), st.floats(-0.3, 0.3))
+def test_rays_invert_projection_even_where_the_polynomial_folds(k1, k2, k3):
+    camera = replace(CAMERA, distortion=(k1, k2, 0.001, -0.001, k3))
+    assert camera.project(camera.rays(PIXELS)) == pytest.approx(PIXELS, abs=0.01)
+    assert camera.project([(5, 0, 1)])[0, 0] > camera.width_px
+
+
+def test_frames_of_another_size_are_refused_and_never_scaled(tmp_path):
+    write_camera(tmp_path / "camera.yaml", replace(AI_DECK_CAMERA, height_px=324))
+    with pytest.raises(CrackflyError, match="324 × 324 pixels, but the frames have 324 × 244"):
+        read_camera(tmp_path / "camera.yaml", (324, 244))
+
+
+def test_our_file_reads_back(tmp_path):
+    camera = replace(CAMERA, mount_position_m=(0.02, 0.0, -0.01), mount_tilt_deg=-5.0)
+    write_camera(tmp_path / "camera.yaml", camera)
+    assert read_camera(tmp_path / "camera.yaml") == camera
+
+
+@pytest.mark.parametrize("name", ["camera.yml", "camera.json", "old.yml"])
+def test_a_file_saved_by_opencv_is_read(tmp_path, name):
+    storage = cv2.FileStorage(str(path := tmp_path / name), cv2.FILE_STORAGE_WRITE)
+    storage.write("image_width", 640)
+    storage.write("image_height", 480)
+    storage.write("camera_matrix", CAMERA.matrix)
+    storage.write("distortion_coefficients", np.array(CAMERA.distortion)[:, None])
+    storage.release()
+    if name == "old.yml":
+        path.write_text("%YAML:1.0\n" + path.read_text().split("\n", 1)[1])
+    assert read_camera(path) == CAMERA
+
+
+def test_plain_lists_are_read_once_the_size_is_given(tmp_path):
+    values = {"camera_matrix": CAMERA.matrix.tolist(), "dist_coeff": [list(CAMERA.distortion[:4])]}
+    (path := tmp_path / "camera.yaml").write_text(yaml.safe_dump(values))
+    with pytest.raises(CrackflyError, match="--image-size"):
+        read_camera(path)
+    with pytest.raises(CrackflyError, match="outside an image of 324 × 244"):
+        read_camera(path, (324, 244))
+    assert read_camera(path, (640, 480)) == CAMERA
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"camera_matrix": CAMERA.matrix.T.tolist()}, "nine numbers"),
+        ({"camera_matrix": [0.66, 0, 305, 0, 0.66, 244, 0, 0, 1]}, "in pixels"),
+        ({"distortion_model": "equidistant"}, "fisheye"),
+        ({"distortion_coefficients": [0.1] * 8}, "rational"),
+        ({"mount_postion": [0, 0, 0]}, "did you mean 'mount_position'"),
+        ({"mount_position": [22, 0, -10]}, "mount_position"),
+        ({"K": CAMERA.matrix.tolist()}, "given twice"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused(change, message):
+    with pytest.raises(CrackflyError, match=message):
+        camera_from_values(camera_values(CAMERA) | change, "camera.yaml")
+
+
+anything = st.recursive(
+    st.none() | st.floats() | st.integers() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=9) | st.dictionaries(st.sampled_from(["data", "rows", 1]), inner),
+    max_leaves=10,
+)
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(list(camera_values(CAMERA))),
+    anything | st.lists(st.floats(-1e4, 1e4), min_size=5, max_size=5),
+)
+def test_any_value_gives_a_working_camera_or_a_message(key, value):
+    try:
+        camera = camera_from_values(camera_values(CAMERA) | {key: value}, "camera.yaml")
+    except CrackflyError:
+        return
+    assert np.isfinite(camera.rays(PIXELS)).all()
