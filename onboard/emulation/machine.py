@@ -1,0 +1,76 @@
+"""Stepping through the firmware's inference, on whichever machine it was built for."""
+
+import struct
+from abc import ABC, abstractmethod
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from crackfly_base.arrays import Array, Grey
+from crackfly_base.errors import CrackflyError
+from onboard.compiler import chip
+from onboard.compiler.decoding import STEPS_PER_PX
+from onboard.compiler.layers import Source
+from onboard.compiler.program import Program
+from onboard.protocol import Box
+
+
+class Step(IntEnum):
+    """As in steps.c. A step from 0 up is that layer."""
+
+    OPEN = -1
+    FRAME = -2
+    ARENA = -3
+    FINDINGS = -4
+    LEVELS = -5
+    GATE = -6
+    BOXES = -7
+    DETECT = -8
+
+
+class Findings(NamedTuple):
+    score: float
+    boxes: list[Box]
+
+
+class Machine(ABC):
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        if not self.run(Step.OPEN):
+            raise CrackflyError("The firmware ran out of memory as it started.")
+        self._frame, self._arena, self._findings = map(self.run, (Step.FRAME, Step.ARENA, Step.FINDINGS))
+
+    @abstractmethod
+    def run(self, step: int) -> int: ...
+
+    @abstractmethod
+    def memory(self, address: int, size_bytes: int) -> Array:
+        """A view that can be written to."""
+
+    def show(self, grey: Grey) -> None:
+        self.memory(self._frame, grey.size).reshape(self.program.frame_shape)[:] = grey
+
+    def read(self, source: Source) -> Array:
+        """A tensor by row, column and channel. It lasts until a later layer takes its place."""
+        buffer = source.buffer
+        stored = self.memory(self._arena + self.program.offsets[buffer], buffer.size_bytes)
+        return stored.reshape(buffer.shape)[..., source.channels]
+
+    def findings(self) -> Findings:
+        stored = self.memory(self._findings, 8 + 12 * chip.MAX_BOXES).tobytes()
+        score, count = struct.unpack_from("<II", stored)
+        rows = np.frombuffer(stored, "<u2", offset=8).reshape(-1, 6)[:count, :5] / (
+            [STEPS_PER_PX] * 4 + [65535]
+        )
+        return Findings(score / 65535, [tuple(row) for row in rows.tolist()])
+
+    def detect(self, grey: Grey) -> Findings:
+        self.show(grey)
+        self.run(Step.DETECT)
+        return self.findings()
+
+
+def raise_fault(fault: bytes | None) -> None:
+    if fault:
+        raise CrackflyError(f"The emulated deck stopped, because {fault.decode()}. Please report this.")

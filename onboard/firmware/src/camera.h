@@ -1,0 +1,17 @@
+/* The Himax HM01B0, with our own exposure control. */
+#pragma once
+
+#include "platform.h"
+
+struct capture {
+    uint32_t number;
+    uint32_t time_ms; /* when the middle row was exposed */
+    uint32_t exposure_us, gain;
+};
+
+bool camera_open(void);
+
+void camera_begin(uint8_t *pixels);
+
+/* False until the frame has arrived. */
+bool camera_finish(const uint8_t *pixels, struct capture *capture);

@@ -1,0 +1,221 @@
+/* The platform on the AI deck: the only file that calls PMSIS, FreeRTOS and CPX. For GAP SDK 4.8.0. */
+#include "pmsis.h"
+
+#include "bsp/bsp.h"
+#include "bsp/camera/himax.h"
+#include "cpx.h"
+
+#include "app.h"
+#include "link.h"
+#include "platform.h"
+
+#define CORE_MILLIVOLTS 1200
+#define CONTROLLER_HZ 250000000
+#define CLUSTER_HZ 175000000
+#define TASK_STACK_WORDS 512
+#define LED_PIN 2
+
+static struct pi_device cluster, camera, led;
+static bool cluster_is_open;
+static pi_cl_dma_cmd_t transfers[DMA_SLOTS];
+
+uint32_t platform_core(void)
+{
+    return pi_core_id();
+}
+
+void platform_fork(void (*work)(void *), void *argument)
+{
+    __asm__ volatile("" ::: "memory");
+    pi_cl_team_fork(CLUSTER_CORES, work, argument);
+    __asm__ volatile("" ::: "memory");
+}
+
+void platform_dma_to_l1(uint32_t slot, void *l1, const void *l2, uint32_t bytes)
+{
+    pi_cl_dma_cmd((uint32_t)l2, (uint32_t)l1, bytes, PI_CL_DMA_DIR_EXT2LOC, &transfers[slot]);
+}
+
+void platform_dma_to_l2(uint32_t slot, void *l2, const void *l1, uint32_t bytes)
+{
+    pi_cl_dma_cmd((uint32_t)l2, (uint32_t)l1, bytes, PI_CL_DMA_DIR_LOC2EXT, &transfers[slot]);
+}
+
+void platform_dma_wait(uint32_t slot)
+{
+    pi_cl_dma_cmd_wait(&transfers[slot]);
+}
+
+void *platform_take_l1(uint32_t bytes)
+{
+    return cluster_is_open ? pi_cl_l1_malloc(&cluster, bytes) : NULL;
+}
+
+void *platform_take_l2(uint32_t bytes)
+{
+    return pi_l2_malloc(bytes);
+}
+
+/* In L2, where both the controller and the cluster can reach it. */
+static struct {
+    void (*entry)(void *);
+    void *argument;
+    volatile uint32_t cycles;
+} timed;
+
+static void run_timed(void *unused)
+{
+    pi_perf_conf(1 << PI_PERF_CYCLES);
+    pi_perf_reset();
+    pi_perf_start();
+    timed.entry(timed.argument);
+    pi_perf_stop();
+    timed.cycles = pi_perf_read(PI_PERF_CYCLES);
+}
+
+bool platform_run_on_cluster(void (*entry)(void *), void *argument, uint32_t *cycles)
+{
+    static struct pi_cluster_task task;
+    timed.entry = entry;
+    timed.argument = argument;
+    pi_cluster_task(&task, run_timed, NULL);
+    task.stack_size = MASTER_STACK_BYTES;
+    task.slave_stack_size = WORKER_STACK_BYTES;
+    if (pi_cluster_send_task_to_cl(&cluster, &task))
+        return false;
+    *cycles = timed.cycles;
+    return true;
+}
+
+/* Not pi_time_get_us, which wraps after 71 minutes. */
+uint32_t platform_time_ms(void)
+{
+    return xTaskGetTickCount() * portTICK_PERIOD_MS;
+}
+
+void platform_sleep_ms(uint32_t ms)
+{
+    vTaskDelay(ms / portTICK_PERIOD_MS);
+}
+
+static volatile uint32_t capture_end_ms;
+static volatile bool capture_is_done;
+
+static void note_capture(void *unused)
+{
+    capture_end_ms = platform_time_ms();
+    capture_is_done = true;
+}
+
+bool platform_camera_open(void)
+{
+    static struct pi_himax_conf configuration;
+    pi_himax_conf_init(&configuration);
+    configuration.format = PI_CAMERA_QVGA;
+    pi_open_from_conf(&camera, &configuration);
+    return pi_camera_open(&camera) == 0;
+}
+
+void platform_camera_start(uint8_t *pixels, uint32_t bytes)
+{
+    static pi_task_t done;
+    capture_is_done = false;
+    if (pixels)
+        pi_camera_capture_async(&camera, pixels, bytes, pi_task_callback(&done, note_capture, NULL));
+    pi_camera_control(&camera, PI_CAMERA_CMD_START, NULL);
+}
+
+bool platform_camera_done(uint32_t *time_ms)
+{
+    if (!capture_is_done)
+        return false;
+    *time_ms = capture_end_ms;
+    return true;
+}
+
+void platform_camera_stop(void)
+{
+    pi_camera_control(&camera, PI_CAMERA_CMD_STOP, NULL);
+}
+
+void platform_camera_write(uint16_t address, uint8_t value)
+{
+    pi_camera_reg_set(&camera, address, &value);
+}
+
+void platform_send(enum node destination, enum channel channel, const void *payload, uint32_t bytes)
+{
+    static CPXPacket_t packet;
+    cpxInitRoute(CPX_T_GAP8, (CPXTarget_t)destination, (CPXFunction_t)channel, &packet.route);
+    __builtin_memcpy(packet.data, payload, bytes);
+    packet.dataLength = bytes;
+    cpxSendPacketBlocking(&packet);
+}
+
+/* A function whose queue fills up stalls all of CPX, so each has a task that drains it. */
+static void receive_for_ever(void *function)
+{
+    static CPXPacket_t wifi_packet, app_packet;
+    enum channel channel = (enum channel)(uint32_t)function;
+    CPXPacket_t *packet = channel == CHANNEL_WIFI ? &wifi_packet : &app_packet;
+    for (;;) {
+        cpxReceivePacketBlocking((CPXFunction_t)channel, packet);
+        if (packet->dataLength <= sizeof packet->data)
+            link_receive((enum node)packet->route.source, channel, packet->data, packet->dataLength);
+    }
+}
+
+static void step_for_ever(void *step)
+{
+    for (;;)
+        if (!((bool (*)(void))step)())
+            vTaskDelay(1);
+}
+
+static bool start_task(void (*body)(void *), const char *name, void *argument)
+{
+    return xTaskCreate(body, name, TASK_STACK_WORDS, argument, tskIDLE_PRIORITY + 1, NULL) == pdPASS;
+}
+
+static void open_cluster(void)
+{
+    static struct pi_cluster_conf configuration;
+    pi_cluster_conf_init(&configuration);
+    pi_open_from_conf(&cluster, &configuration);
+    cluster_is_open = pi_cluster_open(&cluster) == 0;
+    if (cluster_is_open)
+        pi_freq_set(PI_FREQ_DOMAIN_CL, CLUSTER_HZ);
+}
+
+static void start(void)
+{
+    pi_gpio_pin_configure(&led, LED_PIN, PI_GPIO_OUTPUT);
+    open_cluster();
+    /* Before CPX, whose queues would fill the controller's L1, where the camera's driver has to live. */
+    bool ready = app_open();
+
+    cpxInit();
+    cpxEnableFunction(CPX_F_WIFI_CTRL);
+    cpxEnableFunction(CPX_F_APP);
+    bool linked = start_task(step_for_ever, "send", (void *)app_send_step) &&
+                  start_task(receive_for_ever, "wifi", (void *)CHANNEL_WIFI) &&
+                  start_task(receive_for_ever, "client", (void *)CHANNEL_APP);
+    if (ready && !(linked && start_task(step_for_ever, "capture", (void *)app_capture_step)))
+        link_report("memory ran out");
+
+    /* The LED blinks for as long as frames are being examined. */
+    for (uint32_t frames = 0;;)
+        if (app_infer_step())
+            pi_gpio_pin_write(&led, LED_PIN, ++frames / 8 % 2);
+        else
+            vTaskDelay(1);
+}
+
+int main(void)
+{
+    pi_bsp_init();
+    /* Setting a clock does not check the voltage, so the voltage goes first. Bitcraze's apps use this call too. */
+    __pi_pmu_voltage_set(PI_PMU_DOMAIN_FC, CORE_MILLIVOLTS);
+    pi_freq_set(PI_FREQ_DOMAIN_FC, CONTROLLER_HZ);
+    return pmsis_kickoff((void *)start);
+}
