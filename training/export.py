@@ -33,7 +33,9 @@ def export_float(network: nn.Module, card: ModelCard, path: Path) -> None:
     outputs = ["logits"]
     if card.task == "detector":
         outputs = [f"{kind}{stride}" for stride in card.strides for kind in ("boxes", "scores")]
-    free_sides = {name: {2: "rows", 3: "columns"} for name in ("image", "logits")}
+    if card.task == "segmenter":
+        network, outputs = nn.Sequential(network, nn.Sigmoid()), ["probabilities"]
+    free_sides = {name: {2: "rows", 3: "columns"} for name in ("image", *outputs)}
     content = io.BytesIO()
     with _quiet():
         torch.onnx.export(

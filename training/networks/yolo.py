@@ -28,5 +28,8 @@ class Yolo(nn.Module):
 
     def forward(self, image: Tensor) -> list[Tensor]:
         """Boxes then scores for each level, as `onboard.inference.boxes.decode` reads them."""
-        heads = zip(self.levels(image), self.box_heads, self.score_heads, strict=True)
+        return self.predict(self.levels(image))
+
+    def predict(self, levels: Sequence[Tensor]) -> list[Tensor]:
+        heads = zip(levels, self.box_heads, self.score_heads, strict=True)
         return [head(features) for features, *pair in heads for head in pair]

@@ -1,0 +1,53 @@
+"""The pixel segmenter, for images of any size."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from crackfly_base.arrays import Floats, Grey
+from onboard.inference.model import Model
+
+SHIPPED = Path(__file__).with_name("segmenter.onnx")
+STRIDE_PX = 32  # of the network's coarsest layer
+TILE_PX = 1024
+CONTEXT_PX = 64  # around a tile; the network looks further, but what lies there barely matters
+
+
+class Segmenter(Model):
+    def __init__(self, path: Path | None = None) -> None:
+        super().__init__(path or SHIPPED, "segmenter")
+
+    def __call__(self, grey: Grey) -> Floats:
+        """The probability that each pixel is a crack, or any of the model's classes."""
+        probabilities = self.by_class(grey)
+        return probabilities[0] if len(probabilities) == 1 else probabilities.max(axis=0)
+
+    def by_class(self, grey: Grey) -> Floats:
+        """Class, row, column."""
+        result = np.empty((len(self.card.classes), *grey.shape), np.float32)
+        for rows, seen_rows, kept_rows in _spans(grey.shape[0]):
+            for columns, seen_columns, kept_columns in _spans(grey.shape[1]):
+                result[:, rows, columns] = self._tile(grey[seen_rows, seen_columns])[
+                    :, kept_rows, kept_columns
+                ]
+        return result
+
+    def _tile(self, grey: Grey) -> Floats:
+        below, right = (-side % STRIDE_PX for side in grey.shape)
+        padded = cv2.copyMakeBorder(grey, 0, below, 0, right, cv2.BORDER_REFLECT_101)
+        probabilities: Floats = self.run(padded.astype(np.float32)[None, None])[0][0]
+        return probabilities
+
+
+def _spans(side: int) -> list[tuple[slice, slice, slice]]:
+    """For each tile: its place, that place with context, and where the first lies in the second."""
+    count = -(-side // TILE_PX)
+    step = -(-side // (count * STRIDE_PX)) * STRIDE_PX
+    spans = []
+    for start in range(0, side, step):
+        stop, first = min(start + step, side), max(start - CONTEXT_PX, 0)
+        spans.append(
+            (slice(start, stop), slice(first, stop + CONTEXT_PX), slice(start - first, stop - first))
+        )
+    return spans

@@ -1,0 +1,1 @@
+"""Labelled images: reading them, splitting them, and drawing augmented batches from them."""

@@ -1,0 +1,59 @@
+"""One labelled image in memory."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from crackfly_base.arrays import Array, Floats, Grey
+
+UNKNOWN = 255  # in a mask: a pixel that no loss looks at. 0 is background, and class n is n + 1.
+OUTLINE_POINTS = 128
+# Pieces of a mask this close are one object, and its box stands this far out, as people draw it.
+OUTLINE_MARGIN_PX = 3
+
+
+@dataclass(frozen=True)
+class Shape:
+    """An object as points around it, so that its box is still tight after turning and cropping."""
+
+    label: int
+    points: Floats  # OUTLINE_POINTS rows of x, y; (0, 0) is the image's corner
+    solid: bool = False  # only its box is known, so any part of that box counts as the object
+
+    @classmethod
+    def from_box(cls, label: int, box: Floats) -> "Shape":
+        corners = np.array([box[[0, 1]], box[[2, 1]], box[[2, 3]], box[[0, 3]]], np.float32)
+        return cls(label, np.resize(corners, (OUTLINE_POINTS, 2)), solid=True)
+
+    @classmethod
+    def from_polygon(cls, label: int, corners: Floats) -> "Shape":
+        closed = np.vstack([corners, corners[:1]])
+        along = np.concatenate([[0], np.hypot(*np.diff(closed, axis=0).T).cumsum()])
+        places = np.linspace(0, along[-1], OUTLINE_POINTS - 4, endpoint=False)
+        spaced = np.column_stack([np.interp(places, along, closed[:, axis]) for axis in (0, 1)])
+        extremes = corners[[*corners.argmin(axis=0), *corners.argmax(axis=0)]]
+        return cls(label, np.vstack([spaced, extremes]).astype(np.float32))
+
+    @property
+    def box(self) -> Floats:
+        return np.concatenate([self.points.min(axis=0), self.points.max(axis=0)])
+
+
+@dataclass(frozen=True)
+class Example:
+    grey: Grey
+    mask: Array | None = None
+    shapes: list[Shape] = field(default_factory=list)
+    label: int | None = None  # of the whole image, where only that is known; -1 is the background
+
+
+def shapes_of(mask: Array) -> list[Shape]:
+    """One shape for each connected piece of each class."""
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * OUTLINE_MARGIN_PX + 1,) * 2)
+    shapes = []
+    for value in np.flatnonzero(cv2.calcHist([mask], [0], None, [UNKNOWN - 1], [1, UNKNOWN])) + 1:
+        grown = cv2.dilate((mask == value).view(np.uint8), disc)
+        for contour in cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            shapes.append(Shape.from_polygon(int(value) - 1, contour.reshape(-1, 2) + 0.5))
+    return shapes

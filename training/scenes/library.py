@@ -1,0 +1,94 @@
+"""Real photographs as material for scenes: their sound parts, their cracks, and the whole of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from crackfly_base.arrays import Array, Floats
+from training.data.example import Example
+from training.scenes.canvas import SHAPE, SIDE, Canvas, blur
+
+_CLEARANCE_PX = 13
+
+
+@dataclass(frozen=True)
+class Library:
+    """Every example has a mask."""
+
+    facades: Sequence[Example]  # cracked walls of many finishes
+    concrete: Sequence[Example]  # sharp and sound
+    plaster: Sequence[Example]  # soft and sound
+    wide_cracks: Sequence[Example]
+    hairlines: Sequence[Example]
+
+    def any_of(self, canvas: Canvas, **weights: float) -> Example:
+        shelf = canvas.pick({name: weight for name, weight in weights.items() if getattr(self, name)})
+        examples: Sequence[Example] = getattr(self, shelf)
+        return examples[canvas.count(0, len(examples) - 1)]
+
+
+def sound_texture(canvas: Canvas, library: Library) -> Floats:
+    """A part of a photograph with no crack in it, mirrored to fill the scene, with a mean of 1."""
+    while True:
+        example = library.any_of(canvas, facades=7, concrete=2.5, plaster=0.7)
+        patch = _sound_part(canvas, example).astype(np.float32) + 1
+        if patch.size:
+            break
+    # Mirroring would fold the lighting into ridges, so most of it is taken out.
+    patch /= blur(patch, 40)
+    # warpAffine mirrors only once, which is not enough for a narrow patch.
+    patch = np.pad(patch, [(max(SIDE - side, 0) // 2 + 30,) * 2 for side in patch.shape], "symmetric")
+    placement = random_placement(canvas, patch.shape, canvas.scale(0.65, 1.7))
+    texture = cv2.warpAffine(patch, placement, SHAPE, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+    limit = 0.25 / max(float(texture[::7, ::7].std()), 1e-3)
+    return texture.clip(0.02) ** min(canvas.scale(0.7, 2.2), max(limit, 0.8))
+
+
+def cut_out_crack(example: Example) -> tuple[Floats, Floats]:
+    """The logarithm of a crack's brightness against the wall beside it, and its mask."""
+    assert example.mask is not None
+    crack = (example.mask == 1).astype(np.float32)
+    around = cv2.dilate(crack, np.ones((5, 5)))
+    log_grey = np.log(example.grey.astype(np.float32) + 6)
+    reach = 4 + 80 * float(crack.mean())
+    wall = (blur(log_grey * (1 - around), reach) + 1e-3 * np.median(log_grey[::9, ::9])) / (
+        blur(1 - around, reach) + 1e-3
+    )
+    return (log_grey - wall) * blur(around, 1.2), crack
+
+
+def random_placement(canvas: Canvas, shape: tuple[int, ...], zoom: float, stray: float = 80) -> Floats:
+    """An affine map that puts an image near the scene's centre, often square to it."""
+    degrees = 90 * canvas.count(0, 3) + (canvas.between(-45, 45) if canvas.chance(0.5) else 0)
+    placement: Floats = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), degrees, zoom)
+    placement[:, 2] += SIDE / 2 - np.array(shape[::-1]) / 2 + canvas.rng.uniform(-stray, stray, 2).round()
+    return placement
+
+
+def padding_of(grey: Array) -> Array:
+    """The flat, dark corners that turning a photograph left in it."""
+    filled = np.zeros((grey.shape[0] + 2, grey.shape[1] + 2), np.uint8)
+    flags = 4 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
+    for x in (0, grey.shape[1] - 1):
+        for y in (0, grey.shape[0] - 1):
+            if grey[y, x] < 70:
+                cv2.floodFill(grey.copy(), filled, (x, y), (0,), (5,), (5,), flags)
+    return filled[1:-1, 1:-1]
+
+
+def _sound_part(canvas: Canvas, example: Example) -> Array:
+    """The largest of many random rectangles that keep clear of cracks, doubts and padding."""
+    assert example.mask is not None
+    if not example.mask.any():
+        return example.grey
+    taken = ((example.mask | padding_of(example.grey)) > 0).view(np.uint8)
+    sums = cv2.integral(cv2.dilate(taken, np.ones((2 * _CLEARANCE_PX + 1,) * 2)))
+    (top, bottom), (left, right) = (
+        np.sort(canvas.rng.integers(0, side, (2, 3000)), 0) for side in sums.shape
+    )
+    clear = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left] == 0
+    merit = (bottom - top) * (right - left) * (clear & (np.minimum(bottom - top, right - left) > 70))
+    best = merit.argmax()
+    return example.grey[top[best] : bottom[best], left[best] : right[best]] if merit[best] else taken[:0]
