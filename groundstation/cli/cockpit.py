@@ -1,0 +1,68 @@
+"""The terminal during a flight: the checks, the question, notices, and the keys."""
+
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+
+from crackfly_base.errors import CrackflyError
+from groundstation.cli.terminal import warn
+from groundstation.flight.watching import Check, Controls, Observer
+
+KEYS = "Ctrl-C lands. Type p to pause, r to resume, or stop to CUT THE MOTORS, then Enter."
+
+
+def check_lines(checks: list[Check]) -> str:
+    marks = {"ok": "ok", "warning": "WARNING", "failed": "FAILED"}
+    return "\n".join(f"{marks[check.verdict]:8}{check.name:17}{check.finding}" for check in checks)
+
+
+class Cockpit(Observer):
+    def __init__(self, controls: Controls, asks: bool) -> None:
+        self._controls, self._asks = controls, asks
+        self.is_cleared = False
+
+    def checked(self, checks: list[Check]) -> None:
+        # A single failure is the one line that the command ends with.
+        if [check.verdict for check in checks].count("failed") != 1:
+            warn(check_lines(checks))
+
+    def confirm(self, question: str) -> bool:
+        if self._asks:
+            print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+            if not (answer := sys.stdin.readline()):
+                raise CrackflyError("Nobody answered. Add --yes to take off without being asked.")
+            if answer.strip().lower() not in ("y", "yes"):
+                return False
+        self._take_keys()
+        self.is_cleared = True
+        return True
+
+    def notice(self, message: str) -> None:
+        with suppress(OSError):  # a closed terminal must not matter
+            warn(message)
+
+    def _take_keys(self) -> None:
+        """From here on, whatever would end or suspend the program lands the vehicle first."""
+        for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), lambda number, frame: self._controls.land())
+        if hasattr(signal, "SIGTTIN"):
+            signal.signal(signal.SIGTTIN, signal.SIG_IGN)  # reading the keyboard from the background suspends
+        threading.Thread(target=self._read_keys, name="keys", daemon=True).start()
+        warn(KEYS)
+
+    def _read_keys(self) -> None:
+        controls = self._controls
+        actions = {
+            b"p": controls.pause,
+            b"r": controls.resume,
+            b"l": controls.land,
+            b"stop": controls.emergency_stop,
+        }
+        # Not through sys.stdin, whose lock a waiting thread would hold at exit.
+        with suppress(OSError):
+            while typed := os.read(0, 1024):
+                for word in typed.lower().split():
+                    actions.get(word, lambda: None)()

@@ -1,0 +1,159 @@
+"""The commands that talk to a vehicle."""
+
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from groundstation.cli.terminal import JsonFlag, print_json, progress_bar, warn
+
+commands = typer.Typer()
+
+Uri = Annotated[
+    str, typer.Option(help="The vehicle, such as radio://0/80/2M/E7E7E7E7E7.", show_default=False)
+]
+DECK_HELP = "The AI deck's address, as HOST or HOST:PORT."
+
+
+@commands.command(rich_help_panel="Fly")
+def fly(
+    plan: Annotated[Path, typer.Argument(help="From `crackfly plan`.")],
+    uri: Uri,
+    deck: Annotated[str, typer.Option(help=DECK_HELP, show_default=False)],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A new folder, or an unfinished one to resume.")
+    ],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Take off without asking.")] = False,
+    close_ups: Annotated[
+        bool, typer.Option("--close-ups", help="Revisit suspect places from 14 cm.")
+    ] = False,
+    stations: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=16, help="Base stations that must stay in sight. Default: those at takeoff, up to 2."
+        ),
+    ] = None,
+    latency_ms: Annotated[
+        int, typer.Option(min=0, max=2000, help="From a frame's exposure to its arrival.")
+    ] = 120,
+    waive: Annotated[
+        list[str] | None, typer.Option(metavar="CHECK", help="Fly although this check fails.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Fly a plan and record the inspection. After a battery change, run it again to fly what is missing."""
+    from contextlib import ExitStack
+
+    from crackfly_base.errors import CrackflyError
+    from crackfly_base.progress import Progress
+    from flight_plans.plan import read_plan
+    from groundstation.cli.cockpit import Cockpit
+    from groundstation.flight import flying
+    from groundstation.flight.watching import Controls
+
+    controls, bars = Controls(), list[Progress]()
+    cockpit = Cockpit(controls, asks=not yes)
+    options = flying.Options(close_ups, latency_ms / 1000, stations, waive or ())
+    with ExitStack() as stack:
+
+        def progress(stage: str, done: float) -> None:
+            """The bar waits until the question has been answered, since it would draw over it."""
+            if cockpit.is_cleared:
+                bars[:] = bars or [stack.enter_context(progress_bar())]
+                bars[0](stage, done)
+
+        outcome = flying.fly(
+            read_plan(plan),
+            uri,
+            deck,
+            output,
+            options,
+            observer=cockpit,
+            controls=controls,
+            progress=progress,
+        )
+    if as_json:
+        print_json({"folder": str(output), **outcome.summary()})
+    else:
+        print(f"Saved {outcome.frames} frames to {output} in {outcome.flown_s:.0f} s of flight.")
+    if not outcome.complete:
+        raise CrackflyError(outcome.message)
+    if not as_json:
+        print(f"{outcome.message} Next: crackfly map {output}")
+
+
+@commands.command(rich_help_panel="Fly")
+def doctor(
+    uri: Uri,
+    deck: Annotated[str | None, typer.Option(help=DECK_HELP)] = None,
+    camera: Annotated[
+        Path | None, typer.Option(help="Check the frames' size against this camera.yaml.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check the radio, firmware, decks, base stations, estimator, battery, stream and exposure. Nothing moves."""
+    from calibration.camera_file import read_camera
+    from crackfly_base.errors import CrackflyError
+    from groundstation.cli.cockpit import check_lines
+    from groundstation.flight import preflight
+
+    with progress_bar() as progress:
+        checks = preflight.doctor(uri, deck, read_camera(camera) if camera else None, progress=progress)
+    failed = [check.name for check in checks if check.verdict == "failed"]
+    if as_json:
+        print_json({"ready": not failed, "checks": [asdict(check) for check in checks]})
+    else:
+        print(check_lines(checks))
+    if failed:
+        raise CrackflyError(f"Not ready to fly. Mend: {', '.join(failed)}.")
+
+
+@commands.command(rich_help_panel="Prepare")
+def wall(
+    uri: Uri,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The wall.yaml to write.")] = Path(
+        "wall.yaml"
+    ),
+) -> None:
+    """Measure a wall by holding the vehicle at three of its corners. The motors stay off."""
+    import sys
+
+    from crackfly_base.files import refuse_to_overwrite
+    from flight_plans.wall import write_wall
+    from groundstation.flight.wall_corners import measure_wall
+
+    def ask(corner: str) -> None:
+        warn(
+            f"Press Enter, then hold the vehicle still at the {corner} corner: level, facing the wall, "
+            "with its front propellers pointing forward and touching it."
+        )
+        sys.stdin.readline()
+
+    refuse_to_overwrite(output)
+    measured = measure_wall(uri, ask)
+    write_wall(output, measured)
+    print(
+        f"The wall is {measured.width_m:.2f} × {measured.height:.2f} m. Next: crackfly plan --wall {output}"
+    )
+
+
+@commands.command(rich_help_panel="Prepare")
+def lighthouse(
+    file: Annotated[Path, typer.Argument(help="A system configuration saved by cfclient.")],
+    uri: Uri,
+    backup: Annotated[
+        Path | None, typer.Option(help="Where to save the old data. Default: a dated file here.")
+    ] = None,
+) -> None:
+    """Write base station geometry to the vehicle for good, and verify it."""
+    from flight_plans.base_stations import read_base_stations
+    from groundstation.flight.lighthouse_setup import write_base_stations
+
+    stations = read_base_stations(file)
+    backup = backup or Path(f"lighthouse-before-{datetime.now():%Y%m%d-%H%M%S}.yaml")
+    with progress_bar() as progress:
+        write_base_stations(stations, uri, backup, progress=progress)
+    channels = ", ".join(str(key + 1) for key in sorted(stations.geos))
+    print(f"Wrote and verified channels {channels}. What the vehicle held before is in {backup}.")

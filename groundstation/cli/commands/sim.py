@@ -1,0 +1,67 @@
+"""`crackfly sim`."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from groundstation.cli.terminal import length_option, warn
+
+commands = typer.Typer()
+
+
+@commands.command(rich_help_panel="Try it")
+def sim(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The vehicle's UDP port; 0 picks one.")] = 19850,
+    deck_port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The deck's TCP port; 0 picks one.")
+    ] = 5000,
+    wall: Annotated[Path | None, typer.Option(help="wall.yaml. Default: 2 × 1.5 m, 2 m ahead.")] = None,
+    camera: Annotated[Path | None, typer.Option(help="camera.yaml. Default: the AI deck's.")] = None,
+    photo: Annotated[Path | None, typer.Option(help="Put this photograph on the wall.")] = None,
+    width: Annotated[float | None, length_option(help="The photograph's width. Default: the wall's.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Fixes the wall, the draughts and the errors.")] = 0,
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME[@S][+S]", help="A fault, so many seconds after takeoff, for so long."),
+    ] = None,
+    list_faults: Annotated[bool, typer.Option("--list-faults", help="Name the faults, and stop.")] = False,
+    protocol: Annotated[int, typer.Option(min=7, max=12, help="7 is firmware 2023.11; 12 is 2026.04.")] = 12,
+    uptime: Annotated[
+        float, typer.Option(min=0, max=1e6, help="Seconds since power-on; stamps wrap at 16777.")
+    ] = 20,
+    jpeg: Annotated[bool, typer.Option("--jpeg", help="Stream JPEG instead of raw frames.")] = False,
+    firmware: Annotated[
+        bool, typer.Option("--firmware", help="Run crackfly's own firmware on the deck.")
+    ] = False,
+    speed: Annotated[float, typer.Option(min=0.1, max=20, help="In multiples of real time.")] = 1.0,
+) -> None:
+    """Serve a virtual Crazyflie and AI deck on this computer, until Ctrl-C."""
+    from sim.faults import FAULTS, parse_fault
+
+    if list_faults:
+        print("\n".join(f"{name:18}{meaning}" for name, meaning in FAULTS.items()))
+        return
+    from groundstation.simulated.serving import prepare_simulation
+
+    simulation = prepare_simulation(
+        wall,
+        camera,
+        photo,
+        width,
+        seed,
+        firmware,
+        faults=[parse_fault(text) for text in fault or ()],
+        protocol=protocol,
+        uptime_s=uptime,
+        jpeg_quality=80 if jpeg else None,
+        ports=(port, deck_port),
+        report=lambda time_s, event: print(f"{time_s:8.2f} s  {event}", flush=True),
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with simulation, suppress(KeyboardInterrupt):
+        print(f"ready: --uri {simulation.uri} --deck {simulation.deck}", flush=True)
+        simulation.run_in_real_time(speed)
+    warn(simulation.truth.summary())

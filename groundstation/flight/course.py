@@ -1,0 +1,83 @@
+"""Where the vehicle should be, where it says it is, and how far these disagree."""
+
+import math
+from collections import deque
+
+from flight_plans.airspace import Point
+from flight_plans.legs import Job
+from flight_plans.trajectory import LAG_S
+from groundstation.flight.commander import Commander
+from groundstation.flight.monitor import LINK_SILENT_S, OFF_COURSE_M, Readings
+from groundstation.flight.telemetry import Pose, Supervisor, Telemetry
+
+TRAIL_S = 1.8  # the vehicle may be at any setpoint of this long ago, whichever controller it runs
+SAG_SHARE = 0.6  # a vehicle with two decks flies low until its controller has learnt the weight
+SETTLES_AFTER_JUMP_S = 0.5
+
+
+class Course:
+    """Points are in the wall's frame, and times are the vehicle's."""
+
+    def __init__(self, job: Job, telemetry: Telemetry, commander: Commander, stations: int) -> None:
+        self._job, self._telemetry, self._commander, self._stations = job, telemetry, commander, stations
+        self._outward_squared = (job.wall.world_from_wall[:3, 2] ** 2).tolist()
+        self._steady_sigma_m = telemetry.health.sigma_m
+        self._jumped_s = -math.inf
+        self.estimate = self.setpoint = job.airspace.point(telemetry.pose.position_m)
+        self._trail: deque[tuple[float, Point]] = deque(maxlen=400)
+        self.off_course_m = 0.0
+
+    @property
+    def here(self) -> Point:
+        """Where a new order must start: the setpoint, unless the vehicle is plainly following another."""
+        telemetry = self._telemetry
+        believable = telemetry.age_s < LINK_SILENT_S and telemetry.health.sigma_m < 0.1
+        settled = telemetry.vehicle_time_s() - self._jumped_s > SETTLES_AFTER_JUMP_S
+        if not (believable and settled and self.off_course_m > OFF_COURSE_M):
+            return self.setpoint
+        return self.estimate[0], self.estimate[1], max(self.estimate[2], self.setpoint[2])
+
+    def read(self, frame_age_s: float) -> Readings:
+        telemetry, airspace = self._telemetry, self._job.airspace
+        now_s, health, jump_m = telemetry.vehicle_time_s(), telemetry.health, telemetry.take_jump_m()
+        if jump_m > OFF_COURSE_M:
+            self._jumped_s = now_s
+        if running := self._commander.running:
+            self.setpoint = airspace.point(running.stage.trajectory.at(now_s - running.began_s)[:3])
+        self._trail.append((now_s, self.setpoint))
+        u, v, n = self.estimate = airspace.point(telemetry.pose.position_m)
+        lately = self._lately(now_s)
+        self.off_course_m = min(math.hypot(u - a, SAG_SHARE * (v - b), n - c) for a, b, c in lately)
+        nearest_m = min(point[2] for point in lately)
+        variances = zip(health.variance_m2 or (0, 0, 0), self._outward_squared, strict=True)
+        return Readings(
+            now_s,
+            clearance_m=nearest_m - 0.06,
+            telemetry_age_s=telemetry.age_s,
+            frame_age_s=frame_age_s,
+            battery_v=health.battery_v,
+            motors_locked=health.shows(Supervisor.LOCKED | Supervisor.CRASHED | Supervisor.TUMBLED),
+            has_fix=None
+            if health.lighthouse_status is None or not self._stations
+            else health.lighthouse_status == 2,
+            stations_short=health.stations is not None and health.stations < self._stations,
+            jump_m=jump_m,
+            sigma_rise_m=health.sigma_m - self._steady_sigma_m,
+            sigma_rise_toward_wall_m=math.sqrt(sum(a * b for a, b in variances)) - self._steady_sigma_m,
+            off_course_m=self.off_course_m,
+            too_close_m=nearest_m - n,
+        )
+
+    def guess_pose(self, time_s: float) -> Pose:
+        """For a frame that no telemetry covers: the setpoint, with the controller's lag."""
+        _, point = min(self._trail, key=lambda entry: abs(entry[0] + LAG_S - time_s))
+        position_m = tuple(self._job.airspace.to_world(point).tolist())
+        return Pose(time_s, position_m, (0.0, 0.0, self._job.wall.facing_yaw_rad))
+
+    def _lately(self, now_s: float) -> list[Point]:
+        points = []
+        for time_s, point in reversed(self._trail):
+            points.append(point)
+            if time_s < now_s - TRAIL_S:
+                break
+        return points

@@ -1,0 +1,131 @@
+"""Gives each frame its pose, and hands it to the disk and to the models, which have a thread each."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from crackfly_base.arrays import Floats, Grey
+from crackfly_base.attitude import quaternion_from_angles, rotation_from_quaternion
+from crackfly_base.transforms import rigid
+from flight_plans.legs import Job
+from groundstation.flight.course import Course
+from groundstation.flight.deck import Picture
+from groundstation.flight.mission import Viewpoints
+from groundstation.flight.recorder import Record, Recorder
+from groundstation.flight.suspects import Suspects
+from groundstation.flight.telemetry import Telemetry
+from groundstation.flight.watching import LiveFrame, Worker
+from onboard.inference.two_stage import Detection
+
+AT_THE_WALL_M = 0.15  # beyond the survey's distance
+WAIT_FOR_POSE_S = 0.5
+DISTRUST_BEFORE_S, DISTRUST_AFTER_S = 0.3, 0.5
+MOST_UNSAVED = 1000  # frames, about two minutes of them
+SHOWN_BACKLOG = 8
+
+# Given a frame, its detection and `world_from_body`, the id of the crack that each box belongs to.
+Tracker = Callable[[Grey, Detection, Floats], Sequence[int | None]]
+
+
+@dataclass(frozen=True)
+class Eyes:
+    two_stage: Callable[[Grey], Detection]
+    suspects: Suspects | None = None
+    tracker: Tracker | None = None
+
+
+class Film:
+    def __init__(
+        self,
+        job: Job,
+        recorder: Recorder,
+        viewpoints: Viewpoints,
+        eyes: Eyes,
+        show: Callable[[LiveFrame], None],
+    ) -> None:
+        self._job, self._recorder, self._viewpoints, self._eyes, self._show = (
+            job,
+            recorder,
+            viewpoints,
+            eyes,
+            show,
+        )
+        self.disk, self.models = Worker("disk"), Worker("models")
+        self._waiting: deque[Picture] = deque()
+        self._distrusted_s: deque[float] = deque(maxlen=200)
+        self._is_recording = False
+        self.takeoff_s = math.inf
+
+    @property
+    def has_failed(self) -> bool:
+        return self.disk.failure is not None or self.disk.backlog > MOST_UNSAVED
+
+    @property
+    def saved(self) -> int:
+        return self._recorder.saved
+
+    def distrust(self, time_s: float) -> None:
+        self._distrusted_s.append(time_s)
+
+    def take(
+        self, pictures: list[Picture], telemetry: Telemetry, course: Course, leaving: bool, is_last: bool
+    ) -> None:
+        """Frames are saved from reaching the wall until `leaving` it. Each waits for the telemetry around it."""
+        self._waiting += pictures
+        while self._waiting:
+            time_s = telemetry.vehicle_time_s(self._waiting[0].time_s)
+            if not is_last and telemetry.pose.time_s <= time_s > telemetry.vehicle_time_s() - WAIT_FOR_POSE_S:
+                return
+            measured = telemetry.pose_at(time_s)
+            pose = measured or course.guess_pose(time_s)
+            doubted = any(
+                -DISTRUST_BEFORE_S < time_s - when < DISTRUST_AFTER_S for when in self._distrusted_s
+            )
+            point, picture = self._job.airspace.point(pose.position_m), self._waiting.popleft()
+            at_the_wall = point[2] < self._job.view.distance_m + AT_THE_WALL_M
+            self._is_recording = at_the_wall or (self._is_recording and not leaving)
+            record = Record(
+                self._recorder.name_for(picture) if self._is_recording else "",
+                picture,
+                time_s - self.takeoff_s,
+                pose.position_m,
+                quaternion_from_angles(pose.angles_rad),
+                measured is not None and not doubted,
+            )
+            if record.file:
+                self.disk.submit(partial(self._recorder.save_frame, record))
+                if record.trusted:
+                    self._viewpoints.add(point)
+            self.models.submit(
+                partial(self._look_at, record), MOST_UNSAVED if record.file else SHOWN_BACKLOG * 4
+            )
+
+    def finish(self) -> None:
+        self.models.finish()
+        self.disk.finish()
+
+    def _look_at(self, record: Record) -> None:
+        eyes, grey, on_deck = self._eyes, record.picture.grey, record.picture.results
+        found = (
+            Detection(on_deck.score, list(on_deck.boxes), on_deck.crack) if on_deck else eyes.two_stage(grey)
+        )
+        world_from_body = rigid(rotation_from_quaternion(record.quaternion), record.position_m)
+        ids = tuple(eyes.tracker(grey, found, world_from_body)) if eyes.tracker and record.file else ()
+        probability = None
+        if eyes.suspects and record.file and record.trusted and eyes.suspects.wants(world_from_body):
+            probability = eyes.suspects.search(grey, world_from_body, found.boxes)
+        if record.file:
+            line = {
+                "file": record.file,
+                "score": round(found.score, 4),
+                "boxes": [[round(value, 3) for value in box] for box in found.boxes],
+                "crack": found.crack,
+                "source": "deck" if on_deck else "ground",
+            }
+            self.disk.submit(partial(self._recorder.save_detection, line | ({"tracks": ids} if ids else {})))
+        file = record.file or None
+        self._show(
+            LiveFrame(record.time_s, grey, world_from_body, record.trusted, file, found, ids, probability)
+        )

@@ -1,0 +1,229 @@
+"""`fly`: one battery's worth of a plan, into an inspection folder. Hardware and simulator take the same path."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from crackfly_base.arrays import Floats, Grey
+from crackfly_base.clock import Clock
+from crackfly_base.errors import Cancelled, CrackflyError
+from crackfly_base.images import read_grey
+from crackfly_base.progress import Progress, no_progress
+from flight_plans.airspace import Point
+from flight_plans.legs import Job, Leg
+from flight_plans.patterns import CLOSE_UP_STANDOFF_M
+from flight_plans.plan import Plan
+from groundstation.flight.commander import Commander
+from groundstation.flight.deck import LATENCY_S, DeckStream
+from groundstation.flight.filming import SHOWN_BACKLOG, Eyes, Film, Tracker
+from groundstation.flight.link import Link
+from groundstation.flight.mission import Mission, Viewpoints
+from groundstation.flight.outcome import Outcome, outcome_of
+from groundstation.flight.pilot import Pilot, Rig
+from groundstation.flight.preflight import WAIVABLE, preflight
+from groundstation.flight.recorder import Recorder
+from groundstation.flight.safety import Condition
+from groundstation.flight.suspects import Suspects
+from groundstation.flight.telemetry import Supervisor, Telemetry
+from groundstation.flight.watching import Controls, LiveFrame, Observer, Status, Worker
+from onboard.inference.two_stage import Detection, TwoStage
+
+CLOSE_UP_SIGMA_M = 0.025
+CLOSE_UP_MOST_SCARES = 3  # retreats for a jump or a hidden station during the survey
+
+
+@dataclass(frozen=True)
+class Options:
+    close_ups: bool = False
+    latency_s: float = LATENCY_S
+    stations: int | None = None  # that must stay in use; by default those at takeoff, two at most
+    waived: Collection[str] = ()  # checks whose failure only warns
+    two_stage: Callable[[Grey], Detection] | None = None  # None is the shipped model, here and below
+    segmenter: Callable[[Grey], Floats] | None = None
+    tracker: Tracker | None = None
+
+
+def fly(
+    plan: Plan,
+    uri: str,
+    deck: str,
+    folder: Path,
+    options: Options | None = None,
+    *,
+    clock: Clock | None = None,
+    observer: Observer | None = None,
+    controls: Controls | None = None,
+    progress: Progress = no_progress,
+) -> Outcome:
+    """Raises only before takeoff. After it, whatever goes wrong ends in a landing and an incomplete outcome."""
+    options, clock = options or Options(), clock or Clock()
+    if unknown := set(options.waived) - set(WAIVABLE):
+        raise CrackflyError(f"'{min(unknown)}' cannot be waived. These checks can: {', '.join(WAIVABLE)}.")
+    link, stream = Link(uri, clock), DeckStream(deck, clock, options.latency_s)
+    flight = _Flight(plan, folder, options, observer or Observer(), controls or Controls(), progress)
+    if flight.has_nothing_left():
+        return flight.conclude(None, Mission(plan, plan.legs, flight.viewpoints))
+    progress("Connecting", 0.0)
+    with link, stream:
+        telemetry = Telemetry(link)
+        return flight.run(Rig(link, telemetry, Commander(link, telemetry.vehicle_time_s), stream))
+
+
+class _Flight:
+    def __init__(
+        self,
+        plan: Plan,
+        folder: Path,
+        options: Options,
+        observer: Observer,
+        controls: Controls,
+        progress: Progress,
+    ) -> None:
+        self._plan, self._options, self._observer, self._controls = plan, options, observer, controls
+        self._progress = progress
+        self._recorder = Recorder(folder, plan, options.close_ups)
+        self._eyes = Eyes(options.two_stage or TwoStage(), self._make_suspects(), options.tracker)
+        self._no_close_ups = ""  # why they were not flown
+        self.viewpoints = Viewpoints(plan)
+        self._recall()
+
+    def has_nothing_left(self) -> bool:
+        if self._recorder.earlier is None or self.viewpoints.missing(self._plan.legs):
+            return False
+        suspects, home = self._eyes.suspects, self._plan.airspace.to_world(self._plan.airspace.home)
+        return not (suspects and suspects.legs(self.viewpoints, home))
+
+    def run(self, rig: Rig) -> Outcome:
+        job = self._clear_for_takeoff(rig)
+        self._messenger = Worker("observer")
+        film = Film(job, self._recorder, self.viewpoints, self._eyes, self._tell)
+        mission = Mission(job, self._plan.legs, self.viewpoints)
+        at_takeoff = min(rig.telemetry.health.stations or 1, 2) * ("stations" not in self._options.waived)
+        stations = at_takeoff if self._options.stations is None else self._options.stations
+        pilot = Pilot(job, rig, mission, film, self._controls, stations, self._tell)
+        if self._eyes.suspects:
+            mission.choose_close_ups = partial(self._choose_close_ups, self._eyes.suspects, rig, pilot, film)
+        try:
+            pilot.run()
+        finally:
+            film.finish()
+            self._messenger.finish(timeout_s=5.0)
+        pilot.error = pilot.error or film.models.failure or self._messenger.failure
+        return self.conclude(pilot, mission, film.disk.failure)
+
+    def conclude(
+        self, pilot: Pilot | None, mission: Mission, disk_failure: Exception | None = None
+    ) -> Outcome:
+        recorder, wanted = self._recorder, self._eyes.suspects is not None
+        owed = self._no_close_ups or (
+            "the flight ended first" if pilot and wanted and mission.close_ups is None else ""
+        )
+        outcome = outcome_of(recorder, self._plan, pilot, mission, disk_failure, owed)
+        recorder.log.complete, recorder.log.close_ups = (
+            outcome.complete,
+            outcome.complete and self._options.close_ups,
+        )
+        if pilot:
+            recorder.log.sorties[-1] = outcome.summary()
+        with suppress(OSError):  # on a full disk, the log stays at "unfinished", which is true
+            recorder.save_log()
+        return outcome
+
+    def _make_suspects(self) -> Suspects | None:
+        if not self._options.close_ups or self._plan.settings.standoff < CLOSE_UP_STANDOFF_M + 0.03:
+            return None
+        from groundstation.vision.segmenter import Segmenter
+
+        return Suspects(self._plan, self._options.segmenter or Segmenter())
+
+    def _recall(self) -> None:
+        """What earlier sorties saw."""
+        if (earlier := self._recorder.earlier) is None:
+            return
+        suspects = self._eyes.suspects
+        for number in earlier.trusted.nonzero()[0]:
+            pose = earlier.world_from_body[number]
+            self.viewpoints.add(self._plan.airspace.point(pose[:3, 3]))
+            if suspects and suspects.wants(pose):
+                self._progress("Searching earlier frames", number / len(earlier.files))
+                with suppress(CrackflyError):
+                    grey = read_grey(self._recorder.folder / "frames" / earlier.files[number])
+                    suspects.search(grey, pose, self._eyes.two_stage(grey).boxes)
+
+    def _clear_for_takeoff(self, rig: Rig) -> Job:
+        self._progress("Checking", 0.0)
+        job, clock = self._check(rig, report=True), rig.link.clock
+        asked_s, doing = clock.now(), "Resume inspecting" if self._recorder.earlier else "Inspect"
+        size = f"{job.wall.width_m:.2f} × {job.wall.height:.2f} m from {100 * job.settings.standoff:.0f} cm"
+        if not self._observer.confirm(f"{doing} {size}. Is the room clear for takeoff?"):
+            raise Cancelled
+        if clock.now() - asked_s > 1.0:  # long enough to have moved the vehicle
+            job = self._check(rig, report=False)
+        health = rig.telemetry.health
+        rig.commander.release(arm=health.supervisor is not None and not health.shows(Supervisor.ARMED))
+
+        def is_ready() -> bool:
+            rig.commander.tick()
+            rig.deck.take()
+            health = rig.telemetry.health
+            armed = health.supervisor is None or health.shows(Supervisor.CAN_FLY)
+            return armed and not rig.commander.is_busy and rig.deck.age_s < 1.0
+
+        if not rig.link.wait(is_ready, 4.0) or rig.commander.failure:
+            why = rig.commander.failure or (
+                "no frames arrive" if rig.deck.age_s >= 1.0 else "it does not arm"
+            )
+            raise CrackflyError(f"The vehicle cannot take off: {why}. Restart it and try again.")
+        if self._controls.landing or self._controls.stopped:
+            raise Cancelled
+        self._recorder.begin()
+        return job
+
+    def _check(self, rig: Rig, report: bool) -> Job:
+        checks, job = preflight(self._plan, rig, self._options.waived)
+        failed = [check for check in checks if check.verdict == "failed"]
+        if report or failed:
+            self._observer.checked(checks)
+        if failed:
+            raise CrackflyError(f"Not taking off ({failed[0].name}). {failed[0].finding}")
+        return job
+
+    def _choose_close_ups(
+        self, suspects: Suspects, rig: Rig, pilot: Pilot, film: Film, here: Point
+    ) -> list[Leg] | None:
+        rig.link.clock.catch_up(lambda: not film.models.backlog)
+        if film.models.backlog > 2:  # the last of them show where the vehicle already hovers
+            return None
+        legs = suspects.legs(self.viewpoints, self._plan.airspace.to_world(here))
+        health, scares = rig.telemetry.health, (Condition.POSITION_JUMP, Condition.STATION_HIDDEN)
+        if legs and health.stations is not None and health.stations < 2:
+            self._no_close_ups = "only one base station is in use"
+        elif legs and pilot.steady_sigma_m > CLOSE_UP_SIGMA_M:
+            self._no_close_ups = f"the position is uncertain by {100 * pilot.steady_sigma_m:.0f} cm"
+        elif legs and sum(reason in scares for _, _, reason in pilot.changes) > CLOSE_UP_MOST_SCARES:
+            self._no_close_ups = "the position jumped too often"
+        self._tell(
+            f"No close-ups: {self._no_close_ups}."
+            if self._no_close_ups
+            else f"Close-ups to fly: {len(legs)}."
+        )
+        return [] if self._no_close_ups else legs
+
+    def _tell(self, news: Status | LiveFrame | str) -> None:
+        if isinstance(news, str):
+            self._messenger.submit(partial(self._observer.notice, news))
+        elif isinstance(news, LiveFrame):
+            self._messenger.submit(partial(self._observer.frame, news), unless_behind=8 * SHOWN_BACKLOG)
+        else:
+            self._messenger.submit(partial(self._show_status, news), unless_behind=4 * SHOWN_BACKLOG)
+        if self._messenger.failure:
+            self._controls.land()
+
+    def _show_status(self, status: Status) -> None:
+        self._observer.status(status)
+        try:
+            self._progress(status.task, status.done)
+        except Cancelled:
+            self._controls.land()

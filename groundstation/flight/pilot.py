@@ -1,0 +1,194 @@
+"""The flight itself. Each tick reads the vehicle, names the conditions, chooses the state and acts on it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from flight_plans.legs import Job
+from flight_plans.routes import go_home
+from groundstation.flight.commander import Commander
+from groundstation.flight.course import Course
+from groundstation.flight.deck import DeckStream
+from groundstation.flight.filming import Film
+from groundstation.flight.link import Link
+from groundstation.flight.mission import Mission
+from groundstation.flight.monitor import Monitor, Readings
+from groundstation.flight.safety import DISTRUST, EXITS, TROUBLE, Condition, State, next_state
+from groundstation.flight.steering import Steering
+from groundstation.flight.telemetry import Supervisor, Telemetry
+from groundstation.flight.watching import Controls, Status
+
+TICK_S = 0.05
+SETTLED_S = 0.8  # for the vehicle to catch up with its setpoint, and its last frames to arrive
+TAKEOFF_S = 4.0
+FLYING_BIT_LINGERS_S = 2.1
+OVERDUE_S = 8.0
+STOP_REPEATS_S = 3.0
+SIMULATED_BACKLOG = 16
+DRIFTING_SIGMA_M = 0.04
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A vehicle and its deck, connected."""
+
+    link: Link
+    telemetry: Telemetry
+    commander: Commander
+    deck: DeckStream
+
+
+class Pilot:
+    def __init__(
+        self,
+        job: Job,
+        rig: Rig,
+        mission: Mission,
+        film: Film,
+        controls: Controls,
+        stations: int,
+        tell: Callable[[Status | str], None],
+    ) -> None:
+        self._job, self._rig, self._mission, self._film = job, rig, mission, film
+        self._controls, self._tell = controls, tell
+        self._course = Course(job, rig.telemetry, rig.commander, stations)
+        self._steering = Steering(job, rig.telemetry, rig.commander, self._course)
+        self._monitor = Monitor()
+        self._takeoff_s = film.takeoff_s = rig.telemetry.vehicle_time_s()
+        self._readings = Readings(self._takeoff_s)
+        self._sensed: set[Condition] = set()
+        self._went_far = False
+        self.state, self.reason, self.why_landing = State.INSPECTING, "", ""
+        self.steady_sigma_m = rig.telemetry.health.sigma_m
+        self.changes: list[tuple[float, State, Condition]] = []
+        self.error: Exception | None = None
+        self.least_clearance_m = math.inf
+
+    @property
+    def flown_s(self) -> float:
+        return self._rig.telemetry.vehicle_time_s() - self._takeoff_s
+
+    def run(self) -> None:
+        """Returns when the vehicle is down or out of reach. No failing step keeps the others from running."""
+        rig, clock = self._rig, self._rig.link.clock
+        self._steering.take_off()
+        steps = (rig.link.maintain, rig.commander.tick, self._sense, self._decide, self._act, self._watch)
+        while EXITS[self.state]:
+            try:
+                for step in steps:
+                    self._guarded(step)
+                clock.sleep(TICK_S)
+                clock.catch_up(
+                    lambda: self._film.models.backlog + self._film.disk.backlog < SIMULATED_BACKLOG
+                )
+            except KeyboardInterrupt:
+                self._controls.land()
+        if self.state is State.STOPPED:
+            rig.link.wait(self._has_stopped, STOP_REPEATS_S)
+
+    def _guarded(self, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except Exception as error:
+            self.error = self.error or error
+
+    def _has_stopped(self) -> bool:
+        self._rig.commander.cut_motors()
+        return self._rig.telemetry.health.shows(Supervisor.LOCKED)
+
+    def _sense(self) -> None:
+        self._readings = self._course.read(self._rig.deck.age_s)
+        self._sensed = self._monitor.conditions(self._readings, holding=self.state is State.HOLDING)
+        if not self._sensed.isdisjoint(DISTRUST):
+            self._film.distrust(self._readings.time_s)
+
+    def _decide(self) -> None:
+        controls, steering, commander = self._controls, self._steering, self._rig.commander
+        now_s, health = self._rig.telemetry.vehicle_time_s(), self._rig.telemetry.health
+        down_s = now_s - (commander.landing_ends_s or math.inf)
+        self.error = self.error or self._film.models.failure
+        known = {
+            Condition.EMERGENCY_STOP: controls.stopped,
+            Condition.LAND_ASKED: controls.landing,
+            Condition.PAUSE_ASKED: controls.paused and self.flown_s > TAKEOFF_S / 2,
+            Condition.OWN_ERROR: self.error is not None,
+            Condition.DISK_FAILED: self._film.has_failed,
+            Condition.COMMAND_LOST: steering.has_lapsed,
+            Condition.AT_THE_FLOOR: self.state is State.HOLDING and steering.is_on_floor,
+            Condition.WORK_DONE: self._mission.is_over,
+            Condition.HOME: steering.resting_s >= 0.3,
+            Condition.MOTORS_STOPPED: down_s > FLYING_BIT_LINGERS_S and not health.shows(Supervisor.FLYING),
+            Condition.OVERDUE: now_s > max(commander.ends_s, self._takeoff_s) + OVERDUE_S,
+        }
+        conditions = self._sensed | {condition for condition, holds in known.items() if holds}
+        if steering.is_escaping:
+            conditions.discard(Condition.CALM)
+        if change := next_state(self.state, conditions):
+            self._enter(*change)
+
+    def _enter(self, state: State, reason: Condition) -> None:
+        before, self.state = self.state, state
+        self.changes.append((self.flown_s, state, reason))
+        lasting = reason in (Condition.TROUBLE_LASTS, Condition.AT_THE_FLOOR)
+        self.reason = f"{self.reason}, and {reason.value}" if lasting else reason.value
+        self.why_landing = self.reason if state is State.LANDING else self.why_landing
+        if state is State.STOPPED:
+            self._rig.commander.cut_motors()
+        elif state is State.INSPECTING:
+            self._mission.take_back()
+        elif state is State.RETURNING:
+            self._steering.queue(go_home(self._job, self._steering.end))
+        elif state in (State.HOLDING, State.LANDING) and reason is not Condition.HOME:
+            if before is not State.HOLDING:
+                self._went_far = False
+                self._steering.escape()
+            if state is State.HOLDING and reason in TROUBLE:
+                self._monitor.note_retreat(self._readings.time_s)
+        self._tell(f"{state.value.capitalize()}: {self.reason}.")
+
+    def _act(self) -> None:
+        steering, readings = self._steering, self._readings
+        drifting = readings.has_fix is False or readings.sigma_rise_m > DRIFTING_SIGMA_M
+        if self.state in (State.HOLDING, State.LANDING) and not self._rig.commander.is_landing:
+            if steering.has_lapsed or (drifting and not self._went_far):
+                self._went_far |= drifting
+                steering.escape(far=self._went_far)
+        elif self.state is State.INSPECTING and steering.wants_moves:
+            steering.queue(
+                self._mission.next_moves(
+                    steering.end,
+                    steering.resting_s >= SETTLED_S,
+                    self.flown_s + steering.ahead_s,
+                    self._rig.deck.frames_per_s,
+                )
+            )
+        if self.state is State.LANDING:
+            steering.land(blind=drifting)
+        elif EXITS[self.state]:
+            steering.fly()
+
+    def _watch(self) -> None:
+        rig, course, health = self._rig, self._course, self._rig.telemetry.health
+        leaving = self.state not in (State.INSPECTING, State.HOLDING)
+        self._film.take(rig.deck.take(), rig.telemetry, course, leaving, is_last=not EXITS[self.state])
+        clearance_m = float(self._job.airspace.clearance_m(rig.telemetry.pose.position_m))
+        self.least_clearance_m = min(self.least_clearance_m, clearance_m)
+        self._tell(
+            Status(
+                self.flown_s,
+                self.state,
+                self.reason,
+                self._mission.task,
+                self._mission.done,
+                course.estimate,
+                course.setpoint,
+                clearance_m,
+                health.sigma_m,
+                0.0 if rig.commander.is_landing else course.off_course_m,
+                health.battery_v,
+                health.stations,
+                rig.telemetry.age_s,
+                rig.deck.age_s,
+                self._film.saved,
+            )
+        )

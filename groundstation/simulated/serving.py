@@ -1,0 +1,42 @@
+"""A simulation from a user's files, for `crackfly sim`."""
+
+from pathlib import Path
+from typing import Any
+
+from calibration.camera import AI_DECK_CAMERA
+from calibration.camera_file import read_camera
+from crackfly_base.errors import CrackflyError
+from crackfly_base.images import read_grey
+from flight_plans.wall import read_wall, wall_ahead
+from sim.simulation import Simulation
+from sim.walls.generate import generate_wall
+from sim.walls.photograph import PhotographWall
+from sim.walls.surface import Surface
+
+DEFAULT_WALL = wall_ahead(2.0, 1.5, distance_m=2.0)  # clear of the figures that Bitcraze's examples fly
+
+
+def prepare_simulation(
+    wall_file: Path | None,
+    camera_file: Path | None,
+    photo: Path | None,
+    photo_width_m: float | None,
+    seed: int,
+    own_firmware: bool,
+    **options: Any,
+) -> Simulation:
+    """The `options` are those of `Simulation`."""
+    wall = read_wall(wall_file) if wall_file else DEFAULT_WALL
+    camera = read_camera(camera_file) if camera_file else AI_DECK_CAMERA
+    if photo_width_m is not None and not (photo and photo_width_m > 0.01):
+        raise CrackflyError("--width is the width of a photograph. Give --photo too, and at least 1cm.")
+    surface: Surface
+    if photo:
+        surface = PhotographWall(read_grey(photo), 1000 * (photo_width_m or wall.width_m))
+    else:
+        surface = generate_wall(wall.size_mm, seed)
+    if own_firmware:
+        from sim.emulated_deck import EmulatedDeck
+
+        options["firmware"] = EmulatedDeck()
+    return Simulation(wall, surface, camera, seed=seed, **options)

@@ -1,0 +1,67 @@
+"""What the virtual camera sees. A scene is any function from a shot to a frame."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibration.camera import Camera
+from crackfly_base.arrays import Floats, Grey
+from flight_plans.wall import Wall
+from sim.camera_effects import CameraEffects
+from sim.render import Renderer
+from sim.walls.surface import Surface
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """The truth at the middle of one exposure."""
+
+    number: int
+    time_s: float
+    world_from_body: Floats
+    velocity_m_s: Floats
+
+
+Scene = Callable[[Shot], Grey]
+
+
+class WallScene:
+    def __init__(
+        self,
+        wall: Wall,
+        camera: Camera,
+        surface: Surface,
+        seed: int = 0,
+        effects: CameraEffects | None = None,
+    ) -> None:
+        self._renderer = Renderer(camera, surface, effects)
+        self._wall_from_world, self._body_from_camera = wall.wall_from_world, camera.body_from_camera
+        self._rng = np.random.default_rng([seed, 2])
+        self._last: tuple[Floats, Grey] | None = None
+
+    def __call__(self, shot: Shot) -> Grey:
+        if self._last and np.array_equal(self._last[0], shot.world_from_body):
+            return self._last[1]  # standing on the floor, which a server may do for hours
+        wall_from_camera = self._wall_from_world @ shot.world_from_body @ self._body_from_camera
+        grey = self._renderer.render(
+            wall_from_camera, self._rng, self._wall_from_world[:3, :3] @ shot.velocity_m_s
+        )
+        self._last = shot.world_from_body, grey
+        return grey
+
+
+def numbered_scene(camera: Camera) -> Scene:
+    """Plain frames that cost nothing to render, each with its number in its first pixels."""
+
+    def frame(shot: Shot) -> Grey:
+        grey = np.full((camera.height_px, camera.width_px), 60, np.uint8)
+        grey[0, :4] = list(shot.number.to_bytes(4, "little"))
+        return grey
+
+    return frame
+
+
+def frame_number(grey: Grey) -> int:
+    """Of a frame from `numbered_scene`."""
+    return int.from_bytes(grey[0, :4].tobytes(), "little")

@@ -1,0 +1,1 @@
+"""A virtual Crazyflie: its airframe, and the parts of the stock firmware that a ground station meets."""

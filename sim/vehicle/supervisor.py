@@ -1,0 +1,85 @@
+"""The firmware's supervisor: when the motors may run, and what locks them."""
+
+from enum import Enum, auto
+
+LEVEL_OUT_AFTER_S, LOCK_AFTER_S = 0.5, 2.0
+FLYING_LINGERS_S = 2.0
+WATCHDOG_S = 1.0
+
+
+class State(Enum):
+    DISARMED = auto()
+    READY = auto()
+    FLYING = auto()
+    LEVELLING = auto()
+    CRASHED = auto()
+    LOCKED = auto()
+
+
+class Supervisor:
+    """A brushed Crazyflie 2.1, which arms itself."""
+
+    def __init__(self) -> None:
+        self.state = State.READY
+        self.tumbled = False
+        self._motors_ran_s = -FLYING_LINGERS_S
+        self._is_flying = False
+        self._watchdog_fed_s: float | None = None
+
+    @property
+    def can_fly(self) -> bool:
+        return self.state in (State.READY, State.FLYING, State.LEVELLING)
+
+    @property
+    def info(self) -> int:
+        """Bits 0 to 7 of `supervisor.info`."""
+        bits = (
+            self.state is State.DISARMED and not self.tumbled,
+            self.can_fly,
+            True,
+            self.can_fly,
+            self._is_flying,
+            self.tumbled,
+            self.state is State.LOCKED,
+            self.state is State.CRASHED,
+        )
+        return sum(bit << place for place, bit in enumerate(bits))
+
+    def step(self, now_s: float, motors_on: bool, setpoint_age_s: float) -> None:
+        if motors_on:
+            self._motors_ran_s = now_s
+        self._is_flying = now_s - self._motors_ran_s < FLYING_LINGERS_S
+        if self._watchdog_fed_s is not None and now_s - self._watchdog_fed_s > WATCHDOG_S:
+            self.lock()
+        if self.state in (State.FLYING, State.LEVELLING):
+            self.state = self._next_in_flight(setpoint_age_s)
+        elif self.state is State.READY and self._is_flying:
+            self.state = State.FLYING
+        elif self.state is State.DISARMED and not self.tumbled and not self._is_flying:
+            self.state = State.READY
+
+    def _next_in_flight(self, setpoint_age_s: float) -> State:
+        if self.tumbled:
+            return State.CRASHED
+        if setpoint_age_s > LOCK_AFTER_S:
+            return State.LOCKED
+        # Levelling has no way to "landed", which is why closing the link just after a landing locks.
+        if setpoint_age_s > LEVEL_OUT_AFTER_S:
+            return State.LEVELLING
+        return State.FLYING if self._is_flying else State.READY
+
+    def lock(self) -> None:
+        self.state = State.LOCKED
+
+    def feed_watchdog(self, now_s: float) -> None:
+        self._watchdog_fed_s = now_s
+
+    def arm(self, armed: bool) -> bool:
+        if not armed and self.can_fly:
+            self.state = State.DISARMED if self.state is State.READY else State.LOCKED
+        return self.can_fly or not armed
+
+    def recover(self) -> bool:
+        if self.state is State.CRASHED and not self.tumbled:
+            self.state = State.DISARMED
+        return not self.tumbled
