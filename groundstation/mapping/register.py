@@ -28,6 +28,7 @@ class Crack(BaseModel):
     width_uncertainty_mm: float  # half of the 95% interval of the mean width
     width_repeatability_mm: float  # the part of it that differs between two flights of one crack
     below_resolution: bool
+    mm_per_px: float = 0.0  # of the frames in which it was measured
     box_mm: Box
     widest_at_mm: Point
     direction_deg: float  # 0 is horizontal and 90 vertical, anticlockwise
@@ -54,6 +55,7 @@ class SkippedFrame(BaseModel):
 class Frames(BaseModel):
     used: list[str]
     skipped: list[SkippedFrame]
+    stitched: list[str] = []  # the key frames; the other used ones show the same wall again
     placed_by_pose: list[str] = []  # too little texture to be matched with a neighbour
 
 

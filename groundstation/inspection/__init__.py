@@ -1,0 +1,1 @@
+"""Reading an inspection folder: its poses, frames, camera and wall."""

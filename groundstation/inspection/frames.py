@@ -1,0 +1,84 @@
+"""The images of an inspection: reading them within a memory budget, and telling which are spoilt."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from calibration.camera import Camera
+from crackfly_base.arrays import Grey
+from crackfly_base.errors import CrackflyError
+from crackfly_base.images import read_grey
+
+CACHE_BYTES = 250_000_000
+BLACK, WHITE = 6, 250  # grey levels past which nothing can be made out
+TORN = "it is torn: its rows do not join up"
+_TEAR_RATIO = 1.8
+_STRIPS = 54
+
+
+@dataclass(frozen=True)
+class Verdict:
+    fault: str = ""  # empty for a good frame
+    sharpness: float = 0.0  # comparable between frames of the same piece of wall
+
+
+class FrameStore:
+    """Thread-safe. Keeps the frames read last."""
+
+    def __init__(self, folder: Path, camera: Camera) -> None:
+        self._folder, self._camera = folder, camera
+        self.read = lru_cache(max(4, CACHE_BYTES // (camera.width_px * camera.height_px)))(self._read)
+
+    def judge(self, file: str) -> Verdict:
+        try:
+            grey = self.read(file)
+        except CrackflyError:
+            return Verdict("the file is not an image, or is damaged or cut short")
+        if grey.shape != (self._camera.height_px, self._camera.width_px):
+            return Verdict(
+                f"it is {grey.shape[1]} × {grey.shape[0]} px, but camera.yaml is for "
+                f"{self._camera.width_px} × {self._camera.height_px}; calibrate at the frames' size"
+            )
+        levels = np.sort(grey[::4, ::4], axis=None, kind="stable")
+        dark, bright = levels[len(levels) // 10], levels[-len(levels) // 10]
+        if bright <= 2 * BLACK:
+            return Verdict("it is black")
+        if dark >= WHITE - 5:
+            return Verdict("it is washed out")
+        return Verdict(TORN if _is_torn(grey) else "", _sharpness(grey))
+
+    def _read(self, file: str) -> Grey:
+        grey = read_grey(self._folder / file)
+        return cv2.cvtColor(grey, cv2.COLOR_BayerBG2GRAY) if _is_bayer(grey) else grey
+
+
+def _is_bayer(grey: Grey) -> bool:
+    """Under a colour filter, red and blue differ from the two greens all over the frame."""
+    rows, columns = (side // 2 * 2 for side in grey.shape)
+    red, green, other_green, blue = (
+        float(grey[row:rows:8, column:columns:8].mean()) for row in (0, 1) for column in (0, 1)
+    )
+    return abs(red + blue - green - other_green) + abs(red - blue) > 2 + 0.06 * (green + other_green)
+
+
+def _is_torn(grey: Grey) -> bool:
+    """Whether one row has nothing in common with the next. A joint or an edge disturbs several rows."""
+    strips = cv2.resize(grey.astype(np.float32), (_STRIPS, len(grey)), interpolation=cv2.INTER_AREA)
+    changes = strips[1:] - strips[:-1]
+    steps = np.abs(changes - changes.mean(axis=1, keepdims=True)).mean(axis=1)
+    # The rows just above and below are left out, since a packet ends in the middle of a row.
+    around = np.ones((19, 1), np.uint8)
+    around[8:11] = 0
+    return bool((steps > _TEAR_RATIO * cv2.dilate(steps[:, None], around).ravel() + 0.1).any())
+
+
+def _sharpness(grey: Grey) -> float:
+    """Fine detail as a share of coarser detail. Halving the frame first leaves most noise out."""
+    half = cv2.pyrDown(grey).astype(np.float32)
+    fine, coarse = (
+        cv2.norm(cv2.Laplacian(level, -1), cv2.NORM_L1) / level.size for level in (half, cv2.pyrDown(half))
+    )
+    return float(fine / (coarse + 1e-3))

@@ -1,0 +1,86 @@
+"""The pixel grid that all layers of a map share. Its first row is the top of the wall."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from crackfly_base.arrays import Floats, Grey
+from groundstation.mapping.register import Crack
+from groundstation.mapping.views import Views
+
+TILE_PX = 768
+MAX_PIXELS = 140_000_000
+MAX_SIDE_PX = 32_000  # OpenCV's remap stops a little above this
+
+Window = tuple[slice, slice]  # rows, columns
+
+
+@dataclass(frozen=True)
+class Canvas:
+    shape: tuple[int, int]
+    mm_per_px: float
+
+    def blank(self) -> Grey:
+        return np.zeros(self.shape, np.uint8)
+
+    def to_mm(self, pixels: Floats) -> Floats:
+        points: Floats = (pixels * (1, -1) + (0.5, self.shape[0] - 0.5)) * self.mm_per_px
+        return points
+
+    def to_px(self, points_mm: Floats) -> Floats:
+        pixels: Floats = (points_mm / self.mm_per_px - (0.5, self.shape[0] - 0.5)) * (1, -1)
+        return pixels
+
+    def draw(self, cracks: list[Crack]) -> Grey:
+        """A layer that is 255 on these cracks, at their true width."""
+        layer = self.blank()
+        for path in (np.array(path) for crack in cracks for path in crack.paths):
+            points = np.rint(self.to_px(path[:, :2])).astype(np.int32)
+            # OpenCV draws a thick line a pixel wider than asked.
+            widths = np.maximum(np.rint(path[:, 2] / self.mm_per_px - 0.5), 1).astype(int)
+            starts = np.flatnonzero(np.diff(widths, prepend=0)).tolist()
+            for start, stop in zip(starts, [*starts[1:], len(path)], strict=True):
+                cv2.polylines(layer, [points[start : stop + 1]], False, (255,), int(widths[start]))
+        return layer
+
+    def tiles(self) -> list[Window]:
+        """Of about equal size, so that the cores finish together."""
+        rows, columns = (
+            np.linspace(0, side, math.ceil(side / TILE_PX) + 1).astype(int).tolist() for side in self.shape
+        )
+        return [
+            (slice(top, bottom), slice(left, right))
+            for top, bottom in zip(rows, rows[1:], strict=False)
+            for left, right in zip(columns, columns[1:], strict=False)
+        ]
+
+
+def with_margin(tile: Window, margin_px: int) -> tuple[Window, Window]:
+    """The tile grown by a margin, and the tile's own place within that."""
+    rows, columns = (slice(max(side.start - margin_px, 0), side.stop + margin_px) for side in tile)
+    inner = [
+        slice(side.start - grown.start, side.stop - grown.start)
+        for side, grown in zip(tile, (rows, columns), strict=True)
+    ]
+    return (rows, columns), (inner[0], inner[1])
+
+
+def canvas_for(views: Views) -> Canvas:
+    """At the resolution at which a good part of the wall was seen, whatever a few close-ups offer."""
+    width_mm, height_mm = views.wall_size_mm
+    cell_mm = math.sqrt(width_mm * height_mm) / 200
+    finest = np.full((int(height_mm / cell_mm) + 1, int(width_mm / cell_mm) + 1), np.inf)
+    for (left, bottom, right, top), size in zip(
+        (views.boxes_mm / cell_mm).astype(int), views.mm_per_px, strict=True
+    ):
+        cells = finest[bottom : top + 1, left : right + 1]
+        np.minimum(cells, size, out=cells)
+    seen = finest[np.isfinite(finest)]
+    coarser = np.percentile(seen, 60)
+    # Frames of one standoff differ a little; the middle of them serves best.
+    wanted = np.median(seen[seen <= min(coarser * 1.25, np.percentile(seen, 30) * 1.5)])
+    least = max(math.sqrt(width_mm * height_mm / MAX_PIXELS), max(width_mm, height_mm) / MAX_SIDE_PX)
+    mm_per_px = float(f"{max(float(wanted), 1.005 * least):.3g}")
+    return Canvas((max(1, round(height_mm / mm_per_px)), max(1, round(width_mm / mm_per_px))), mm_per_px)

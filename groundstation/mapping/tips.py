@@ -1,0 +1,153 @@
+"""Where cracks end. A segmenter stops early on a hairline, and drops out at pores, stains and joints.
+
+So each tip is followed on through the mosaic for as long as the dark line lasts, and tips that face
+another line across a small gap are joined to it.
+"""
+
+import cv2
+import numpy as np
+import shapely
+
+from crackfly_base.arrays import Floats, Grey
+from groundstation.mapping.crack_pixels import radius_px
+from groundstation.mapping.lines import (
+    degrees_of,
+    ends_of,
+    length_of,
+    noded,
+    resample,
+    shapes_of,
+    smooth_line,
+)
+from groundstation.mapping.valleys import across, darkest_path, path_to, sample, valleys_along
+
+LOOK_AHEAD_PX = 28
+MAX_LOOKS = 14
+LEAST_DEPTH_SHARE = 0.45  # of the crack's depth just before the tip
+LEAST_DEPTH_SDS = 2.0  # of the wall's own texture
+SHORTEST_FOLLOWED_PX = 8
+GAP_PX = 14.0  # from tip to tip; a tip reaches less far to the side of a line
+_HEADING_PX = 10
+
+
+def follow_tips(lines: list[Floats], mosaic: Grey, probability: Grey, coverage: Grey) -> list[Floats]:
+    degrees, others = degrees_of(lines), shapely.STRtree(shapes_of(lines))
+    followed = []
+    for number, line in enumerate(lines):
+        for tip in reversed(ends_of(line)):
+            if degrees[tip] == 1 and length_of(line) >= SHORTEST_FOLLOWED_PX:
+                radius = radius_px(probability, line[max(len(line) - 6, len(line) // 2)])
+                line = _follow(line, mosaic, coverage, radius, others, number)
+            line = line[::-1]
+        followed.append(line)
+    return _without_doubles(followed, lines)
+
+
+def bridge_gaps(lines: list[Floats], probability: Grey) -> list[Floats]:
+    """Joins each tip to the nearest tip or line that lies just ahead of it."""
+    degrees, shapes = degrees_of(lines), shapes_of(lines)
+    tree, bridges, joined = shapely.STRtree(shapes), [], set()
+    for number, line in enumerate(lines):
+        for toward_tip in (line, line[::-1]):
+            tip = ends_of(toward_tip)[1]
+            if degrees[tip] > 1 or tip in joined:
+                continue
+            near = set(tree.query(shapely.points(tip), "dwithin", 2 * GAP_PX).tolist())
+            targets = [lines[other] for other in sorted(near - {number})]
+            if length_of(line) > 6 * GAP_PX:  # its own other end may close a ring
+                targets.append(toward_tip[:1])
+            if not targets:
+                continue
+            points = np.concatenate(targets)
+            is_tip = np.array([degrees[x, y] == 1 for x, y in points.tolist()])
+            offsets = points - tip
+            distances = np.hypot(*offsets.T) + 1e-9
+            reach = np.where(is_tip, GAP_PX, 0.5 * GAP_PX) + [
+                radius_px(probability, point) if distance < 2 * GAP_PX and tipped else 0
+                for point, distance, tipped in zip(points, distances, is_tip, strict=True)
+            ]
+            costs = distances * (2 - offsets @ _heading(toward_tip) / distances) / reach
+            if costs.min() < 1.2:
+                bridges.append(np.array([tip, points[costs.argmin()]]))
+                joined.add(ends_of(bridges[-1])[1])
+    return noded(lines + bridges)
+
+
+def _heading(line: Floats) -> Floats:
+    offset = line[-1] - line[max(len(line) - 1 - _HEADING_PX, 0)]
+    heading: Floats = offset / (np.hypot(*offset) + 1e-9)
+    return heading
+
+
+def _follow(
+    line: Floats, mosaic: Grey, coverage: Grey, radius: float, others: shapely.STRtree, own: int
+) -> Floats:
+    """The line, with its last point moved to where the crack ends or meets another line."""
+    # A skeleton's last pixels curl into a corner of the mask, so they are found anew.
+    line = line[: max(len(line) - round(radius) - 2, len(line) // 2 + 1, 2)]
+    for _ in range(MAX_LOOKS):
+        onward = _look_ahead(line, mosaic, radius)
+        x, y = np.clip(np.rint(onward), 0, np.subtract(coverage.shape[::-1], 1)).astype(int).T
+        seen = (coverage[y, x] > 0) & (np.abs(onward - np.column_stack([x, y])).max(axis=1, initial=0) < 1)
+        onward = onward[np.logical_and.accumulate(seen)]
+        steps, met = others.query(shapely.points(onward), "dwithin", 2.0 + radius / 2)
+        if (met != own).any():
+            first = np.argmin(np.where(met != own, steps, len(onward)))
+            points = shapely.get_coordinates(others.geometries[met[first]])
+            meeting = points[np.hypot(*(points - onward[steps[first]]).T).argmin()]
+            return np.concatenate([line, onward[: steps[first]], [meeting]])
+        behind = line[: -3 * LOOK_AHEAD_PX]
+        if len(behind) and len(onward):
+            back_on_itself = np.linalg.norm(onward[:, None] - behind, axis=2).min(axis=1) < 2.0 + radius / 2
+            onward = onward[~np.logical_or.accumulate(back_on_itself)]
+        if len(onward) < LOOK_AHEAD_PX - 8:
+            return np.concatenate([line, onward])
+        line = np.concatenate([line, onward[:-6]])
+    return line
+
+
+def _look_ahead(line: Floats, mosaic: Grey, radius: float) -> Floats:
+    """The darkest way on from the line's last point, as far as it is dark enough to be the crack."""
+    valleys, _ = valleys_along(mosaic, smooth_line(resample(line[-16:]), 1.5), radius)
+    width = float(np.median(valleys.width))
+    flank = round(width / 2 + 2.5)
+    heading, half = _heading(line), LOOK_AHEAD_PX * 2 // 3
+    spine = line[-1] + np.arange(LOOK_AHEAD_PX)[:, None] * heading
+    normals = np.broadcast_to(heading[::-1] * (-1, 1), spine.shape)
+    points = across(spine, normals, np.arange(-half - flank, half + flank + 1))
+    strip = sample(mosaic, points)
+    sides = cv2.GaussianBlur(strip, (5, 5), 1.0)
+    wall = np.maximum(np.minimum(sides[:, : -2 * flank], sides[:, 2 * flank :]), 1)
+    depth = 1 - cv2.GaussianBlur(strip, (0, 0), max(0.55, width / 6))[:, flank:-flank] / wall
+    low, usual = np.sort(depth, axis=None)[[depth.size // 6, depth.size // 2]]
+    least = max(
+        LEAST_DEPTH_SHARE * float(np.median(valleys.depth)), usual + LEAST_DEPTH_SDS * (usual - low), 0.02
+    )
+    # Capped, so that one black pore does not pay for a long way over sound wall.
+    totals, came_from = darkest_path(np.clip(depth / least - 1, -1.2, 0.7), half, turn_cost=0.15)
+    row, column = np.unravel_index(totals.argmax(), totals.shape)
+    path = points[np.arange(row + 1), path_to(came_from, int(row), int(column)) + flank][1:]
+    # The dark reaches half a width past the end of the centreline.
+    return path if row >= LOOK_AHEAD_PX - 4 else path[: max(len(path) - int(max(width - 2, 0) / 2), 0)]
+
+
+def _without_doubles(followed: list[Floats], before: list[Floats]) -> list[Floats]:
+    """Two tips that follow the same gap toward each other would each draw it."""
+    tree, kept = shapely.STRtree(shapes_of(followed)), list(followed)
+    for number, line in enumerate(followed):
+        earlier = [other for other in tree.query(tree.geometries[number], "dwithin", 2.5) if other < number]
+        if not earlier:
+            continue
+        points = np.concatenate([kept[other] for other in sorted(earlier)])
+        old = set(map(tuple, before[number].tolist()))
+        for _ in range(2):
+            new = next((at for at, point in enumerate(line[::-1].tolist()) if tuple(point) in old), 0)
+            gaps = np.linalg.norm(line[len(line) - new :, None] - points, axis=2)
+            touching = np.flatnonzero(gaps.min(axis=1) < 2.5)
+            if len(touching):
+                line = np.concatenate(
+                    [line[: len(line) - new + touching[0]], points[[gaps[touching[0]].argmin()]]]
+                )
+            line = line[::-1]
+        kept[number] = line
+    return noded(kept)

@@ -1,0 +1,92 @@
+"""From crack pixels to the centrelines of whole cracks, without joints, edges and specks."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+
+from crackfly_base.arrays import Floats, Grey
+from groundstation.mapping.canvas import Canvas
+from groundstation.mapping.crack_pixels import prune, radius_px, trace
+from groundstation.mapping.joints import remove_joints
+from groundstation.mapping.lines import degrees_of, ends_of, length_of, networks_of, resample
+from groundstation.mapping.register import RejectedLine
+from groundstation.mapping.tips import bridge_gaps, follow_tips
+from groundstation.mapping.valleys import centred, sample, valleys_along
+
+SHORTEST_CRACK_PX = 24
+LEAST_EVIDENCE_PX = 18.0  # the segmenter's probability, summed along a crack
+LEAST_PEAK = 0.6  # probability
+LEAST_DEPTH = 0.04  # as a share of the wall's brightness
+
+
+@dataclass(frozen=True)
+class Branch:
+    points_mm: Floats
+    radius_mm: float  # the crack lies within about this distance
+    junctions: tuple[bool, bool] = (False, False)  # whether it meets others, at its start and its end
+
+
+def trace_cracks(
+    mosaic: Grey, probability: Grey, coverage: Grey, canvas: Canvas, keep_straight: bool = False
+) -> tuple[list[list[Branch]], list[RejectedLine]]:
+    """The branches of each crack, and the dark lines that were judged to be something else."""
+    networks = [
+        one
+        for one in networks_of(trace(probability, canvas))
+        if _likelihoods(one, probability).max() > LEAST_PEAK
+    ]
+    lines = follow_tips([line for network in networks for line in network], mosaic, probability, coverage)
+    lines = prune(bridge_gaps(lines, probability), probability)
+    rejected = []
+    if not keep_straight:
+        lines, joints = remove_joints(lines, mosaic, probability, canvas.mm_per_px)
+        lines = prune(lines, probability)
+        rejected = [_rejected([joint.line], joint.reason, canvas) for joint in joints]
+    cracks = []
+    for network in networks_of(lines):
+        length_px, evidence = sum(map(length_of, network)), _likelihoods(network, probability).sum()
+        if length_px < SHORTEST_CRACK_PX or evidence < LEAST_EVIDENCE_PX:
+            continue
+        branches, depth = _branches(network, mosaic, probability, canvas)
+        if depth < LEAST_DEPTH:
+            rejected.append(_rejected(network, "not darker than the wall on both sides", canvas))
+        else:
+            cracks.append(branches)
+    return cracks, rejected
+
+
+def _likelihoods(network: list[Floats], probability: Grey) -> Floats:
+    """At each pixel along the lines."""
+    return (
+        np.concatenate(
+            [sample(probability, resample(line)[:, None], cv2.INTER_LINEAR)[:, 0] for line in network]
+        )
+        / 255
+    )
+
+
+def _branches(
+    network: list[Floats], mosaic: Grey, probability: Grey, canvas: Canvas
+) -> tuple[list[Branch], float]:
+    """Centred on the crack, with the usual depth of its valley."""
+    degrees, branches, depths = degrees_of(network), [], []
+    for line in sorted(network, key=length_of, reverse=True):
+        probes = line[np.linspace(0, len(line) - 1, 9).astype(int)[1:-1]]
+        radius = max(sorted(radius_px(probability, point) for point in probes)[-2], 2.0)
+        start, end = ends_of(line)
+        held = [radius_px(probability, node) + 1 if degrees[node] > 1 else 0.0 for node in (start, end)]
+        line = centred(mosaic, line, radius, (held[0], held[1]))
+        depths.append(valleys_along(mosaic, line, radius)[0].depth)
+        branches.append(
+            Branch(canvas.to_mm(line), radius * canvas.mm_per_px, (degrees[start] > 2, degrees[end] > 2))
+        )
+    return branches, float(np.median(np.concatenate(depths)))
+
+
+def _rejected(lines: list[Floats], reason: str, canvas: Canvas) -> RejectedLine:
+    outlines = [shapely.get_coordinates(shapely.simplify(shapely.linestrings(line), 0.7)) for line in lines]
+    return RejectedLine(
+        paths=[canvas.to_mm(outline).round(1).tolist() for outline in outlines], reason=reason
+    )
