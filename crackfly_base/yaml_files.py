@@ -54,8 +54,10 @@ def parse_yaml(content: bytes, source: Path) -> dict[Any, Any]:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = "it holds a tab; use spaces" if "'\\t'" in str(error.problem) else error.problem
         raise CrackflyError(f"{source}{line} is not valid YAML: {problem}.") from error
-    except (yaml.YAMLError, ValueError) as error:
+    except yaml.YAMLError as error:
         raise CrackflyError(f"{source} is not YAML text. Save it as UTF-8.") from error
+    except (ValueError, LookupError, AttributeError) as error:  # how PyYAML fails on, say, a 13th month
+        raise CrackflyError(f"{source} holds an impossible date or number. Put text in quotes.") from error
     if not isinstance(values, dict):
         raise CrackflyError(f"{source} should hold lines of 'key: value', with a space after each colon.")
     return values

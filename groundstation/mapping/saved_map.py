@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from crackfly_base.arrays import Floats, Grey, Mask
 from crackfly_base.errors import CrackflyError
 from crackfly_base.files import read_bytes
-from groundstation.mapping.register import Crack, Register, read_register
+from groundstation.mapping.register import Crack, Register
 
 MAX_LAYER_BYTES = 2_000_000_000
 
@@ -66,11 +66,3 @@ class SavedMap:
             for start, end, width in zip(points, points[1:], widths, strict=False):
                 cv2.line(layer, start, end, 255, width)
         return layer
-
-
-def open_map(inspection: Path) -> SavedMap:
-    if not inspection.is_dir():
-        raise CrackflyError(f"{inspection} is not a folder. Give the folder of an inspection.")
-    if not (inspection / "map" / "cracks.json").exists():
-        raise CrackflyError(f"{inspection} has no map yet. Run `crackfly map` on it first.")
-    return SavedMap(inspection, read_register(inspection / "map" / "cracks.json"))

@@ -1,0 +1,118 @@
+"""`crackfly map`, `export` and `compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from groundstation.cli.terminal import JsonFlag, print_json, print_table, progress_bar, warn
+
+commands = typer.Typer()
+
+Inspection = Annotated[Path, typer.Argument(metavar="DIR", help="An inspection folder.")]
+Model = Annotated[
+    Path | None, typer.Option(metavar="ONNX", help="Your own model, in place of the shipped one.")
+]
+
+
+@commands.command("map", rich_help_panel="Results")
+def map_(
+    inspection: Inspection,
+    scheme: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Width classes: bre-251 (at first), aci-dry, aci-humid, aci-deicing, aci-seawater, "
+            "aci-water-retaining, eurocode-dry or eurocode-exposed.",
+        ),
+    ] = None,
+    segmenter: Model = None,
+    classifier: Model = None,
+    detector: Model = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Stitch an inspection, measure its cracks, and write DIR/map/."""
+    from groundstation.actions import map_inspection
+    from groundstation.reports.content import REGISTER_HEADINGS, register_row, verdict
+
+    with progress_bar() as progress:
+        saved = map_inspection(
+            inspection,
+            scheme=scheme,
+            segmenter=segmenter,
+            classifier=classifier,
+            detector=detector,
+            progress=progress,
+        )
+    register = saved.register
+    if register.frames.skipped:
+        warn(f"{len(register.frames.skipped)} frames were skipped. The report names them, with the reasons.")
+    if register.unmatched_reviews:
+        warn(f"{len(register.unmatched_reviews)} review entries match no crack. The report lists them.")
+    if as_json:
+        print(register.model_dump_json())
+        return
+    if register.cracks:
+        print_table(REGISTER_HEADINGS, map(register_row, register.cracks))
+    print(f"{verdict(register)}\nReport: {saved.folder / 'report.html'}")
+
+
+@commands.command(rich_help_panel="Results")
+def export(
+    inspection: Inspection,
+    formats: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--format", "-f", help="html, pdf, csv, json, dxf, tiff or png, into DIR/map/. Default: all."
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A new file, whose suffix chooses the format.")
+    ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write the reviewed cracks as training data.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write the crack map as PDF, DXF, TIFF and more, with its review."""
+    from groundstation.actions import export_map, open_review
+    from groundstation.reports.export import FORMATS
+    from groundstation.review.labels import export_labels
+
+    if formats and output:
+        raise typer.BadParameter("give --format or --output, not both: the file's suffix is its format")
+    targets: list[Path | str] = [output] if output else [*(formats or ([] if labels else FORMATS))]
+    with progress_bar() as progress:
+        saved = open_review(inspection, progress).saved_map
+    written = [export_map(saved, target) for target in targets]
+    if labels:
+        export_labels(saved, labels)
+        written.append(labels)
+    if as_json:
+        print_json({"files": list(map(str, written))})
+    else:
+        print(*written, sep="\n")
+
+
+@commands.command(rich_help_panel="Results")
+def compare(
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="The earlier inspection.")],
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="The later inspection of the same wall.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Say which cracks are new, grown or gone, and draw them in NEW/map/changes.png."""
+    from crackfly_base.images import write_image
+    from groundstation.actions import compare_inspections
+    from groundstation.compare.comparison import CHANGE_HEADINGS, NOT_ALIGNED, change_row, draw_changes
+
+    with progress_bar() as progress:
+        comparison = compare_inspections(old, new, progress)
+    picture = comparison.new.folder / "changes.png"
+    write_image(picture, draw_changes(comparison).image)
+    if not comparison.aligned:
+        warn(NOT_ALIGNED)
+    if as_json:
+        print_json(comparison.values())
+        return
+    print_table(CHANGE_HEADINGS, map(change_row, comparison.changes))
+    print(f"Picture: {picture}")
