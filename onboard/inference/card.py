@@ -9,7 +9,7 @@ from crackfly_base.errors import CrackflyError
 
 FORMAT = 1
 METADATA_KEY = "crackfly"
-TASKS = ("classifier", "detector", "segmenter")
+TASKS = ("classifier", "detector", "segmenter", "embedder", "namer")
 
 Anchors = tuple[tuple[tuple[float, float], ...], ...]  # level, anchor, (width, height) in input pixels
 

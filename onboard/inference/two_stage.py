@@ -55,11 +55,13 @@ class TwoStage:
     def __init__(self, classifier: Path | None = None, detector: Path | None = None) -> None:
         self.classifier = Classifier(classifier)
         self.detector = Detector(detector)
+        # The shipped gate knows cracks alone, so it must not hide a detector's other classes.
+        self.gated = classifier is not None or self.detector.card.classes == self.classifier.card.classes
 
     def __call__(self, grey: Grey) -> Detection:
-        return Detection.from_rows(*self.rows(grey), self.detector.card.classes)
-
-    def rows(self, grey: Grey) -> tuple[float, Floats]:
-        """The classifier's score, and the detector's rows if the gate opened."""
         score = float(self.classifier(grey).max())
-        return score, self.detector(grey) if score >= self.classifier.card.threshold else np.empty((0, 6))
+        rows = self.detector(grey) if self.opens(score) else np.empty((0, 6))
+        return Detection.from_rows(score, rows, self.detector.card.classes)
+
+    def opens(self, score: float) -> bool:
+        return score >= self.classifier.card.threshold or not self.gated

@@ -36,6 +36,10 @@ class Shape:
         return cls(label, np.vstack([spaced, extremes]).astype(np.float32))
 
     @property
+    def extent(self) -> float:
+        return float(np.ptp(self.points, axis=0).max())
+
+    @property
     def box(self) -> Floats:
         return np.concatenate([self.points.min(axis=0), self.points.max(axis=0)])
 
@@ -46,6 +50,21 @@ class Example:
     mask: Array | None = None
     shapes: list[Shape] = field(default_factory=list)
     label: int | None = None  # of the whole image, where only that is known; -1 is the background
+
+    @property
+    def main_label(self) -> int:
+        """The image's own class, or else that of its longest object."""
+        if self.label is not None:
+            return self.label
+        longest = max(self.shapes, key=lambda shape: shape.extent, default=None)
+        return -1 if longest is None else longest.label
+
+    @property
+    def boxes(self) -> Floats:
+        """Rows of x0, y0, x1, y1 and class."""
+        rows = np.array([(*shape.box, shape.label) for shape in self.shapes]).reshape(-1, 5)
+        rows[:, :4] = rows[:, :4].clip(0, self.grey.shape[::-1] * 2)
+        return rows
 
 
 def shapes_of(mask: Array) -> list[Shape]:

@@ -17,7 +17,7 @@ def stack_examples(examples: Sequence[Example], max_shapes: int) -> dict[str, Ar
     shape_labels = np.full((count, max_shapes), -1, np.int64)
     solid = np.zeros((count, max_shapes), bool)
     for row, example in enumerate(examples):
-        largest = sorted(example.shapes, key=lambda shape: -np.ptp(shape.points, axis=0).max())
+        largest = sorted(example.shapes, key=lambda shape: -shape.extent)
         for column, shape in enumerate(largest[:max_shapes]):
             points[row, column] = 2 * shape.points / example.grey.shape[::-1] - 1
             shape_labels[row, column], solid[row, column] = shape.label, shape.solid

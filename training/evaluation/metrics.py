@@ -67,6 +67,15 @@ def confusion_matrix(wanted: Array, found: Array, classes: int) -> Array:
     return np.bincount(wanted * classes + found, minlength=classes**2).reshape(classes, classes)
 
 
+def best_labels(probabilities: Floats) -> Array:
+    """Each row's likeliest class, or -1 for the background if none reaches a half."""
+    return np.where(probabilities.max(axis=1) >= 0.5, probabilities.argmax(axis=1), -1)
+
+
+def balanced_accuracy(wanted: Array, found: Array) -> float:
+    return float(np.mean([np.mean(found[wanted == label] == label) for label in np.unique(wanted)]))
+
+
 def match_boxes(found: Floats, wanted: Floats, least_overlap: float = 0.5) -> Mask:
     """Which found boxes (x0, y0, x1, y1, score, class; best first) hit a true one (x0, y0, x1, y1, class)."""
     merit = overlaps(found, wanted) * (found[:, None, 5] == wanted[:, 4])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import safetensors
@@ -12,8 +13,12 @@ from crackfly_base.errors import CrackflyError
 from crackfly_base.files import write_atomically
 from onboard.inference.card import ModelCard
 from training.networks.alexnet import AlexNet
+from training.networks.embedder import EmbeddingNet
 from training.networks.tiny_yolov4 import tiny_yolov4
 from training.networks.unet import UNet
+from training.networks.yolov3 import Yolov3
+from training.networks.yolov5 import Yolov5
+from training.networks.yolov7_tiny import Yolov7Tiny
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,17 @@ class Architecture:
     quantise: bool = False  # whether it is exported as int8 as well
 
 
+def _family(name: str, network: Callable[[ModelCard], nn.Module], *switches: str) -> dict[str, Architecture]:
+    """A ground detector with each choice of its switches, named like `yolov7-tiny+cbam+p2`."""
+    choices = [chosen for count in range(len(switches) + 1) for chosen in combinations(switches, count)]
+    return {
+        "+".join([name, *chosen]): Architecture(
+            "detector", network, strides=(4, 8, 16, 32)["p2" not in chosen :]
+        )
+        for chosen in choices
+    }
+
+
 ARCHITECTURES = {
     "alexnet": Architecture("classifier", AlexNet, (227, 227), quantise=True),
     # Four anchors keep every layer's channels a multiple of the deck's SIMD width.
@@ -33,6 +49,10 @@ ARCHITECTURES = {
         "detector", tiny_yolov4, strides=(16, 32), anchors_per_level=4, quantise=True
     ),
     "unet": Architecture("segmenter", UNet, (256, 256)),
+    **_family("yolov3", Yolov3),
+    **_family("yolov7-tiny", Yolov7Tiny, "cbam", "p2"),
+    **_family("yolov5", Yolov5, "c3tr", "c3str", "wconcat"),
+    "embedder": Architecture("embedder", EmbeddingNet, (48, 48)),
 }
 DEFAULT_ARCHITECTURES = {"classifier": "alexnet", "detector": "tiny-yolov4", "segmenter": "unet"}
 

@@ -1,5 +1,6 @@
 """ResNet-18 for grey images, with ImageNet weights."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import safetensors.torch
@@ -33,7 +34,7 @@ class ResNet18(nn.Module):
         self.conv1, self.bn1 = nn.Conv2d(1, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
         self.layer1, self.layer2, self.layer3, self.layer4 = (
             nn.Sequential(_Residual(inputs, outputs, outputs // inputs), _Residual(outputs, outputs, 1))
-            for inputs, outputs in zip(CHANNELS, CHANNELS[1:], strict=False)
+            for inputs, outputs in pairwise(CHANNELS)
         )
 
     def forward(self, image: Tensor) -> list[Tensor]:

@@ -59,7 +59,7 @@ def formwork(canvas: Canvas, library: Library) -> None:
 
 
 def ledge(canvas: Canvas, library: Library) -> None:
-    """A sill, a pipe or a window's frame: parallel bands, perhaps round a corner, and something else beyond."""
+    """A sill, a pipe or a window's frame: parallel bands, perhaps round a corner."""
     along, across = _line_axes(canvas)
     depth = across * canvas.sign() - canvas.between(-40, 170)
     if canvas.chance(0.35):
