@@ -1,0 +1,1 @@
+"""Naming findings from fused local, global and handcrafted features."""

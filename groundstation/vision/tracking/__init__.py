@@ -1,0 +1,1 @@
+"""Following detections from frame to frame, so that each crack has one id."""

@@ -1,0 +1,28 @@
+"""What a box looks like, as a unit vector: Deep SORT's appearance embedding."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from crackfly_base.arrays import Floats, Grey
+from onboard.inference.levels import network_input
+from onboard.inference.model import Model
+
+SHIPPED = Path(__file__).with_name("embedder.onnx")
+
+
+class Embedder(Model):
+    def __init__(self, path: Path | None = None) -> None:
+        super().__init__(path or SHIPPED, "embedder")
+
+    def __call__(self, grey: Grey, boxes: Floats) -> list[Floats]:
+        size = self.card.input_size
+        return [self.run(network_input(_crop(grey, box, size), size))[0][0] for box in boxes]
+
+
+def _crop(grey: Grey, box: Floats, size: tuple[int, int]) -> Grey:
+    left, top = np.minimum(box[:2], np.subtract(grey.shape[::-1], 1)).astype(int)
+    crop = grey[top : max(int(box[3]), top) + 1, left : max(int(box[2]), left) + 1]
+    # Averaging down from twice the size keeps thin lines, at a fraction of the cost of doing so in one step.
+    return cv2.resize(cv2.resize(crop, (2 * size[0], 2 * size[1])), size, interpolation=cv2.INTER_AREA)

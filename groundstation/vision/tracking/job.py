@@ -1,0 +1,121 @@
+"""What `crackfly track` does: detect and track through footage, and write the results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crackfly_base.arrays import Floats, Grey
+from crackfly_base.errors import CrackflyError
+from crackfly_base.files import refuse_to_overwrite, write_atomically
+from crackfly_base.progress import Progress, no_progress
+from groundstation.vision.tracking.footage import open_footage
+from groundstation.vision.tracking.hindsight import in_hindsight
+from groundstation.vision.tracking.outputs import codec_of, mot_text, write_video
+from groundstation.vision.tracking.tracker import Sighting, Tracker
+from onboard.inference.two_stage import Classifier, Detector
+
+WEAK_SHARE = 0.4  # of the detector's threshold: boxes down to this score may continue a track
+
+
+class Finder:
+    """A detector's boxes, weak ones too. Where the classifier sees nothing, all of them count as weak."""
+
+    def __init__(self, classifier: Path | None = None, detector: Path | None = None) -> None:
+        self._detector = Detector(detector)
+        # The shipped classifier knows only cracks, so it gates no other detector unasked.
+        self._gate = Classifier(classifier) if classifier or not detector else None
+        self.threshold, self.classes = self._detector.card.threshold, self._detector.card.classes
+
+    def __call__(self, grey: Grey) -> Floats:
+        rows = self._detector(grey, WEAK_SHARE * self.threshold)
+        strong = rows[:, 4] >= self.threshold
+        if self._gate and strong.any() and self._gate(grey).max() < self._gate.card.threshold:
+            rows[strong, 4] = np.nextafter(self.threshold, 0)
+        return rows
+
+
+@dataclass(frozen=True)
+class Tracked:
+    files: list[str]  # of each frame
+    frames: list[list[Sighting]]
+    classes: tuple[str, ...]
+    warnings: list[str]
+
+    def records(self) -> list[dict[str, Any]]:
+        def described(one: Sighting) -> dict[str, Any]:
+            box = [round(edge, 1) for edge in one.box]
+            return {"id": one.id, "box": box, "score": round(one.score, 3), "class": self.classes[one.label]}
+
+        return [
+            {"frame": number, "file": file, "tracks": [described(one) for one in found]}
+            for number, (file, found) in enumerate(zip(self.files, self.frames, strict=True), 1)
+        ]
+
+    def summary(self) -> list[tuple[str, ...]]:
+        """A row under `SUMMARY_HEADINGS` for each id."""
+        seen: dict[int, list[tuple[float, int, int]]] = {}
+        for number, found in enumerate(self.frames, 1):
+            for one in found:
+                seen.setdefault(one.id, []).append((one.score, number, one.label))
+        return [
+            (
+                str(key),
+                self.classes[rows[0][2]],
+                *map(str, (rows[0][1], rows[-1][1], len(rows), max(rows)[1])),
+            )
+            for key, rows in sorted(seen.items())
+        ]
+
+
+SUMMARY_HEADINGS = ("Id", "Class", "First frame", "Last frame", "Frames", "Clearest frame")
+
+
+def track(
+    paths: Sequence[Path],
+    *,
+    classifier: Path | None = None,
+    detector: Path | None = None,
+    embedder: Path | None = None,
+    moving: bool = False,
+    video: Path | None = None,
+    mot: Path | None = None,
+    progress: Progress = no_progress,
+) -> Tracked:
+    _check_outputs(video, mot)
+    footage, find = open_footage(paths), Finder(classifier, detector)
+    tracker = Tracker(footage.camera, threshold=find.threshold, moving=moving, embedder=embedder)
+    files, pieces, faults = [], [], []
+    for frame in footage:
+        files.append(frame.file)
+        if frame.picture is None:
+            faults.append(frame.fault)
+        else:
+            grey = frame.grey
+            tracker.update(grey, find(grey), frame.wall_from_camera)
+        pieces.append([] if frame.picture is None else tracker.pieces)
+        progress("Tracking", min(len(files) / len(footage), 1))
+    if len(faults) == len(files):
+        raise CrackflyError(faults[0])
+    warnings = [f"Skipped: {fault}" for fault in faults]
+    if len(files) < 0.95 * len(footage) - 2:
+        warnings.append(
+            f"The video is damaged or cut short: {len(files)} of its {len(footage)} frames were read."
+        )
+    tracked = Tracked(files, in_hindsight(pieces), find.classes, warnings)
+    if mot:
+        write_atomically(mot, mot_text(tracked.frames))
+    if video:
+        write_video(video, footage, tracked.frames, find.classes, progress)
+    return tracked
+
+
+def _check_outputs(video: Path | None, mot: Path | None) -> None:
+    if video and mot and video.resolve() == mot.resolve():
+        raise CrackflyError("The video and the MOT text need different names.")
+    for path in filter(None, (video, mot)):
+        refuse_to_overwrite(path)
+    if video:
+        codec_of(video)

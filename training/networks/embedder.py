@@ -1,0 +1,28 @@
+"""The tracker's appearance embedding: from the picture in a box to a unit vector."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from onboard.inference.card import ModelCard
+from training.networks.blocks import Conv
+
+FEATURES = 64
+
+
+class EmbeddingNet(nn.Sequential):
+    """A coarse grid is kept to the end, since the course of a crack is what tells it from the next."""
+
+    def __init__(self, card: ModelCard) -> None:
+        cells = (card.input_size[0] // 16) * (card.input_size[1] // 16)
+        super().__init__(
+            Conv(1, 16, 4, 2),
+            Conv(16, 32, stride=2),
+            Conv(32, 32, stride=2),
+            Conv(32, 48, stride=2),
+            nn.Flatten(),
+            nn.Linear(48 * cells, FEATURES, bias=False),
+            nn.BatchNorm1d(FEATURES),
+        )
+
+    def forward(self, image: Tensor) -> Tensor:
+        return functional.normalize(super().forward(image))
