@@ -42,12 +42,18 @@ class Status:
     wanted: tuple[str, ...]
     done: bool
 
+    @property
+    def progress(self) -> float:
+        to_come = max(ENOUGH_VIEWS - self.views, len(self.wanted))
+        return 1.0 if self.done else self.views / (self.views + to_come)
+
 
 class Session:
-    def __init__(self, board: Board) -> None:
-        self.board = board
+    """Kept views are saved in `folder`, if one is given, as they come."""
+
+    def __init__(self, board: Board, folder: Path | None = None) -> None:
+        self.board, self._folder = board, folder
         self.views: list[View] = []
-        self._frames: list[Grey] = []
         self._fit: Fit | None = None
         self._size_px = (1, 1)
         self._previous_px: Floats | None = None
@@ -78,10 +84,6 @@ class Session:
             )
         return calibrate_views(self.views, self.board, self._size_px)
 
-    def save_views(self, folder: Path) -> None:
-        for view, frame in zip(self.views, self._frames, strict=True):
-            write_image(folder / view.name, frame)
-
     def _no_board(self, frame: Grey) -> str:
         self._misses += 1
         if self.views:
@@ -110,7 +112,8 @@ class Session:
 
     def _keep(self, frame: Grey, corners: Floats) -> None:
         self.views.append(View(f"view-{len(self.views) + 1:02}.png", corners))
-        self._frames.append(frame)
+        if self._folder:
+            write_image(self._folder / self.views[-1].name, frame)
         fit = fit_without_outliers(self.views, self.board, self._size_px)[0]
         self._fit = fit if fit and fit.doubt <= MOST_DOUBT else None
         self._wanted = self._wants(self.views)

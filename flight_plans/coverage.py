@@ -1,15 +1,13 @@
-"""What a flight will see of the wall, and which legs a flight has yet to photograph."""
+"""What a flight will see of the wall."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from crackfly_base.arrays import Floats, Mask
-from flight_plans.legs import Job, Leg
-from flight_plans.optics import view_from
+from flight_plans.legs import Job
 from flight_plans.sortie import Sortie
 from flight_plans.trajectory import SAMPLE_S
 
@@ -55,38 +53,3 @@ def _paint(job: Job, boxes_m: Floats) -> Mask:
     for row, column in np.ndindex(2, 2):
         np.add.at(marks, (corners[:, row, 1], corners[:, column, 0]), 1 if row == column else -1)
     return np.asarray(marks.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32)[:-1, :-1] > 0)
-
-
-def missing_legs(job: Job, legs: Sequence[Leg], positions_world: ArrayLike) -> list[Leg]:
-    """The parts of the legs that no frame was taken near, given the vehicle's position at each good frame."""
-    from scipy.spatial import KDTree  # slow to import, and planning does not need it
-
-    positions = job.airspace.to_wall(np.reshape(positions_world, (-1, 3)))
-    positions = positions[np.isfinite(positions).all(axis=1)]
-    trees: dict[tuple[float, ...], KDTree] = {}
-    missing = []
-    for leg in legs:
-        reach_m = _reach_m(job, leg)
-        if reach_m not in trees:
-            trees[reach_m] = KDTree(positions / reach_m)
-        shares = np.linspace(0, 1, math.ceil(leg.length_m / 0.02) + 1)
-        points = np.add(leg.start, shares[:, None] * np.subtract(leg.end, leg.start))
-        unseen = trees[reach_m].query(points / reach_m, p=np.inf)[0] > 1
-        # Each gap grows by the reach, so that it is flown right up to the frames on either side.
-        grown = min(max(reach_m[:2]) / max(leg.length_m, 1e-9), 1)
-        gaps: list[list[float]] = []
-        for share in shares[unseen].tolist():
-            if not gaps or share - gaps[-1][1] > 3 * grown:
-                gaps.append([share, share])
-            gaps[-1][1] = share
-        missing += [leg.part(max(first - grown, 0), min(last + grown, 1)) for first, last in gaps]
-    return missing
-
-
-def _reach_m(job: Job, leg: Leg) -> tuple[float, ...]:
-    """How far in u, v and n a frame may be from a point of the leg and still stand in for it."""
-    standoff_m = leg.start[2] - job.camera.mount_position_m[0]
-    view = view_from(job.camera, standoff_m, job.settings.position_error)
-    shares = [0.5 if abs(leg.end[axis] - leg.start[axis]) > 1e-6 else 0.3 for axis in (0, 1)]
-    beside = [share * view.spacing_m(axis, job.settings.overlap) for axis, share in enumerate(shares)]
-    return tuple(round(reach_m, 4) for reach_m in (*beside, max(0.25 * standoff_m, 0.04)))

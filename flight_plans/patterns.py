@@ -137,7 +137,7 @@ def _free_parts(job: Job, passes: Iterable[_Pass]) -> list[_Pass]:
 
 
 def _skirting(job: Job, passes: Sequence[_Pass], barred: Box) -> list[_Pass]:
-    """Passes along both sides of a keep-out's margin, and viewpoints beyond it if it hides the passes' ends."""
+    """Passes along both sides of a keep-out's margin, and viewpoints past it if it hides the rows' ends."""
     along, across = job.axis, 1 - job.axis
     (_, first, last), levels = passes[0], [each.level for each in passes]
     low, high = _outline_m(job, across)

@@ -1,6 +1,7 @@
 """A checked plan, and `plan.yaml`. The file holds only choices; the path is derived anew on reading."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -53,14 +54,21 @@ class _PlanFile(Settings):
 
 def make_plan(wall: Wall, camera: Camera = AI_DECK_CAMERA, **settings: Any) -> Plan:
     """The keywords are the fields of `Settings`. A plan that is unsafe or cannot be flown is refused."""
-    job = Job(wall, camera, validate(Settings, settings, "The plan"))
+    job = make_job(wall, camera, **settings)
     check_room(job)
-    legs = survey_legs(job)
-    sorties = tuple(compile_sortie(job, group) for group in split_into_sorties(job, legs))
-    plan = Plan(wall, camera, job.settings, sorties)
-    if not legs or not plan.coverage.share:
+    plan = plan_legs(job, survey_legs(job))
+    if not plan.sorties or not plan.coverage.share:
         raise CrackflyError("The keep-outs and the floor, ceiling and side margins leave no wall to see.")
     return plan
+
+
+def make_job(wall: Wall, camera: Camera, **settings: Any) -> Job:
+    return Job(wall, camera, validate(Settings, settings, "The plan"))
+
+
+def plan_legs(job: Job, legs: Sequence[Leg]) -> Plan:
+    sorties = tuple(compile_sortie(job, group) for group in split_into_sorties(job, legs))
+    return Plan(job.wall, job.camera, job.settings, sorties)
 
 
 def least_standoff_m(camera: Camera) -> float:

@@ -73,6 +73,11 @@ def parse_point_m(text: str) -> list[float]:
     return _parse_lengths_m(text, (3,), "x,y,z, such as 0m,-50cm,0m")
 
 
+def parse_spot_m(text: str) -> tuple[float, float]:
+    u, v = _parse_lengths_m(text, (2,), "u,v from the wall's lower left corner, such as 60cm,40cm")
+    return u, v
+
+
 def _parse_lengths_m(text: str, counts: tuple[int, ...], form: str) -> list[float]:
     parts = text.split(",")
     if len(parts) not in counts:

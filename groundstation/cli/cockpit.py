@@ -4,10 +4,12 @@ import os
 import signal
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from crackfly_base.errors import CrackflyError
-from groundstation.cli.terminal import warn
+from crackfly_base.progress import Progress
+from groundstation.cli.terminal import progress_bar, warn
 from groundstation.flight.watching import Check, Controls, Observer
 
 KEYS = "Ctrl-C lands. Type p to pause, r to resume, or stop to CUT THE MOTORS, then Enter."
@@ -42,6 +44,19 @@ class Cockpit(Observer):
     def notice(self, message: str) -> None:
         with suppress(OSError):  # a closed terminal must not matter
             warn(message)
+
+    @contextmanager
+    def progress_bar(self) -> Iterator[Progress]:
+        """The bar waits until the question has been answered, since it would draw over it."""
+        bars: list[Progress] = []
+        with ExitStack() as stack:
+
+            def progress(stage: str, done: float) -> None:
+                if self.is_cleared:
+                    bars[:] = bars or [stack.enter_context(progress_bar())]
+                    bars[0](stage, done)
+
+            yield progress
 
     def _take_keys(self) -> None:
         """From here on, whatever would end or suspend the program lands the vehicle first."""

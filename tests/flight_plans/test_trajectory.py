@@ -1,4 +1,5 @@
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -62,7 +63,7 @@ def test_any_bytes_decode_or_raise_value_error(data):
 
 @given(st.lists(points, min_size=2, max_size=4), st.floats(0.02, 0.8))
 def test_moves_are_smooth_and_keep_to_their_limits(corners, speed_m_s):
-    moves = [cruise(start, end, speed_m_s) for start, end in zip(corners, corners[1:], strict=False)]
+    moves = [cruise(start, end, speed_m_s) for start, end in pairwise(corners)]
     trajectory = to_trajectory(moves, WALL)
     times_s = np.linspace(0, trajectory.duration_s, 2000)
     assert np.linalg.norm(trajectory.at(times_s, 1), axis=1).max() <= speed_m_s * 1.001

@@ -44,26 +44,16 @@ def fly(
     as_json: JsonFlag = False,
 ) -> None:
     """Fly a plan and record the inspection. After a battery change, run it again to fly what is missing."""
-    from contextlib import ExitStack
-
     from crackfly_base.errors import CrackflyError
-    from crackfly_base.progress import Progress
     from flight_plans.plan import read_plan
     from groundstation.cli.cockpit import Cockpit
     from groundstation.flight import flying
     from groundstation.flight.watching import Controls
 
-    controls, bars = Controls(), list[Progress]()
+    controls = Controls()
     cockpit = Cockpit(controls, asks=not yes)
     options = flying.Options(close_ups, latency_ms / 1000, stations, waive or ())
-    with ExitStack() as stack:
-
-        def progress(stage: str, done: float) -> None:
-            """The bar waits until the question has been answered, since it would draw over it."""
-            if cockpit.is_cleared:
-                bars[:] = bars or [stack.enter_context(progress_bar())]
-                bars[0](stage, done)
-
+    with cockpit.progress_bar() as progress:
         outcome = flying.fly(
             read_plan(plan),
             uri,

@@ -1,0 +1,54 @@
+"""A calibration saved, and told in words."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from calibration.drawing import write_picture_beside
+from calibration.picture import draw_calibration
+from calibration.result import DISTANCES_M, Calibration
+from crackfly_base.errors import CrackflyError
+from crackfly_base.files import refuse_to_overwrite
+
+
+def check_request(path: Path, distances_m: Sequence[float]) -> None:
+    """Call this before the work starts, so that a user does not wave a board in vain."""
+    refuse_to_overwrite(path)
+    if path.suffix.lower() == ".png":
+        raise CrackflyError("A camera file is YAML, and its picture goes beside it. End its name in .yaml.")
+    if not all(0.01 <= distance_m <= 100 for distance_m in distances_m):
+        raise CrackflyError("A distance for the field of view must be between 1 cm and 100 m.")
+
+
+def save_calibration(
+    calibration: Calibration, path: Path, distances_m: Sequence[float] = DISTANCES_M
+) -> Path:
+    """Writes the camera file and, beside it, its picture, whose path is returned."""
+    check_request(path, distances_m)
+    calibration.write(path)
+    return write_picture_beside(path, draw_calibration(calibration, distances_m))
+
+
+def describe(calibration: Calibration, distances_m: Sequence[float] = DISTANCES_M) -> str:
+    summary, fit = calibration.summary(distances_m), calibration.fit
+    lines = [f"{'View':>4}  Error, px"]
+    lines += [
+        f"{number:>4}  {view['error_px']:>9.3f}  {view['file']}"
+        for number, view in enumerate(summary["views"], 1)
+    ]
+    lines += ["", "Parameters, with one standard deviation"]
+    for index, (name, each) in enumerate(summary["parameters"].items()):
+        digits, unit = (2, " px") if index < 4 else (5, "")
+        spread = f"± {each['sigma']:.{digits}f}{unit}" if each["sigma"] else "(not needed)"
+        lines.append(f"{name:>4}  {each['value']:>9.{digits}f} {spread}")
+    lines += ["", "Distance  Field of view    mm a pixel"]
+    for each in summary["fields_of_view"]:
+        size = "{:.0f} x {:.0f} mm".format(*each["fov_mm"])
+        lines.append(f"{100 * each['distance_m']:>5g} cm  {size:<16} {each['mm_per_px']:.2f}")
+    lines += [
+        "",
+        f"{summary['verdict'].capitalize()}: focal length and centre are known to {fit.doubt:.2%} of the "
+        f"focal length. {len(fit.views)} views cover {summary['coverage']:.0%} of the image.",
+    ]
+    if calibration.wanted:
+        lines.append(f"To improve it, add views with: {'; '.join(calibration.wanted)}.")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Calibration from the deck's stream, and the distance trial."""

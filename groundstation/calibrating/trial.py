@@ -1,0 +1,40 @@
+"""The distance trial: fly it, score it, and keep the result beside its frames."""
+
+import json
+from pathlib import Path
+
+from crackfly_base.clock import Clock
+from crackfly_base.errors import CrackflyError
+from crackfly_base.files import write_atomically
+from crackfly_base.progress import Progress, no_progress
+from flight_plans.trial import TrialPlan
+from groundstation.calibrating.trial_scores import TrialResult, score_trial
+from groundstation.flight.flying import fly
+from groundstation.flight.outcome import Outcome
+from groundstation.flight.watching import Controls, Observer
+
+
+def run_trial(
+    trial: TrialPlan,
+    uri: str,
+    deck: str,
+    folder: Path,
+    *,
+    clock: Clock | None = None,
+    observer: Observer | None = None,
+    controls: Controls | None = None,
+    progress: Progress = no_progress,
+) -> TrialResult:
+    """Like a survey, a trial that was cut short goes on where it stopped when it is run again."""
+    outcome = fly(
+        trial.plan, uri, deck, folder, clock=clock, observer=observer, controls=controls, progress=progress
+    )
+    return conclude_trial(trial, outcome, progress)
+
+
+def conclude_trial(trial: TrialPlan, outcome: Outcome, progress: Progress = no_progress) -> TrialResult:
+    if not outcome.complete:
+        raise CrackflyError(outcome.message)
+    result = score_trial(outcome.folder, trial.stations, progress)
+    write_atomically(outcome.folder / "map" / "trial.json", json.dumps(result.summary(), indent=1))
+    return result
