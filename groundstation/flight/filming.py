@@ -2,9 +2,10 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from crackfly_base.arrays import Floats, Grey
 from crackfly_base.attitude import quaternion_from_angles, rotation_from_quaternion
@@ -19,21 +20,21 @@ from groundstation.flight.telemetry import Telemetry
 from groundstation.flight.watching import LiveFrame, Worker
 from onboard.inference.two_stage import Detection
 
+if TYPE_CHECKING:  # it imports scipy, which would delay every flight
+    from groundstation.vision.tracking.tracker import Sighting, Tracker
+
 AT_THE_WALL_M = 0.15  # beyond the survey's distance
 WAIT_FOR_POSE_S = 0.5
 DISTRUST_BEFORE_S, DISTRUST_AFTER_S = 0.3, 0.5
 MOST_UNSAVED = 1000  # frames, about two minutes of them
 SHOWN_BACKLOG = 8
 
-# Given a frame, its detection and `world_from_body`, the id of the crack that each box belongs to.
-Tracker = Callable[[Grey, Detection, Floats], Sequence[int | None]]
-
 
 @dataclass(frozen=True)
 class Eyes:
     two_stage: Callable[[Grey], Detection]
     suspects: Suspects | None = None
-    tracker: Tracker | None = None
+    tracker: "Tracker | None" = None
 
 
 class Film:
@@ -112,7 +113,7 @@ class Film:
             Detection(on_deck.score, list(on_deck.boxes), on_deck.crack) if on_deck else eyes.two_stage(grey)
         )
         world_from_body = rigid(rotation_from_quaternion(record.quaternion), record.position_m)
-        ids = tuple(eyes.tracker(grey, found, world_from_body)) if eyes.tracker and record.file else ()
+        sightings = self._track(record, found, world_from_body)
         probability = None
         if eyes.suspects and record.file and record.trusted and eyes.suspects.wants(world_from_body):
             probability = eyes.suspects.search(grey, world_from_body, found.boxes)
@@ -124,8 +125,19 @@ class Film:
                 "crack": found.crack,
                 "source": "deck" if on_deck else "ground",
             }
-            self.disk.submit(partial(self._recorder.save_detection, line | ({"tracks": ids} if ids else {})))
+            self.disk.submit(partial(self._recorder.save_detection, line))
         file = record.file or None
         self._show(
-            LiveFrame(record.time_s, grey, world_from_body, record.trusted, file, found, ids, probability)
+            LiveFrame(
+                record.time_s, grey, world_from_body, record.trusted, file, found, sightings, probability
+            )
         )
+
+    def _track(self, record: Record, found: Detection, world_from_body: Floats) -> tuple["Sighting", ...]:
+        if not (self._eyes.tracker and record.file):
+            return ()
+        wall_from_camera = (
+            self._job.wall.wall_from_world @ world_from_body @ self._job.camera.body_from_camera
+        )
+        pose = wall_from_camera if record.trusted else None
+        return tuple(self._eyes.tracker.update(record.picture.grey, found.boxes, pose))

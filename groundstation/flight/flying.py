@@ -11,27 +11,24 @@ from crackfly_base.clock import Clock
 from crackfly_base.errors import Cancelled, CrackflyError
 from crackfly_base.images import read_grey
 from crackfly_base.progress import Progress, no_progress
-from flight_plans.airspace import Point
-from flight_plans.legs import Job, Leg
+from flight_plans.legs import Job
 from flight_plans.patterns import CLOSE_UP_STANDOFF_M
 from flight_plans.plan import Plan
+from groundstation.flight.close_ups import CloseUps
 from groundstation.flight.commander import Commander
 from groundstation.flight.deck import LATENCY_S, DeckStream
-from groundstation.flight.filming import SHOWN_BACKLOG, Eyes, Film, Tracker
+from groundstation.flight.filming import SHOWN_BACKLOG, Eyes, Film
 from groundstation.flight.link import Link
 from groundstation.flight.mission import Mission, Viewpoints
 from groundstation.flight.outcome import Outcome, outcome_of
 from groundstation.flight.pilot import Pilot, Rig
 from groundstation.flight.preflight import WAIVABLE, preflight
 from groundstation.flight.recorder import Recorder
-from groundstation.flight.safety import Condition
 from groundstation.flight.suspects import Suspects
 from groundstation.flight.telemetry import Supervisor, Telemetry
 from groundstation.flight.watching import Controls, LiveFrame, Observer, Status, Worker
+from groundstation.vision.segmenter import Segmenter
 from onboard.inference.two_stage import Detection, TwoStage
-
-CLOSE_UP_SIGMA_M = 0.025
-CLOSE_UP_MOST_SCARES = 3  # retreats for a jump or a hidden station during the survey
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ class Options:
     waived: Collection[str] = ()  # checks whose failure only warns
     two_stage: Callable[[Grey], Detection] | None = None  # None is the shipped model, here and below
     segmenter: Callable[[Grey], Floats] | None = None
-    tracker: Tracker | None = None
+    track: bool = False  # number the cracks in the live view
 
 
 def fly(
@@ -84,8 +81,13 @@ class _Flight:
         self._plan, self._options, self._observer, self._controls = plan, options, observer, controls
         self._progress = progress
         self._recorder = Recorder(folder, plan, options.close_ups)
-        self._eyes = Eyes(options.two_stage or TwoStage(), self._make_suspects(), options.tracker)
-        self._no_close_ups = ""  # why they were not flown
+        tracker = None
+        if options.track:
+            from groundstation.vision.tracking.tracker import Tracker
+
+            tracker = Tracker(plan.camera)
+        self._eyes = Eyes(options.two_stage or TwoStage(), self._make_suspects(), tracker)
+        self._close_ups: CloseUps | None = None
         self.viewpoints = Viewpoints(plan)
         self._recall()
 
@@ -103,8 +105,14 @@ class _Flight:
         at_takeoff = min(rig.telemetry.health.stations or 1, 2) * ("stations" not in self._options.waived)
         stations = at_takeoff if self._options.stations is None else self._options.stations
         pilot = Pilot(job, rig, mission, film, self._controls, stations, self._tell)
-        if self._eyes.suspects:
-            mission.choose_close_ups = partial(self._choose_close_ups, self._eyes.suspects, rig, pilot, film)
+
+        def has_searched() -> bool:
+            rig.link.clock.catch_up(lambda: not film.models.backlog)
+            return film.models.backlog <= 2  # the last frames show where the vehicle already hovers
+
+        if suspects := self._eyes.suspects:
+            self._close_ups = CloseUps(job, suspects, rig.telemetry, pilot.course, has_searched, self._tell)
+            mission.chooser = self._close_ups
         try:
             pilot.run()
         finally:
@@ -116,15 +124,12 @@ class _Flight:
     def conclude(
         self, pilot: Pilot | None, mission: Mission, disk_failure: Exception | None = None
     ) -> Outcome:
-        recorder, wanted = self._recorder, self._eyes.suspects is not None
-        owed = self._no_close_ups or (
-            "the flight ended first" if pilot and wanted and mission.close_ups is None else ""
-        )
+        recorder, owed = self._recorder, ""
+        if self._close_ups:
+            owed = "the flight ended first" if mission.close_ups is None else self._close_ups.objection
         outcome = outcome_of(recorder, self._plan, pilot, mission, disk_failure, owed)
-        recorder.log.complete, recorder.log.close_ups = (
-            outcome.complete,
-            outcome.complete and self._options.close_ups,
-        )
+        recorder.log.complete = outcome.complete
+        recorder.log.close_ups = outcome.complete and self._options.close_ups
         if pilot:
             recorder.log.sorties[-1] = outcome.summary()
         with suppress(OSError):  # on a full disk, the log stays at "unfinished", which is true
@@ -134,8 +139,6 @@ class _Flight:
     def _make_suspects(self) -> Suspects | None:
         if not self._options.close_ups or self._plan.settings.standoff < CLOSE_UP_STANDOFF_M + 0.03:
             return None
-        from groundstation.vision.segmenter import Segmenter
-
         return Suspects(self._plan, self._options.segmenter or Segmenter())
 
     def _recall(self) -> None:
@@ -189,27 +192,6 @@ class _Flight:
         if failed:
             raise CrackflyError(f"Not taking off ({failed[0].name}). {failed[0].finding}")
         return job
-
-    def _choose_close_ups(
-        self, suspects: Suspects, rig: Rig, pilot: Pilot, film: Film, here: Point
-    ) -> list[Leg] | None:
-        rig.link.clock.catch_up(lambda: not film.models.backlog)
-        if film.models.backlog > 2:  # the last of them show where the vehicle already hovers
-            return None
-        legs = suspects.legs(self.viewpoints, self._plan.airspace.to_world(here))
-        health, scares = rig.telemetry.health, (Condition.POSITION_JUMP, Condition.STATION_HIDDEN)
-        if legs and health.stations is not None and health.stations < 2:
-            self._no_close_ups = "only one base station is in use"
-        elif legs and pilot.steady_sigma_m > CLOSE_UP_SIGMA_M:
-            self._no_close_ups = f"the position is uncertain by {100 * pilot.steady_sigma_m:.0f} cm"
-        elif legs and sum(reason in scares for _, _, reason in pilot.changes) > CLOSE_UP_MOST_SCARES:
-            self._no_close_ups = "the position jumped too often"
-        self._tell(
-            f"No close-ups: {self._no_close_ups}."
-            if self._no_close_ups
-            else f"Close-ups to fly: {len(legs)}."
-        )
-        return [] if self._no_close_ups else legs
 
     def _tell(self, news: Status | LiveFrame | str) -> None:
         if isinstance(news, str):

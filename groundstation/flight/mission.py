@@ -3,8 +3,9 @@
 import itertools
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
@@ -66,12 +67,17 @@ class Viewpoints:
         return [leg.part(min(max(a, 0), 1), max(min(b, 1), 0)) for a, b in gaps]
 
 
+class Chooser(Protocol):
+    def choose(self, viewpoints: Viewpoints, here: Point) -> list[Leg] | None: ...
+    def are_safe(self) -> bool: ...
+
+
 class Mission:
-    """`choose_close_ups` is asked once, after the survey, and answers None until it is ready."""
+    """The survey, and then the close-ups of the `chooser`, if it is given one."""
 
     def __init__(self, job: Job, survey: Sequence[Leg], viewpoints: Viewpoints) -> None:
         self._job, self._survey, self.viewpoints = job, survey, viewpoints
-        self.choose_close_ups: Callable[[Point], list[Leg] | None] | None = None
+        self.chooser: Chooser | None = None
         self.close_ups: list[Leg] | None = None
         self._waiting = deque(viewpoints.missing(survey))
         self._handed: list[Leg] = []
@@ -107,6 +113,9 @@ class Mission:
             self._begin_round(here)
         if not self._waiting:
             return []
+        if self.close_ups and self.chooser and not self.chooser.are_safe():
+            self.is_over = True
+            return []
         leg = self._slowed(self._waiting[0], frames_per_s)
         moves = fly_leg(self._job, here, leg, 0)
         needed_s = sum(move.duration_s for move in (*moves, *go_home(self._job, leg.end))) + LANDING_S
@@ -123,9 +132,9 @@ class Mission:
             self._rounds += bool(self._waiting)
         if self._waiting:
             return
-        if self.choose_close_ups is None or self.close_ups is not None:
+        if self.chooser is None or self.close_ups is not None:
             self.is_over = True
-        elif (legs := self.choose_close_ups(here)) is not None:
+        elif (legs := self.chooser.choose(self.viewpoints, here)) is not None:
             self.close_ups, self._waiting, self._rounds, self.is_over = legs, deque(legs), 1, not legs
             self._whole_s = self._left_s = _duration_s(legs)
 

@@ -1,9 +1,9 @@
 """Reduces readings to the named conditions of the safety table. It takes plain values only."""
 
-from collections import deque
 from dataclasses import dataclass, field
 
 from groundstation.flight.safety import TROUBLE, Condition
+from groundstation.flight.steps import RESTART_M
 
 LINK_SILENT_S = 0.5
 STREAM_STALLED_S = 1.3
@@ -12,8 +12,9 @@ STATION_HIDDEN_S, NO_STATION_S = 0.3, 3.0
 LOST_SIGMA_M = 0.1
 OFF_COURSE_M, OFF_COURSE_S = 0.2, 0.3
 TROUBLE_LASTS_S = 10.0
-CALM_S = 0.6  # for each recent retreat
-RETREATS, RETREATS_WITHIN_S = 6, 45.0
+CALM_S, LONGEST_CALM_S = 0.6, 2.4  # the first is for each recent retreat
+RETREATS, RESTARTS, RECENT_S = 7, 3, 30.0
+MOST_STEPPED_SHARE = 0.5
 # Near the wall, less is tolerated: each limit is a share of the planned clearance, within bounds in metres.
 JUMP = (0.2, 0.04, 0.1)
 UNCERTAIN = (0.1, 0.01, 0.05)
@@ -33,7 +34,8 @@ class Readings:
     has_fix: bool | None = None
     stations_short: bool = False
     jump_m: float = 0.0
-    sigma_rise_m: float = 0.0  # since takeoff, on the worst axis
+    stepped_share: float = 0.0  # of the survey's clearance, that lasting steps may have used up
+    sigma_rise_m: float = 0.0  # above its steady level, on the worst axis
     sigma_rise_toward_wall_m: float = 0.0
     off_course_m: float = 0.0
     too_close_m: float = 0.0  # nearer to the wall than the setpoint has lately been
@@ -42,7 +44,8 @@ class Readings:
 @dataclass
 class Monitor:
     _since_s: dict[str, float] = field(default_factory=dict)
-    _retreats_s: deque[float] = field(default_factory=deque)
+    _retreats_s: list[float] = field(default_factory=list)
+    _restarts_s: list[float] = field(default_factory=list)  # of the estimator
 
     def note_retreat(self, time_s: float) -> None:
         self._retreats_s.append(time_s)
@@ -51,14 +54,21 @@ class Monitor:
         found = {Condition.LINK_SILENT} if now.telemetry_age_s > LINK_SILENT_S else self._of_vehicle(now)
         if now.frame_age_s > STREAM_STALLED_S:
             found.add(Condition.STREAM_STALLED)
-        while self._retreats_s and self._retreats_s[0] < now.time_s - RETREATS_WITHIN_S:
-            self._retreats_s.popleft()
-        troubled = not found.isdisjoint(TROUBLE)
-        calm = self._lasts("calm", holding and not troubled, now, CALM_S * max(len(self._retreats_s), 1))
+        restarted = now.jump_m > RESTART_M and not (
+            self._restarts_s and now.time_s - self._restarts_s[-1] < 1
+        )
+        if restarted:
+            self._restarts_s.append(now.time_s)
+        retreats, restarts = (
+            sum(now.time_s - time_s < RECENT_S for time_s in times)
+            for times in (self._retreats_s, self._restarts_s)
+        )
+        quiet = holding and found.isdisjoint(TROUBLE)
+        calm = self._lasts("calm", quiet, now, min(CALM_S * max(retreats, 1), LONGEST_CALM_S))
         over_time = {
             Condition.CALM: calm,
             Condition.TROUBLE_LASTS: self._lasts("held", holding and not calm, now, TROUBLE_LASTS_S),
-            Condition.KEEPS_RETREATING: len(self._retreats_s) >= RETREATS,
+            Condition.KEEPS_RETREATING: retreats >= RETREATS or restarts >= RESTARTS,
         }
         return found | {condition for condition, holds in over_time.items() if holds}
 
@@ -77,6 +87,7 @@ class Monitor:
             Condition.STATION_HIDDEN: self._lasts("hidden", now.stations_short, now, STATION_HIDDEN_S)
             or blind,
             Condition.POSITION_LOST: self._lasts("blind", blind, now, NO_STATION_S) or lost,
+            Condition.POSITION_STEPPED: now.stepped_share > MOST_STEPPED_SHARE,
             Condition.POSITION_JUMP: now.jump_m > limit_m(*JUMP),
             Condition.POSITION_UNCERTAIN: uncertain,
             Condition.TOO_CLOSE: now.too_close_m > limit_m(*TOO_CLOSE),

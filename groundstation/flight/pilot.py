@@ -14,13 +14,14 @@ from groundstation.flight.link import Link
 from groundstation.flight.mission import Mission
 from groundstation.flight.monitor import Monitor, Readings
 from groundstation.flight.safety import DISTRUST, EXITS, TROUBLE, Condition, State, next_state
-from groundstation.flight.steering import Steering
+from groundstation.flight.steering import Reach, Steering
 from groundstation.flight.telemetry import Supervisor, Telemetry
 from groundstation.flight.watching import Controls, Status
 
 TICK_S = 0.05
 SETTLED_S = 0.8  # for the vehicle to catch up with its setpoint, and its last frames to arrive
-TAKEOFF_S = 4.0
+LIFT_OFF_S = 2.0  # a pause before that would only drag the vehicle over the floor
+BRIEF_HOLD_S = 3.0
 FLYING_BIT_LINGERS_S = 2.1
 OVERDUE_S = 8.0
 STOP_REPEATS_S = 3.0
@@ -51,15 +52,14 @@ class Pilot:
     ) -> None:
         self._job, self._rig, self._mission, self._film = job, rig, mission, film
         self._controls, self._tell = controls, tell
-        self._course = Course(job, rig.telemetry, rig.commander, stations)
-        self._steering = Steering(job, rig.telemetry, rig.commander, self._course)
+        self.course = Course(job, rig.telemetry, rig.commander, stations)
+        self._steering = Steering(job, rig.telemetry, rig.commander, self.course)
         self._monitor = Monitor()
         self._takeoff_s = film.takeoff_s = rig.telemetry.vehicle_time_s()
         self._readings = Readings(self._takeoff_s)
         self._sensed: set[Condition] = set()
-        self._went_far = False
+        self._reach = Reach.CLEAR
         self.state, self.reason, self.why_landing = State.INSPECTING, "", ""
-        self.steady_sigma_m = rig.telemetry.health.sigma_m
         self.changes: list[tuple[float, State, Condition]] = []
         self.error: Exception | None = None
         self.least_clearance_m = math.inf
@@ -97,7 +97,7 @@ class Pilot:
         return self._rig.telemetry.health.shows(Supervisor.LOCKED)
 
     def _sense(self) -> None:
-        self._readings = self._course.read(self._rig.deck.age_s)
+        self._readings = self.course.read(self._rig.deck.age_s)
         self._sensed = self._monitor.conditions(self._readings, holding=self.state is State.HOLDING)
         if not self._sensed.isdisjoint(DISTRUST):
             self._film.distrust(self._readings.time_s)
@@ -110,7 +110,7 @@ class Pilot:
         known = {
             Condition.EMERGENCY_STOP: controls.stopped,
             Condition.LAND_ASKED: controls.landing,
-            Condition.PAUSE_ASKED: controls.paused and self.flown_s > TAKEOFF_S / 2,
+            Condition.PAUSE_ASKED: controls.paused and self.flown_s > LIFT_OFF_S,
             Condition.OWN_ERROR: self.error is not None,
             Condition.DISK_FAILED: self._film.has_failed,
             Condition.COMMAND_LOST: steering.has_lapsed,
@@ -137,22 +137,32 @@ class Pilot:
         elif state is State.INSPECTING:
             self._mission.take_back()
         elif state is State.RETURNING:
+            self._reach = Reach.CLEAR
             self._steering.queue(go_home(self._job, self._steering.end))
         elif state in (State.HOLDING, State.LANDING) and reason is not Condition.HOME:
             if before is not State.HOLDING:
-                self._went_far = False
-                self._steering.escape()
+                self._reach = self._wanted_reach()
+                self._steering.escape(self._reach)
             if state is State.HOLDING and reason in TROUBLE:
                 self._monitor.note_retreat(self._readings.time_s)
         self._tell(f"{state.value.capitalize()}: {self.reason}.")
 
+    def _wanted_reach(self) -> Reach:
+        """A brief scare during a close-up is waited out nearby, since coming back costs battery."""
+        if self._readings.has_fix is False or self._readings.sigma_rise_m > DRIFTING_SIGMA_M:
+            return Reach.FAR
+        since_s, _, reason = self.changes[-1]
+        brief = reason in (Condition.POSITION_JUMP, Condition.POSITION_UNCERTAIN, Condition.TOO_CLOSE)
+        close = self._mission.close_ups and self.course.setpoint[2] < self._job.view.distance_m + 0.001
+        nearby = self.state is State.HOLDING and brief and close and self.flown_s - since_s < BRIEF_HOLD_S
+        return Reach.SURVEY if nearby else Reach.CLEAR
+
     def _act(self) -> None:
-        steering, readings = self._steering, self._readings
-        drifting = readings.has_fix is False or readings.sigma_rise_m > DRIFTING_SIGMA_M
+        steering = self._steering
         if self.state in (State.HOLDING, State.LANDING) and not self._rig.commander.is_landing:
-            if steering.has_lapsed or (drifting and not self._went_far):
-                self._went_far |= drifting
-                steering.escape(far=self._went_far)
+            if steering.has_lapsed or self._wanted_reach() > self._reach:
+                self._reach = max(self._reach, self._wanted_reach(), Reach.CLEAR)
+                steering.escape(self._reach)
         elif self.state is State.INSPECTING and steering.wants_moves:
             steering.queue(
                 self._mission.next_moves(
@@ -163,12 +173,12 @@ class Pilot:
                 )
             )
         if self.state is State.LANDING:
-            steering.land(blind=drifting)
+            steering.land(blind=self._wanted_reach() is Reach.FAR)
         elif EXITS[self.state]:
             steering.fly()
 
     def _watch(self) -> None:
-        rig, course, health = self._rig, self._course, self._rig.telemetry.health
+        rig, course, health = self._rig, self.course, self._rig.telemetry.health
         leaving = self.state not in (State.INSPECTING, State.HOLDING)
         self._film.take(rig.deck.take(), rig.telemetry, course, leaving, is_last=not EXITS[self.state])
         clearance_m = float(self._job.airspace.clearance_m(rig.telemetry.pose.position_m))

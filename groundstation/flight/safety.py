@@ -26,6 +26,7 @@ class Condition(Enum):
     DISK_FAILED = "frames cannot be saved"
     BATTERY_LOW = "the battery is low"
     POSITION_LOST = "the position is lost"
+    POSITION_STEPPED = "the position estimate has stepped by too much of the clearance"
     KEEPS_RETREATING = "trouble keeps coming back"
     AT_THE_FLOOR = "the vehicle is at the floor"
     TROUBLE_LASTS = "the trouble lasts"
@@ -56,6 +57,7 @@ GIVE_UP = (
     C.DISK_FAILED,
     C.BATTERY_LOW,
     C.POSITION_LOST,
+    C.POSITION_STEPPED,
     C.KEEPS_RETREATING,
     C.AT_THE_FLOOR,
 )

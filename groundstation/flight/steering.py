@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
+from enum import IntEnum
 
 from flight_plans.airspace import Point
 from flight_plans.legs import Job
@@ -9,14 +10,32 @@ from flight_plans.moves import Move
 from groundstation.flight.commander import Commander
 from groundstation.flight.course import Course
 from groundstation.flight.monitor import LINK_SILENT_S
-from groundstation.flight.stages import REST_S, Stage, escape_stage, rest_stage, takeoff_stage, work_stage
+from groundstation.flight.stages import (
+    DEEPEST_M,
+    DIVE_M_S,
+    REST_S,
+    Stage,
+    dive_stage,
+    escape_stage,
+    rest_stage,
+    takeoff_stage,
+    work_stage,
+)
 from groundstation.flight.telemetry import Telemetry
 
 RENEW_REST_AFTER_S = 1.2
 FLOOR_M = 0.07  # below this height there is no backing off, only landing
-BELOW_FLOOR_M, BLIND_BELOW_FLOOR_M = 0.1, 1.0
+BELOW_FLOOR_M, LANDING_M_S = 0.18, 0.45
 FURTHEST_ESCAPE_M = 1.5
 STALE_ESCAPE_S = 2.0
+
+
+class Reach(IntEnum):
+    """How far an escape goes."""
+
+    SURVEY = 0  # from a close-up, out to the survey's distance
+    CLEAR = 1  # of every keep-out, so that the vehicle may descend
+    FAR = 2  # for a drifting position: out to the takeoff point's distance, which is known to be free
 
 
 class Steering:
@@ -28,6 +47,7 @@ class Steering:
         self._moves: deque[Move] = deque()
         self._escape_to_m: float | None = None  # while an escape is wanted and not yet running
         self._escape_stage: Stage | None = None
+        self._dive: Stage | None = None
         self._escape_ordered_s = 0.0
         self._work_ends_s = 0.0
         self.end: Point = job.airspace.home  # of all that has been queued
@@ -71,10 +91,13 @@ class Steering:
         self._moves += moves
         self.end = self._moves[-1].end if self._moves else self.end
 
-    def escape(self, far: bool = False) -> None:
-        """`far` is for a drifting position: out to the takeoff point's distance, which is known to be free."""
+    def escape(self, reach: Reach) -> None:
         airspace = self._job.airspace
-        self._escape_to_m = max(airspace.travel_n_m, min(airspace.home[2], FURTHEST_ESCAPE_M) if far else 0)
+        self._escape_to_m = {
+            Reach.SURVEY: self._job.view.distance_m,
+            Reach.CLEAR: airspace.travel_n_m,
+            Reach.FAR: max(airspace.travel_n_m, min(airspace.home[2], FURTHEST_ESCAPE_M)),
+        }[reach]
         self._moves.clear()
         self._commander.cancel()
         self._escape_stage = None
@@ -97,21 +120,25 @@ class Steering:
                 commander.start()
 
     def land(self, blind: bool) -> None:
-        """One step of landing: the escape is flown out, unless the vehicle is low or on its way down already."""
+        """One step of landing. The escape is flown out first, unless the vehicle is down or sinking."""
         commander, running, now_s = self._commander, self._commander.running, self._now()
-        if commander.is_landing:
+        if commander.is_landing or (self._dive and commander.loaded is self._dive):
             return
         in_touch = self._telemetry.age_s < LINK_SILENT_S
-        sinking = (
-            running is not None
-            and not commander.unconfirmed
-            and now_s - running.began_s > running.stage.sink_s
-        )
-        if now_s > commander.ends_s or sinking or (in_touch and self.is_on_floor) or self.resting_s >= 0:
-            self._escape_to_m = None
-            self._descend(blind)
-        else:
+        diving = running is not None and running.stage is self._dive
+        sinking = running and not commander.unconfirmed and now_s - running.began_s > running.stage.sink_s
+        ready = not diving and ((in_touch and self.is_on_floor) or self.resting_s >= 0)
+        if not (ready or sinking or now_s > commander.ends_s):
             self.fly()
+            return
+        self._escape_to_m = None
+        if blind and in_touch and not diving and not self.is_on_floor:
+            # `land` starts slowly, and a drift outruns its end.
+            self._dive = dive_stage(self._job, self._course.here)
+            commander.load(self._dive)
+            commander.start()
+        else:
+            self._descend(blind or diving)
 
     def _work_end_s(self) -> float:
         """A renewed rest has no work, and so leaves this as it was."""
@@ -137,9 +164,9 @@ class Steering:
         commander.start()
 
     def _descend(self, blind: bool) -> None:
-        """The motors stop when the time is up, so it aims below the floor: far below, if height is unknown."""
+        """The motors stop when the time is up, whatever the height, so it aims below the floor."""
         floor_v_m = self._job.airspace.floor_v_m
         height_m = max(self._course.setpoint[1], self._course.here[1], floor_v_m) - floor_v_m
-        below_m = BLIND_BELOW_FLOOR_M if blind else BELOW_FLOOR_M
-        duration_s = 2 + (height_m + below_m) / (1.2 if blind else 0.45)
+        below_m = DEEPEST_M if blind else BELOW_FLOOR_M
+        duration_s = 3 + height_m / DIVE_M_S if blind else 2 + (height_m + below_m) / LANDING_M_S
         self._commander.land(self._job.settings.takeoff[2] - below_m, duration_s)

@@ -13,11 +13,11 @@ from crackfly_base.transforms import transform_points
 from crackfly_base.yaml_files import validate
 from flight_plans.wall import Wall
 from groundstation.flight.checks import check_vehicle
+from groundstation.flight.course import TIPS_AHEAD_M
 from groundstation.flight.link import Link
 from groundstation.flight.telemetry import Pose, Telemetry
 
 CORNERS = ("lower left", "lower right", "upper right")
-TIPS_AHEAD_M = 0.056  # of the vehicle's centre, with the propellers pointing forward
 STILL_S, STILL_M, MOVED_M, PATIENCE_S = 2.0, 0.008, 0.1, 60.0
 MOST_LEAN_M = 0.08
 MOST_SKEW_RAD = math.radians(45)

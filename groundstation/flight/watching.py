@@ -4,12 +4,15 @@ import queue
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from crackfly_base.arrays import Floats, Grey
 from flight_plans.airspace import Point
 from groundstation.flight.safety import State
 from onboard.inference.two_stage import Detection
+
+if TYPE_CHECKING:  # it imports scipy, which would delay every flight
+    from groundstation.vision.tracking.tracker import Sighting
 
 Verdict = Literal["ok", "warning", "failed"]
 
@@ -48,7 +51,7 @@ class LiveFrame:
     trusted: bool
     file: str | None  # within frames/, or None on the way to and from the wall
     detection: Detection
-    track_ids: tuple[int | None, ...] = ()  # one for each box, if there is a tracker
+    sightings: tuple["Sighting", ...] = ()  # one box and id for each crack, if the flight tracks them
     crack_probability: Floats | None = None  # on the frames that the segmenter searched for close-ups
 
 
