@@ -1,9 +1,11 @@
 """Both stages on a photograph of any size: on the whole of it, then on tiles, down to nearly full detail."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import compress, product
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from crackfly_base.arrays import Floats, Grey
@@ -36,22 +38,30 @@ class PhotographDetector(TwoStage):
         look = self.look(grey)
         return Detection.from_rows(float(look.probabilities.max()), look.rows, self.detector.card.classes)
 
-    def look(self, grey: Grey, threshold: float | None = None) -> Look:
+    def classify(self, grey: Grey) -> Floats:
+        """The first stage alone."""
+        return np.max([answers.max(axis=0) for _, answers in self._levels(self._landscape(grey))], axis=0)
+
+    def look(self, grey: Grey, threshold: float | None = None, gate: bool = True) -> Look:
         """`threshold` replaces the detector's own."""
-        width, height = self.detector.card.input_size
-        if width > height and grey.shape[0] > grey.shape[1]:
-            turned = self.look(np.ascontiguousarray(grey.T), threshold)
-            return Look(turned.probabilities, turned.rows[:, [1, 0, 3, 2, 4, 5]])
+        landscape = self._landscape(grey)
         best, rows = np.zeros(len(self.classifier.card.classes)), np.empty((0, 6))
-        for windows in tile_levels(grey.shape, (width, height)):
-            probabilities = _among(np.array([self.classifier(grey[window]) for window in windows]))
-            best = np.maximum(best, probabilities.max(axis=0))
-            opened = [
-                window for window, row in zip(windows, probabilities, strict=True) if self.opens(row.max())
-            ]
-            found = _joined([self._boxes(grey, window, threshold) for window in opened])
+        for windows, answers in self._levels(landscape):
+            best = np.maximum(best, answers.max(axis=0))
+            opened = compress(windows, (not gate or self.opens(answer.max()) for answer in answers))
+            found = _joined([self._boxes(landscape, window, threshold) for window in opened])
             rows = np.vstack([rows, _unexplained(found, rows)])
-        return Look(best, rows[np.argsort(-rows[:, 4], kind="stable")])
+        rows = rows[np.argsort(-rows[:, 4], kind="stable")]
+        return Look(best, rows if landscape is grey else rows[:, [1, 0, 3, 2, 4, 5]])
+
+    def _landscape(self, grey: Grey) -> Grey:
+        width, height = self.detector.card.input_size
+        return cv2.transpose(grey) if width > height and grey.shape[0] > grey.shape[1] else grey
+
+    def _levels(self, grey: Grey) -> Iterator[tuple[list[Window], Floats]]:
+        """Each level's tiles, and the classifier's answers for them."""
+        for windows in tile_levels(grey.shape, self.detector.card.input_size):
+            yield windows, _among(np.array([self.classifier(grey[window]) for window in windows]))
 
     def _boxes(self, grey: Grey, window: Window, threshold: float | None) -> Floats:
         rows = self.detector(grey[window], threshold)
@@ -83,7 +93,7 @@ def _spans(side: int, tile: int) -> list[slice]:
 
 
 def _among(probabilities: Floats) -> Floats:
-    """Divides each tile's odds by the number of tiles, or a large sound wall would raise an alarm by chance."""
+    """Divides each tile's odds by the number of tiles, or any large wall would raise an alarm by chance."""
     discounted: Floats = probabilities / (probabilities + len(probabilities) * (1 - probabilities))
     return discounted
 

@@ -58,7 +58,7 @@ def is_mask(relative: PurePath) -> bool:
 
 
 class Partners:
-    """Finds the file that goes with another: at the same place in a parallel folder, or else by name alone."""
+    """Finds the file that goes with another: at the same place in a parallel folder, or else by name."""
 
     def __init__(self, root: Path, files: Iterable[Path]) -> None:
         self._root = root

@@ -33,7 +33,7 @@ def prepare(
 def anchors_for(
     examples: Sequence[Example], levels: int, per_level: int
 ) -> tuple[tuple[tuple[float, float], ...], ...]:
-    """The means of clusters of the boxes' sizes, upright and turned, with the smallest on the finest level."""
+    """The means of clusters of the boxes' sizes, upright and turned. The smallest come first."""
     from scipy.cluster.vq import kmeans
 
     sizes = np.array([np.ptp(shape.points, axis=0) for example in examples for shape in example.shapes])

@@ -32,7 +32,7 @@ def photograph_of(stem: str, pattern: re.Pattern[str] | None = None) -> str:
 
 
 def split(dataset: Dataset, seed: int, group_by: str | None = None) -> Dataset:
-    """Gives every record a part. Parts that the folders name are kept, and a missing `val` is cut from `train`."""
+    """Gives every record a part. Those that folders name are kept; a missing `val` is cut from `train`."""
     given = {record.part for record in dataset.records}
     if {"train", "val"} <= given:
         return replace(dataset, records=[replace(one, part=one.part or "train") for one in dataset.records])

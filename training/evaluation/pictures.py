@@ -1,5 +1,6 @@
 """Curves, and a sheet of the worst mistakes."""
 
+import importlib
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,6 +15,11 @@ if TYPE_CHECKING:
 
 SHEET_COLUMNS = 4
 Curves = Mapping[str, tuple[Floats, Floats]]  # precision and recall, by the name of the line
+
+
+def require_matplotlib() -> None:
+    """Fails before long work is done, and not after it."""
+    importlib.import_module("matplotlib")
 
 
 def draw_history(checks: Sequence[tuple[int, float, float]], score_name: str, path: Path) -> None:

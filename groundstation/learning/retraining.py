@@ -1,0 +1,18 @@
+"""Trains a model, then scores it on the images that were held back."""
+
+from pathlib import Path
+
+from crackfly_base.progress import Progress, no_progress
+from groundstation.learning.evaluation import Evaluation, evaluate
+from training.job import train
+from training.settings import Settings
+
+
+def train_and_test(
+    data: Path, folder: Path, settings: Settings, resume: bool = False, progress: Progress = no_progress
+) -> tuple[Path, Evaluation]:
+    trained = train(data, folder, settings, resume, progress)
+    scores = folder / "scores"
+    # A finished run that is resumed has its pictures already.
+    pictures = None if scores.exists() else scores
+    return trained.model, evaluate(trained.dataset, {settings.task: trained.model}, None, pictures, progress)
