@@ -8,6 +8,7 @@ that do not begin with 0xBC. So our results travel as 11-byte records, just befo
 import re
 import struct
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -66,6 +67,29 @@ def encode_packet(payload: bytes, function: int = APP, source: int = GAP8, desti
     if len(payload) > MAX_PAYLOAD_BYTES:
         raise ValueError(f"A CPX packet holds at most {MAX_PAYLOAD_BYTES} bytes.")
     return _PREFIX.pack(len(payload) + 2, _LAST_PACKET | source << 3 | destination, function) + payload
+
+
+class Packet(NamedTuple):
+    payload: bytes
+    function: int
+    source: int
+    destination: int
+
+
+def split_packets(stream: bytes) -> tuple[list[Packet], bytes]:
+    """The whole packets of a stream that begins with one, and the rest. An impossible length spoils it all."""
+    packets, at = [], 0
+    while len(stream) - at >= _PREFIX.size:
+        length, route, function = _PREFIX.unpack_from(stream, at)
+        if not 2 <= length <= MAX_PAYLOAD_BYTES + 2:
+            return packets, b""
+        if at + 2 + length > len(stream):
+            break
+        packets.append(
+            Packet(stream[at + _PREFIX.size : at + 2 + length], function, route >> 3 & 7, route & 7)
+        )
+        at += 2 + length
+    return packets, stream[at:]
 
 
 def encode_frame(grey: Grey, jpeg_quality: int | None = None, results: DeckResults | None = None) -> bytes:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crackfly_base.arrays import Array, Floats
-
-RESCALE_BITS = 24
+from onboard.compiler.rescaling import Rescaling
 
 
 class Shape(NamedTuple):
@@ -58,19 +57,12 @@ class Join(Tensor):
 
 @dataclass(frozen=True, eq=False)
 class Conv(Tensor):
-    """clamp(Σ weight × byte + bias, 0, ceiling) × multiplier >> 24. Also a fully connected layer."""
+    """Also a fully connected layer."""
 
     window: Window
     padding_byte: int
     weights: Array  # int8: filter, row, column, channel
-    biases: Array
-    multipliers: Array
-
-    @property
-    def ceilings(self) -> Array:
-        """The largest sums whose products still fit 32 bits. Their outputs are 255."""
-        ceilings: Array = (2**32 - 1) // self.multipliers
-        return ceilings
+    rescaling: Rescaling
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from crackfly_base.arrays import Array
 from onboard.compiler.graph import Conv, MaxPool, MeanPool, Shape, Tensor, Window
 
 BLOCK = 4  # pixels and filters that the kernel takes at once, and bytes in a word
+RESCALING_WORDS = 6
 
 
 def padded(count: int) -> int:
@@ -98,7 +99,9 @@ class Layer:
 
     @property
     def filter_bytes(self) -> int:
-        return self.filter_groups * BLOCK * 4 * (3 + self.conv_window.rows * self.window_row_words)
+        return (
+            self.filter_groups * BLOCK * 4 * (RESCALING_WORDS + self.conv_window.rows * self.window_row_words)
+        )
 
     @property
     def tables(self) -> list[Array]:
@@ -127,7 +130,7 @@ class Layer:
         spread[: len(chosen), :, :, self.input_places] = conv.weights[chosen]
         rows = spread.reshape(count, conv.window.rows, -1)
         words = np.pad(rows, ((0, 0), (0, 0), (0, -rows.shape[2] % BLOCK))).view("<i4")
-        numbers = np.zeros((count, 3), "<i4")
-        numbers[: len(chosen)] = np.column_stack([conv.biases, conv.ceilings, conv.multipliers])[chosen]
+        numbers = np.zeros((count, RESCALING_WORDS), "<i4")
+        numbers[: len(chosen)] = conv.rescaling.words()[chosen]
         parts = numbers[:, 0], words.reshape(groups, BLOCK, -1).swapaxes(1, 2), numbers[:, 1:]
         return np.hstack([part.reshape(groups, -1) for part in parts]).tobytes()

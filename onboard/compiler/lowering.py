@@ -118,9 +118,10 @@ class _Lowering:
 
 
 def _shortfall(tiling: Tiling) -> str:
-    if tiling.scratch_bytes > chip.SCRATCH_LIMIT_BYTES:
-        return f"one row of it needs {tiling.scratch_bytes:,} bytes of L1, and {chip.SCRATCH_LIMIT_BYTES:,} are free"
-    return f"it needs a transfer of {tiling.largest_transfer_bytes:,} bytes, and the limit is {chip.DMA_MAX_BYTES:,}"
+    needed, moved = tiling.scratch_bytes, tiling.largest_transfer_bytes
+    if needed > chip.SCRATCH_LIMIT_BYTES:
+        return f"one row of it needs {needed:,} bytes of L1, and {chip.SCRATCH_LIMIT_BYTES:,} are free"
+    return f"it needs a transfer of {moved:,} bytes, and the limit is {chip.DMA_MAX_BYTES:,}"
 
 
 def _seen_through(tensor: Tensor, sources: tuple[Source, ...]) -> tuple[Source, ...]:

@@ -12,12 +12,12 @@ import numpy as np
 
 from crackfly_base.arrays import Array, Floats
 from onboard.compiler import graph
-from onboard.compiler.graph import RESCALE_BITS, Coded, Coding, Shape, Tensor, Window
+from onboard.compiler.graph import Coded, Coding, Shape, Tensor, Window
+from onboard.compiler.rescaling import FRACTION_BITS, is_audible, plan_rescaling
 from onboard.inference.boxes import sigmoid
 
 Unrounded = Callable[[Coding], Tensor]
 BYTES = np.arange(256)
-LEAST_MULTIPLIER = 4  # keeps a ceiling, and any bias that matters, inside 31 bits
 
 
 class Unsupported(Exception):
@@ -111,25 +111,20 @@ def _filters(
     require(scales.size in (1, len(scales)), "its weights are not scaled filter by filter")
     bias = node.optional(2, 0.0)
     real_bias = np.ravel(bias.integers * bias.scales if isinstance(bias, Weights) else bias)
+    biases = np.rint(real_bias / (source_coding.scale * scales.ravel()))
+    require(np.isfinite(biases).all(), "its bias is not a number")
 
     def rounded(coding: Coding) -> Tensor:
-        ratios = np.broadcast_to(source_coding.scale * scales.ravel() / coding.scale, len(integers))
+        # In single precision and in this order, as onnxruntime does.
+        single = (
+            np.float32(source_coding.scale) * scales.ravel().astype(np.float32) / np.float32(coding.scale)
+        )
+        ratios = np.broadcast_to(single.astype(np.float64), len(integers))
         require((ratios <= 1).all(), "its output is coded more finely than its sums. Is the layer dead?")
-        multipliers = np.rint(ratios * 2**RESCALE_BITS).astype(np.int64)
-        # A filter too faint for any multiplier is its bias alone.
-        weights = integers.transpose(0, 2, 3, 1) * (multipliers >= LEAST_MULTIPLIER // 2)[:, None, None, None]
-        multipliers = np.maximum(multipliers, LEAST_MULTIPLIER)
-        flat = weights.reshape(len(weights), -1).astype(np.int64)
-        at_zero = (real_bias / coding.scale + coding.zero + 0.5) * 2**RESCALE_BITS / multipliers
-        require(np.isfinite(at_zero).all(), "its bias is not a number")
-        room = 2**31 - 1 - 255 * np.abs(flat).sum(axis=1)
-        biases = np.clip(np.rint(at_zero - source_coding.zero * flat.sum(axis=1)), -room, room).astype(
-            np.int64
-        )
+        weights = integers.transpose(0, 2, 3, 1) * is_audible(ratios)[:, None, None, None]
+        rescaling = plan_rescaling(weights, biases, ratios, source_coding.zero, coding.zero)
         shape = Shape(rows, columns, len(weights))
-        return graph.Conv(
-            node.name, shape, (source,), window, source_coding.zero, weights, biases, multipliers
-        )
+        return graph.Conv(node.name, shape, (source,), window, source_coding.zero, weights, rescaling)
 
     return rounded
 
@@ -153,7 +148,7 @@ def mean_pool(node: Node) -> Unrounded:
     count = window.rows * window.columns
 
     def rounded(coding: Coding) -> Tensor:
-        multiplier = round(source_coding.scale / coding.scale / count * 2**RESCALE_BITS)
+        multiplier = round(source_coding.scale / coding.scale / count * 2**FRACTION_BITS)
         require(multiplier < 2**31, "its output is coded far more finely than its input")
         return graph.MeanPool(
             node.name, shape, (source,), window, count * source_coding.zero, multiplier, coding.zero

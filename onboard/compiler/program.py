@@ -21,6 +21,7 @@ from onboard.compiler.tiling import Tiling
 from onboard.inference.card import ModelCard
 from onboard.inference.model import MAX_BYTES
 
+OWN_LAYOUT = "Train without --width to get the layout that suits the deck."
 HEAD_BYTES = 1200  # two sigmoid tables, the anchors and the description
 
 
@@ -85,7 +86,8 @@ def compile_models(classifier: Path | None = None, detector: Path | None = None)
         if (columns, rows) != chip.FRAME_SIZE:
             wanted = "{} × {}".format(*chip.FRAME_SIZE)
             raise CrackflyError(
-                f"The {network.name} takes {columns} × {rows} pixels, and the deck gives {wanted}."
+                f"The {network.name} takes {columns} × {rows} pixels, and the deck gives {wanted}. "
+                + OWN_LAYOUT
             )
     program = compile_networks([gate, finder])
     first, second = program.networks
@@ -115,8 +117,8 @@ def _check_weights(network: Network) -> None:
     if sum(sizes.values()) > chip.IMAGE_LIMIT_BYTES:
         largest = max(sizes, key=lambda name: sizes[name])
         raise CrackflyError(
-            f"The {network.name} has {sum(sizes.values()):,} bytes of weights, {sizes[largest]:,} of them in layer "
-            f"{largest}, and the deck loads {chip.IMAGE_LIMIT_BYTES:,} bytes in all. Train a narrower network."
+            f"The {network.name} has {sum(sizes.values()):,} bytes of weights, {sizes[largest]:,} of them in "
+            f"layer {largest}, and the deck loads {chip.IMAGE_LIMIT_BYTES:,} bytes in all. {OWN_LAYOUT}"
         )
 
 
@@ -128,8 +130,8 @@ def _check_memory(program: Program) -> None:
     heavy_owner, heavy = max(layers, key=lambda pair: pair[1].constants_bytes)
     wide_owner, wide = max(layers, key=lambda pair: pair[1].output.buffer.size_bytes)
     raise CrackflyError(
-        f"The networks need {excess:,} bytes more than the deck has. Weights take {program.model_bytes:,} bytes "
-        f"(most in the {heavy_owner}'s layer {heavy.name}: {heavy.constants_bytes:,}), and activations "
+        f"The networks need {excess:,} bytes more than the deck has. Weights take {program.model_bytes:,} "
+        f"bytes (most in the {heavy_owner}'s layer {heavy.name}: {heavy.constants_bytes:,}), and activations "
         f"{program.arena_bytes:,} (most in the {wide_owner}'s layer {wide.name}: "
         f"{wide.output.buffer.size_bytes:,}). Train a narrower network."
     )

@@ -5,7 +5,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from crackfly_base.arrays import Array, Grey
 from onboard.compiler import graph
-from onboard.compiler.graph import RESCALE_BITS, Network, Shape, Tensor, Window
+from onboard.compiler.graph import Network, Shape, Tensor, Window
+from onboard.compiler.rescaling import FRACTION_BITS
 from onboard.inference.levels import level_table
 
 
@@ -25,13 +26,12 @@ def _compute(tensor: Tensor, source: Array, *more_sources: Array) -> Array:
             windows = _windows(source, tensor.window, tensor.shape, tensor.padding_byte)
             # Doubles hold these sums exactly, and multiply far faster than NumPy's integers.
             sums = np.tensordot(windows.astype(np.float64), tensor.weights, ((3, 4, 2), (1, 2, 3)))
-            clamped = np.clip(sums.astype(np.int64) + tensor.biases, 0, tensor.ceilings)
-            result = clamped * tensor.multipliers >> RESCALE_BITS
+            result = tensor.rescaling.apply(sums.astype(np.int64))
         case graph.MaxPool():
             result = _windows(source, tensor.window, tensor.shape, 0).max(axis=(3, 4))
         case graph.MeanPool():
             sums = _windows(source, tensor.window, tensor.shape, 0).sum(axis=(3, 4), dtype=np.int64)
-            means = (sums - tensor.zero) * tensor.multiplier + 2 ** (RESCALE_BITS - 1) >> RESCALE_BITS
+            means = (sums - tensor.zero) * tensor.multiplier + 2 ** (FRACTION_BITS - 1) >> FRACTION_BITS
             result = np.clip(means + tensor.offset, 0, 255)
         case graph.Lookup():
             result = tensor.table[source]

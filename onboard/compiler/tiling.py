@@ -10,7 +10,7 @@ from onboard.compiler.layers import BLOCK, Layer, Source, padded
 
 # Rough costs, which only have to rank the choices.
 TILE_CYCLES = 1500
-BLOCK_CYCLES, BLOCK_WORD_CYCLES = 140, 24
+BLOCK_CYCLES, BLOCK_WORD_CYCLES = 200, 24
 GATHERED_BYTES_PER_CYCLE = 8
 DMA_BYTES_PER_CYCLE = 7
 

@@ -32,6 +32,8 @@ class _State(ctypes.Structure):
 class EmulatedGap8(Machine):
     """`alone` gives one core all the work, and perfect memory. `processor` replaces our emulator."""
 
+    name = "GAP8 build"
+
     def __init__(self, program: Program, alone: bool = False, processor: ctypes.CDLL | None = None) -> None:
         with toolchain.build_folder() as folder:
             self._processor = processor or toolchain.load_library(folder, [toolchain.SOURCES / "cluster.c"])

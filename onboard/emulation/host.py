@@ -44,6 +44,8 @@ class HostLibrary:
 
 
 class HostMachine(Machine):
+    name = "host build"
+
     def __init__(self, program: Program) -> None:
         self._library = HostLibrary(program, Settings())
         self._library.c.run_step.restype = ctypes.c_size_t

@@ -1,7 +1,9 @@
 """Stepping through the firmware's inference, on whichever machine it was built for."""
 
+import itertools
 import struct
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from onboard.compiler import chip
 from onboard.compiler.decoding import STEPS_PER_PX
 from onboard.compiler.layers import Source
 from onboard.compiler.program import Program
+from onboard.compiler.tiling import Tiling
 from onboard.protocol import Box
 
 
@@ -34,7 +37,15 @@ class Findings(NamedTuple):
     boxes: list[Box]
 
 
+class Stage(NamedTuple):
+    network: str
+    name: str
+    tiling: Tiling | None = None
+
+
 class Machine(ABC):
+    name: str
+
     def __init__(self, program: Program) -> None:
         self.program = program
         if not self.run(Step.OPEN):
@@ -64,6 +75,23 @@ class Machine(ABC):
             [STEPS_PER_PX] * 4 + [65535]
         )
         return Findings(score / 65535, [tuple(row) for row in rows.tolist()])
+
+    def run_stages(self, grey: Grey) -> Iterator[Stage]:
+        """Runs every network whatever the gate says, and pauses after each step."""
+        names = [lowered.network.name for lowered in self.program.networks]
+        self.show(grey)
+        self.run(Step.LEVELS)
+        yield Stage(names[0], "level table")
+        indices = itertools.count()
+        endings = [(Step.GATE, "score"), (Step.BOXES, "boxes")] if self.program.decoding else []
+        for name, lowered in zip(names, self.program.networks, strict=True):
+            for tiling in lowered.tilings:
+                self.run(next(indices))
+                yield Stage(name, tiling.layer.name, tiling)
+            if endings:
+                step, ending = endings.pop(0)
+                self.run(step)
+                yield Stage(name, ending)
 
     def detect(self, grey: Grey) -> Findings:
         self.show(grey)

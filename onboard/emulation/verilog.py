@@ -13,7 +13,7 @@ from crackfly_base.errors import CrackflyError
 from onboard import firmware
 from onboard.emulation import toolchain
 
-_PACKAGES = "include/apu_core_package.sv", "include/riscv_defines.sv", "fpnew/src/fpnew_pkg.sv"
+_PACKAGES = "include/apu_core_package.sv", "fpnew/src/fpnew_pkg.sv", "include/riscv_defines.sv"
 _NAMED_UNLIKE_THEIR_MODULES = "cv32e40p_sim_clock_gate.sv", "riscv_register_file.sv"
 
 
@@ -30,6 +30,7 @@ def build_verilog_core() -> ctypes.CDLL:
                 "riscv_core",
                 "-Wno-fatal",
                 "-Wno-lint",
+                "-DSYNTHESIS",
             ),
             *("-Wno-BLKANDNBLK", "--no-timing", "-O3", "--x-initial", "fast", "--output-split", "0"),
             *("-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0", "--Mdir", folder, "-o", "core.so"),

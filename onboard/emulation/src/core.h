@@ -118,14 +118,18 @@ enum opcode {
     REGISTER = 0x33, UPPER = 0x37, VECTOR = 0x57, BRANCH = 0x63, JUMP_TO_REGISTER = 0x67, JUMP = 0x6F, LOOP = 0x7B,
 };
 
+static inline bool is_mac(uint32_t word)
+{
+    return (word & 0xFE00707F) == (0x21 << 25 | REGISTER);
+}
+
 static inline uint32_t registers_read(uint32_t word)
 {
     uint32_t first = 1u << (word >> 15 & 31), second = 1u << (word >> 20 & 31);
     switch (word & 0x7F) {
     case UPPER: case ADD_TO_PC: case JUMP: return 0;
     case LOAD: case LOAD_AND_STEP: case IMMEDIATE: case JUMP_TO_REGISTER: case LOOP: return first;
-    case VECTOR: return first | second | 1u << (word >> 7 & 31);
-    default: return first | second;
+    default: return first | second | (uint32_t)((word & 0x7F) == VECTOR || is_mac(word)) << (word >> 7 & 31);
     }
 }
 
@@ -143,7 +147,9 @@ static inline uint32_t execute(struct core *core, uint32_t word)
         return 1;
     switch (opcode) {
     case VECTOR: result = vector_operation(word >> 25, funct3, a, b, core->x[rd]); break;
-    case REGISTER: result = register_operation(word >> 25, funct3, a, b, &cycles); break;
+    case REGISTER:
+        result = is_mac(word) ? core->x[rd] + a * b : register_operation(word >> 25, funct3, a, b, &cycles);
+        break;
     case IMMEDIATE: result = arithmetic(funct3, funct3 == 5 && word >> 30 & 1, a, immediate); break;
     case UPPER: result = word & 0xFFFFF000; break;
     case ADD_TO_PC: result = core->pc + (word & 0xFFFFF000); break;

@@ -8,12 +8,13 @@
 /* A convolution advances in blocks of four pixels by four filters. */
 #define BLOCK 4
 
-/* An output is clamp(sum, 0, ceiling) * multiplier >> 24. The sum starts from a bias that holds both
- * zero points and the rounding, and the ceiling is where outputs reach 255, so the product cannot wrap.
+/* An output is (clamp(sum, 0, ceiling) * multiplier + remainder) >> (24 + fine_bits). The sum starts from a
+ * bias that holds both zero points. The multiplier is coarse << fine_bits | fine, and the compiler chooses
+ * the parts so that neither product wraps: two 32-bit products are quicker than one of 64.
  */
 struct rescale {
     int32_t ceiling;
-    uint32_t multiplier;
+    uint32_t fine, remainder, fine_bits, coarse;
 };
 
 /* Four filters are stored as: their biases; each word of the window, filter by filter; their rescales. */

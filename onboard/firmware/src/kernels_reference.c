@@ -5,8 +5,9 @@
 
 static uint8_t rescaled(int32_t sum, const struct rescale *rescale)
 {
-    int32_t clamped = sum < 0 ? 0 : sum > rescale->ceiling ? rescale->ceiling : sum;
-    return (uint32_t)clamped * rescale->multiplier >> 24;
+    uint32_t clamped = sum < 0 ? 0 : sum > rescale->ceiling ? rescale->ceiling : sum;
+    uint32_t carried = (clamped * rescale->fine + rescale->remainder) >> rescale->fine_bits;
+    return (clamped * rescale->coarse + carried) >> 24;
 }
 
 static void convolve_pixel(const struct conv_job *job, const uint8_t *window, uint8_t *output)

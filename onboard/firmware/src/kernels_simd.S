@@ -65,21 +65,40 @@
     pv_sdotusp_b \sum3, VALUE3, \weights
 .endm
 
+/* While rescaling, the registers of the values and weights hold a `struct rescale` and two results. */
+#define CEILING WEIGHTS_A
+#define FINE VALUE0
+#define REMAINDER VALUE1
+#define FINE_BITS VALUE2
+#define COARSE VALUE3
+#define RESULT_A WEIGHTS_A
+#define RESULT_B WEIGHTS_B
+
+.macro store_two filter, sum_a, sum_b, pixel_a, pixel_b
+    mul RESULT_A, \sum_a, FINE
+    mul RESULT_B, \sum_b, FINE
+    add RESULT_A, RESULT_A, REMAINDER
+    add RESULT_B, RESULT_B, REMAINDER
+    srl RESULT_A, RESULT_A, FINE_BITS
+    srl RESULT_B, RESULT_B, FINE_BITS
+    p_mac RESULT_A, \sum_a, COARSE
+    p_mac RESULT_B, \sum_b, COARSE
+    srli RESULT_A, RESULT_A, 24
+    srli RESULT_B, RESULT_B, 24
+    sb RESULT_A, \filter(\pixel_a)
+    sb RESULT_B, \filter(\pixel_b)
+.endm
+
 .macro rescale_and_store filter, sum0, sum1, sum2, sum3
-    p_lw WEIGHTS_A, FILTERS
-    p_lw WEIGHTS_B, FILTERS
+    .irp field, CEILING, FINE, REMAINDER, FINE_BITS, COARSE
+    p_lw \field, FILTERS
+    .endr
     .irp sum, \sum0, \sum1, \sum2, \sum3
     p_max \sum, \sum, zero
-    p_min \sum, \sum, WEIGHTS_A
-    mul \sum, \sum, WEIGHTS_B
+    p_min \sum, \sum, CEILING
     .endr
-    .irp sum, \sum0, \sum1, \sum2, \sum3
-    srli \sum, \sum, 24
-    .endr
-    sb \sum0, \filter(PIXEL0)
-    sb \sum1, \filter(PIXEL1)
-    sb \sum2, \filter(PIXEL2)
-    sb \sum3, \filter(PIXEL3)
+    store_two \filter, \sum0, \sum1, PIXEL0, PIXEL1
+    store_two \filter, \sum2, \sum3, PIXEL2, PIXEL3
 .endm
 
 function kernel_conv
@@ -147,19 +166,20 @@ function kernel_conv
         add \pixel, \pixel, ROW_SKIP
         .endr
 
-    lw PIXEL0, OUTPUT
     lw VALUE2, OUTPUT_PIXEL_BYTES
-    lw VALUE0, OFFSETS
-    lw VALUE1, OFFSETS_END
+    lw PIXEL0, OUTPUT
     add PIXEL1, PIXEL0, VALUE2
     add PIXEL2, PIXEL1, VALUE2
     add PIXEL3, PIXEL2, VALUE2
-    add VALUE2, PIXEL3, VALUE2
-    sw VALUE2, OUTPUT
     rescale_and_store 0, FILTER0_SUMS
     rescale_and_store 1, FILTER1_SUMS
     rescale_and_store 2, FILTER2_SUMS
     rescale_and_store 3, FILTER3_SUMS
+    lw VALUE2, OUTPUT_PIXEL_BYTES
+    lw VALUE0, OFFSETS
+    lw VALUE1, OFFSETS_END
+    add VALUE2, PIXEL3, VALUE2
+    sw VALUE2, OUTPUT
     bne VALUE0, VALUE1, .Lblock
 
     for_each_saved_register lw

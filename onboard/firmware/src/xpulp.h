@@ -29,6 +29,11 @@ encode_r 0x57, 1, 0x54, \sum, \unsigned, \signed
 encode_r 0x57, 1, 0x1C, \rd, \rs1, \rs2
 .endm
 
+/* sum += rs1 * rs2 */
+.macro p_mac sum, rs1, rs2
+encode_r 0x33, 0, 0x21, \sum, \rs1, \rs2
+.endm
+
 .macro p_min rd, rs1, rs2
 encode_r 0x33, 4, 0x02, \rd, \rs1, \rs2
 .endm
