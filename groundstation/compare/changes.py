@@ -149,8 +149,7 @@ class _Judge:
 
     def _width_threshold_mm(self, old: Crack, new: Crack) -> float:
         # A crack's unknown floor errs alike in two flights, unless they resolved it differently.
-        standoffs = [side.saved.register.quality.standoff_mm for side in (self.old, self.new)]
-        if max(standoffs) > 1.3 * min(standoffs):
+        if max(old.mm_per_px, new.mm_per_px) > 1.3 * min(old.mm_per_px, new.mm_per_px):
             return math.hypot(old.width_uncertainty_mm, new.width_uncertainty_mm)
         scatter_mm = math.hypot(old.width_repeatability_mm, new.width_repeatability_mm)
         return max(INTERVALS * scatter_mm, LEAST_WIDENING_PX * self.pixel_mm)

@@ -9,8 +9,8 @@ from crackfly_base.arrays import Floats
 from groundstation.compare.alignment import Alignment, align
 from groundstation.compare.changes import Change, find_changes
 from groundstation.mapping.saved_map import SavedMap
-from groundstation.reports.canvas import Canvas
-from groundstation.reports.figures import draw_legend, label_place, wall_canvas
+from groundstation.reports.chart import Chart
+from groundstation.reports.figures import draw_labels, draw_legend, wall_chart
 from groundstation.reports.palette import INK, PAPER, STATUS_COLOURS
 
 CHANGE_HEADINGS = ("Old", "New", "Status", "Length change", "Width change")
@@ -69,9 +69,9 @@ def change_row(change: Change) -> tuple[str, ...]:
     return str(change.old_id or ""), str(change.new_id or ""), change.status.replace("_", " "), length, width
 
 
-def draw_changes(comparison: Comparison) -> Canvas:
+def draw_changes(comparison: Comparison) -> Chart:
     """Each crack in the colour of its status, with its old course as a thin line inside."""
-    canvas = wall_canvas(comparison.new)
+    chart, labelled = wall_chart(comparison.new), []
     for change in comparison.changes:
         before, after = comparison.paths_mm(change)
         colour = STATUS_COLOURS[change.status]
@@ -81,11 +81,9 @@ def draw_changes(comparison: Comparison) -> Canvas:
             (before, INK, 1),
         ):
             for path in paths:
-                canvas.line(canvas.pixels(path), shade, thickness)
-    for change in comparison.changes:
-        before, after = comparison.paths_mm(change)
-        label = str(change.new_id) if after else f"old {change.old_id}"
-        canvas.badge(label, label_place(canvas, after or before))
+                chart.line(chart.pixels(path), shade, thickness)
+        labelled.append((str(change.new_id) if after else f"old {change.old_id}", after or before))
     statuses = {status.replace("_", " "): colour for status, colour in STATUS_COLOURS.items()}
-    draw_legend(canvas, statuses | {"old course": INK})
-    return canvas
+    draw_legend(chart, statuses | {"old course": INK})
+    draw_labels(chart, labelled)
+    return chart

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from crackfly_base.arrays import Floats, Grey, Mask
 from crackfly_base.errors import CrackflyError
 from crackfly_base.files import read_bytes
-from groundstation.mapping.register import Crack, Register
+from groundstation.mapping.canvas import Canvas
+from groundstation.mapping.register import Register
 
 MAX_LAYER_BYTES = 2_000_000_000
 
@@ -33,6 +34,10 @@ class SavedMap:
     def coverage(self) -> Grey:
         return self.layer("coverage")
 
+    @property
+    def canvas(self) -> Canvas:
+        return Canvas((self.mosaic.shape[0], self.mosaic.shape[1]), self.register.mm_per_px)
+
     def layer(self, name: str) -> Grey:
         """`mosaic`, `mask`, `boxes` or `coverage`."""
         path = self.folder / f"{name}.png"
@@ -44,8 +49,7 @@ class SavedMap:
 
     def pixels(self, places_mm: ArrayLike) -> Floats:
         """Columns and rows of places (..., 2) on the wall."""
-        scaled = np.asarray(places_mm)[..., :2] / self.register.mm_per_px
-        return np.stack([scaled[..., 0] - 0.5, self.mosaic.shape[0] - 0.5 - scaled[..., 1]], axis=-1)
+        return self.canvas.to_px(np.asarray(places_mm)[..., :2])
 
     def values_at(self, layer: Grey, places_mm: ArrayLike) -> Grey:
         """The nearest pixel of a layer, or 0 off the wall."""
@@ -55,14 +59,3 @@ class SavedMap:
 
     def saw(self, places_mm: ArrayLike) -> Mask:
         return self.values_at(self.coverage, places_mm) == 255
-
-    def draw_at_true_width(self, cracks: list[Crack]) -> Grey:
-        """A layer that is 255 on these cracks."""
-        layer = np.zeros_like(self.mosaic)
-        for path in (np.array(path) for crack in cracks for path in crack.paths):
-            points = np.rint(self.pixels(path)).astype(int).tolist()
-            # OpenCV draws a thick line a pixel wider than asked.
-            widths = np.maximum(np.rint(path[:, 2] / self.register.mm_per_px - 0.5), 1).astype(int).tolist()
-            for start, end, width in zip(points, points[1:], widths, strict=False):
-                cv2.line(layer, start, end, 255, width)
-        return layer

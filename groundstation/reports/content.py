@@ -78,7 +78,7 @@ def seen_share(register: Register) -> str:
 def verdict(register: Register) -> str:
     count = len(register.cracks)
     found = {0: "No crack was", 1: "1 crack was"}.get(count, f"{count} cracks were")
-    if register.coverage >= 0.9995:
+    if register.coverage >= 1:
         return f"{found} found. The whole wall was seen."
     return f"{found} found on the {seen_share(register)} of the wall that was seen. The rest is unknown."
 

@@ -9,7 +9,7 @@ FAINT: Rgb = (110, 118, 129)
 RULE: Rgb = (216, 222, 228)
 PAPER: Rgb = (255, 255, 255)
 ACCENT: Rgb = (0, 114, 178)
-NOT_SEEN: Rgb = (120, 94, 240)
+NOT_SEEN: Rgb = (86, 180, 233)
 
 # One fixed scale, so that a colour means the same width in every report.
 WIDTH_STOPS_MM = (0.2, 0.5, 1.0, 2.0, 5.0, 10.0)

@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -14,6 +13,7 @@ from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 
+from groundstation.reports.chart import font_file
 from groundstation.reports.content import Card, Content
 
 MARGIN_PT = 42
@@ -22,7 +22,7 @@ PAGE_WIDTH_PT = A4[0] - 2 * MARGIN_PT - 12  # the frame pads each side by 6
 # Roboto covers Latin, Greek and Cyrillic; PDF readers bring these two for East Asian text.
 EAST_ASIAN_FONTS = {"STSong-Light": "[\u3000-\u9fff\uff00-\uffef]+", "HYSMyeongJo-Medium": "[\uac00-\ud7af]+"}
 for _weight in ("Regular", "Bold"):
-    pdfmetrics.registerFont(TTFont(_weight, str(files("font_roboto") / "files" / f"Roboto-{_weight}.ttf")))
+    pdfmetrics.registerFont(TTFont(_weight, font_file(_weight)))
 for _name in EAST_ASIAN_FONTS:
     pdfmetrics.registerFont(UnicodeCIDFont(_name))
 rl_config.useA85 = False  # which would make pictures a quarter larger, slowly

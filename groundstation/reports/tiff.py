@@ -11,7 +11,7 @@ def tiff_layers(saved: SavedMap) -> bytes:
     register = saved.register
     pages = {
         "mosaic": saved.mosaic,
-        "cracks": saved.draw_at_true_width(register.cracks),
+        "cracks": saved.canvas.draw(register.cracks),
         "coverage": saved.coverage,
     }
     px_per_cm = 10 / register.mm_per_px

@@ -19,9 +19,9 @@ def export_labels(saved: SavedMap, folder: Path) -> int:
     """
     refuse_to_overwrite(folder)
     cracks = saved.register.cracks
-    accepted = saved.draw_at_true_width([crack for crack in cracks if crack.review == "accepted"])
-    unreviewed = saved.draw_at_true_width([crack for crack in cracks if crack.review != "accepted"])
-    reviewed = accepted | saved.draw_at_true_width(saved.register.rejected_cracks)
+    accepted = saved.canvas.draw([crack for crack in cracks if crack.review == "accepted"])
+    unreviewed = saved.canvas.draw([crack for crack in cracks if crack.review != "accepted"])
+    reviewed = accepted | saved.canvas.draw(saved.register.rejected_cracks)
     count = 0
     for top in _tile_starts(reviewed.shape[0]):
         for left in _tile_starts(reviewed.shape[1]):

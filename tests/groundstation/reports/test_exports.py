@@ -106,9 +106,9 @@ def test_tiff_is_tiled_and_carries_its_scale(saved):
 
 
 def test_only_unseen_wall_is_hatched(saved):
-    canvas = overview(saved)
-    hatched = np.flatnonzero((canvas.plot == NOT_SEEN[::-1]).all(axis=2).any(axis=0))
-    assert hatched.min() / canvas.plot.shape[1] == pytest.approx(0.9, abs=0.005)
+    chart = overview(saved)
+    hatched = np.flatnonzero((chart.plot == NOT_SEEN[::-1]).all(axis=2).any(axis=0))
+    assert hatched.min() / chart.plot.shape[1] == pytest.approx(0.9, abs=0.005)
 
 
 def test_a_sound_wall_exports_in_every_format(tmp_path, crackfly):

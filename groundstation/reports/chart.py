@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from importlib.resources import files
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from groundstation.reports.palette import FAINT, INK, PAPER, Rgb
 _SUBPIXEL_BITS = 4
 
 
-class Canvas:
+class Chart:
     """`extent` is (x0, y0, x1, y1) in the figure's units, with y up. Margins: left, top, right, bottom."""
 
     def __init__(
@@ -105,10 +106,14 @@ def ticks(low: float, high: float, most: float) -> list[float]:
     return [index * step for index in range(math.ceil(low / step), math.floor(high / step + 1e-6) + 1)]
 
 
+def font_file(weight: str) -> str:
+    return str(files("font_roboto") / "files" / f"Roboto-{weight}.ttf")
+
+
 def _fixed(pixels: ArrayLike) -> Array:
     return np.rint(np.asarray(pixels) * 2**_SUBPIXEL_BITS).astype(np.int32)
 
 
 @cache
 def _font() -> cv2.FontFace:
-    return cv2.FontFace("sans")
+    return cv2.FontFace(font_file("Regular"))
