@@ -23,6 +23,7 @@ from flight_plans.plan import Plan, make_plan
 from flight_plans.wall import Wall
 from groundstation.flight.flying import Options, fly
 from groundstation.flight.outcome import Outcome
+from groundstation.flight.safety import State
 from groundstation.flight.watching import Controls
 from onboard.inference.two_stage import Detection
 from sim.faults import FAULTS, Fault
@@ -147,10 +148,16 @@ def trial(seed: int, standoff_m: float = 0.3, close_ups: bool = False) -> Trial:
             )
         except CrackflyError:
             outcome = None
-        hung, lost = simulation.clock.now() > LONGEST_FLIGHT_S, lost_frames(simulation, plan, Path(folder))
+        hung, lost = (
+            simulation.clock.now() > LONGEST_FLIGHT_S,
+            lost_frames(simulation, plan, Path(folder), outcome),
+        )
         if simulation.vehicle.motors_on:
             simulation.clock.sleep(AFTERMATH_S)
-    truth, aloft = simulation.truth, simulation.vehicle.airframe.position_m[2] > 0.1
+    truth, aloft = (
+        simulation.truth,
+        simulation.vehicle.motors_on and simulation.vehicle.airframe.position_m[2] > 0.1,
+    )
     return Trial(
         seed,
         troubles,
@@ -164,8 +171,10 @@ def trial(seed: int, standoff_m: float = 0.3, close_ups: bool = False) -> Trial:
     )
 
 
-def lost_frames(simulation: Simulation, plan: Plan, folder: Path) -> int:
-    """Frames that the deck delivered whole from within 5 cm of the standoff, and that the folder lacks."""
+def lost_frames(simulation: Simulation, plan: Plan, folder: Path, outcome: Outcome | None) -> int:
+    """Frames delivered whole from within 5 cm of the standoff, before any landing, that the folder lacks."""
+    changes = outcome.changes if outcome else ()
+    landing_s = min((time_s for time_s, state, _ in changes if state is State.LANDING), default=math.inf)
     poses = folder / "poses.csv"
     files = [line.split(",")[0] for line in poses.read_text().splitlines()[1:]] if poses.exists() else []
     saved = {frame_number(read_grey(folder / "frames" / file)) for file in files}
@@ -173,6 +182,7 @@ def lost_frames(simulation: Simulation, plan: Plan, folder: Path) -> int:
         shot.number
         for shot in simulation.truth.shots
         if plan.airspace.point(shot.world_from_body[:3, 3])[2] < plan.view.distance_m + 0.05
+        and shot.time_s - simulation.truth.takeoff_s < landing_s
     }
     return len(at_the_wall.intersection(simulation.frames_delivered) - saved)
 

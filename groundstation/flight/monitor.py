@@ -80,7 +80,7 @@ class Monitor:
         low = now.battery_v is not None and now.battery_v < LOW_V
         uncertain = now.sigma_rise_toward_wall_m > limit_m(*UNCERTAIN) or now.sigma_rise_m > UNCERTAIN[2]
         # A filter that has just restarted is very uncertain, for a moment.
-        lost = self._lasts("lost", now.sigma_rise_m > LOST_SIGMA_M, now, 0.3)
+        lost = self._lasts("lost", now.sigma_rise_m > LOST_SIGMA_M / (2 if blind else 1), now, 0.3)
         table = {
             Condition.MOTORS_LOCKED: now.motors_locked,
             Condition.BATTERY_LOW: self._lasts("low", low, now, LOW_FOR_S),

@@ -21,7 +21,7 @@ MAX_PIECES = 10  # a third of the vehicle's memory
 ENDING_PIECES = 3
 REST_S = 2.5
 CLIMB_M_S, TURN_RAD_S, ESCAPE_M_S = 0.4, 1.0, 0.35
-DIVE_M_S, DIVE_DEPTH_M, DEEPEST_M = 0.7, 0.8, 3.5
+DIVE_M_S, DIVE_DEPTH_M, DEEPEST_M, DIVE_OUTWARD_M = 0.75, 0.8, 3.5, 0.6
 _EASE = np.array([0, 0, 0, 10, -15, 6])
 
 
@@ -56,9 +56,9 @@ def escape_stage(job: Job, here: Point, out_n_m: float) -> Stage:
 
 
 def dive_stage(job: Job, here: Point) -> Stage:
-    """Down at a steady speed, to far below the floor, for a vehicle whose height is drifting."""
-    floor_v_m = job.airspace.floor_v_m
-    below, deepest = ((here[0], floor_v_m - depth_m, here[2]) for depth_m in (DIVE_DEPTH_M, DEEPEST_M))
+    """Down at a steady speed to far below the floor, and still outward, for a position that drifts."""
+    floor_v_m, out_n_m = job.airspace.floor_v_m, here[2] + DIVE_OUTWARD_M
+    below, deepest = ((here[0], floor_v_m - depth_m, out_n_m) for depth_m in (DIVE_DEPTH_M, DEEPEST_M))
     moves = [
         Move(start, end, ((math.dist(start, end) / DIVE_M_S, (0, 1, 0, 0, 0, 0)),))
         for start, end in ((here, below), (below, deepest))

@@ -22,7 +22,9 @@ def prepare_simulation(
     photo: Path | None,
     photo_width_m: float | None,
     seed: int,
-    own_firmware: bool,
+    *,
+    own_firmware: bool = False,
+    chessboard: bool = False,
     **options: Any,
 ) -> Simulation:
     """The `options` are those of `Simulation`."""
@@ -30,8 +32,12 @@ def prepare_simulation(
     camera = read_camera(camera_file) if camera_file else AI_DECK_CAMERA
     if photo_width_m is not None and not (photo and photo_width_m > 0.01):
         raise CrackflyError("--width is the width of a photograph. Give --photo too, and at least 1cm.")
-    surface: Surface
-    if photo:
+    surface: Surface | None = None
+    if chessboard:
+        from groundstation.simulated.calibrating import chessboard_scene
+
+        options["scene"] = chessboard_scene(camera, seed)
+    elif photo:
         surface = PhotographWall(read_grey(photo), 1000 * (photo_width_m or wall.width_m))
     else:
         surface = generate_wall(wall.size_mm, seed)

@@ -22,6 +22,10 @@ def sim(
     camera: Annotated[Path | None, typer.Option(help="camera.yaml. Default: the AI deck's.")] = None,
     photo: Annotated[Path | None, typer.Option(help="Put this photograph on the wall.")] = None,
     width: Annotated[float | None, length_option(help="The photograph's width. Default: the wall's.")] = None,
+    chessboard: Annotated[
+        bool,
+        typer.Option("--chessboard", help="Wave a 9x6 chessboard at the camera, to try calibrate --deck."),
+    ] = False,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the wall, the draughts and the errors.")] = 0,
     fault: Annotated[
         list[str] | None,
@@ -52,7 +56,8 @@ def sim(
         photo,
         width,
         seed,
-        firmware,
+        own_firmware=firmware,
+        chessboard=chessboard,
         faults=[parse_fault(text) for text in fault or ()],
         protocol=protocol,
         uptime_s=uptime,
