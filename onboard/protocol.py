@@ -77,7 +77,7 @@ class Packet(NamedTuple):
 
 
 def split_packets(stream: bytes) -> tuple[list[Packet], bytes]:
-    """The whole packets of a stream that begins with one, and the rest. An impossible length spoils it all."""
+    """The whole packets of a stream that begins with one, and the rest. A wrong length spoils the rest."""
     packets, at = [], 0
     while len(stream) - at >= _PREFIX.size:
         length, route, function = _PREFIX.unpack_from(stream, at)

@@ -52,7 +52,7 @@ class EmulatedDeck:
 
 
 def sample_frames(count: int) -> Iterator[Grey]:
-    """Views of scikit-image's photographs of brick, gravel and the Moon. Every other one has a crack drawn on."""
+    """Views of scikit-image's photographs of brick, gravel and the Moon, half with a crack drawn on."""
     rng = np.random.default_rng(0)
     photographs = data.brick(), data.gravel(), data.moon()
     for index in range(count):

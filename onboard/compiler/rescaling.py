@@ -50,7 +50,7 @@ def plan_rescaling(
     weights: Array, biases: Floats, ratios: Floats, input_zero: int, output_zero: int
 ) -> Rescaling:
     """For round((Σ weight × (byte - input_zero) + bias) × ratio) + output_zero, with ratios up to 1."""
-    # As many bits as keep both ceiling × fine part and the remainder under 2³¹, so that the kernel can add them.
+    # As many bits as keep ceiling × fine part and the remainder each under 2³¹, since the kernel adds them.
     octaves = np.log2(np.maximum(ratios, 2.0**-FRACTION_BITS))
     fine_bits = np.maximum(np.floor(np.minimum(23 + octaves, 7 - octaves)), 0).astype(np.int64)
     one = 2.0 ** (FRACTION_BITS + fine_bits)

@@ -45,19 +45,18 @@ class Verification:
             raise CrackflyError(f"Do not flash this app: {self.mismatches[0]}. Please report this.")
         # In a small sample, one frame that lies on the very threshold says nothing.
         if differing > max(1, (1 - LEAST_AGREEMENT) * self.frames):
-            raise CrackflyError(
-                f"{differing} verdicts differ from onnxruntime's, so these models are touchy about rounding."
-            )
+            raise CrackflyError(f"{differing} verdicts differ from onnxruntime's. Check the thresholds.")
 
     def facts(self) -> dict[str, str]:
         equal = "DIFFERENT" if self.mismatches else "equal to the bit"
+        agreement, outputs_off = self.same_verdicts / self.frames, self.outputs_off / self.outputs
         return {
             "Host build": f"{equal}: {self.layers} layers on {self.frames} frames",
             "GAP8 SIMD build": f"{equal}: {self.layers} layers on {self.emulated_frames} frames",
             "Random shapes": f"{equal}: {self.random_layers} layers in both builds",
-            "onnxruntime": f"{self.outputs_off / self.outputs:.2%} of outputs are rounded otherwise, "
-            f"by {self.most_steps_off} of 255 steps at most",
-            "Verdicts": f"{self.same_verdicts} of {self.frames} agree ({self.same_verdicts / self.frames:.2%}); "
+            "onnxruntime": f"{outputs_off:.2%} of outputs round otherwise, "
+            f"by at most {self.most_steps_off} of their 255 steps",
+            "Verdicts": f"{self.same_verdicts} of {self.frames} agree ({agreement:.2%}); "
             f"the deck finds a crack in {self.frames_with_cracks}",
         }
 

@@ -65,7 +65,7 @@ def verify(
     ] = 16,
     as_json: JsonFlag = False,
 ) -> None:
-    """Check both builds against an integer reference, layer by layer, and their verdicts against onnxruntime."""
+    """Check both builds against an integer reference, layer by layer, and verdicts against onnxruntime."""
     from dataclasses import asdict
 
     from crackfly_base.images import find_images, read_grey

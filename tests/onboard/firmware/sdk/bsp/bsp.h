@@ -1,0 +1,3 @@
+#pragma once
+
+void pi_bsp_init(void);
