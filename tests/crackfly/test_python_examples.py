@@ -1,0 +1,29 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from calibration.board import Board
+from calibration.camera import AI_DECK_CAMERA
+from crackfly_base.images import write_image
+from sim.chessboard import chessboard_views
+
+PAGE = Path(__file__).parents[2] / "docs" / "python.md"
+
+
+def test_the_documented_examples_inspect_a_wall(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for number, view in enumerate(chessboard_views(AI_DECK_CAMERA, Board(), views=15)):
+        write_image(tmp_path / f"chessboard-views/{number}.png", view)
+
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL):
+        exec(example, names)
+
+    assert names["plan"].camera.fx_px == pytest.approx(AI_DECK_CAMERA.fx_px, abs=1.5)
+    assert names["outcome"].complete
+    widths = sorted(crack.width_mean_mm for crack in names["register"].cracks)
+    assert widths == pytest.approx(sorted(crack.width_mean_mm for crack in names["concrete"].cracks), abs=0.5)
+    assert [change.status for change in names["changes"]] == ["unchanged"] * 2
+    assert any(detection.crack for detection in names["detections"])
+    assert (tmp_path / "north-wall.dxf").exists()
