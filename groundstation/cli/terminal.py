@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +14,9 @@ from crackfly_base.lengths import parse_length_m
 from crackfly_base.progress import Progress
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
+ClassifierFile = Annotated[Path | None, typer.Option(metavar="ONNX", help="Your own classifier.")]
+DetectorFile = Annotated[Path | None, typer.Option(metavar="ONNX", help="Your own detector.")]
+SegmenterFile = Annotated[Path | None, typer.Option(metavar="ONNX", help="Your own segmenter.")]
 
 
 def length_option(*names: str, help: str) -> Any:

@@ -5,14 +5,20 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import JsonFlag, print_json, print_table, progress_bar, warn
+from groundstation.cli.terminal import (
+    ClassifierFile,
+    DetectorFile,
+    JsonFlag,
+    SegmenterFile,
+    print_json,
+    print_table,
+    progress_bar,
+    warn,
+)
 
 commands = typer.Typer()
 
 Inspection = Annotated[Path, typer.Argument(metavar="DIR", help="An inspection folder.")]
-Model = Annotated[
-    Path | None, typer.Option(metavar="ONNX", help="Your own model, in place of the shipped one.")
-]
 
 
 @commands.command("map", rich_help_panel="Results")
@@ -26,9 +32,9 @@ def map_(
             "aci-water-retaining, eurocode-dry or eurocode-exposed.",
         ),
     ] = None,
-    segmenter: Model = None,
-    classifier: Model = None,
-    detector: Model = None,
+    segmenter: SegmenterFile = None,
+    classifier: ClassifierFile = None,
+    detector: DetectorFile = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Stitch an inspection, measure its cracks, and write DIR/map/."""
