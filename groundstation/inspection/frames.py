@@ -11,18 +11,17 @@ from calibration.camera import Camera
 from crackfly_base.arrays import Grey
 from crackfly_base.errors import CrackflyError
 from crackfly_base.images import read_grey
+from groundstation.inspection.tears import break_row, ends_in_filler, strips_of
 
 CACHE_BYTES = 250_000_000
 BLACK, WHITE = 6, 250  # grey levels past which nothing can be made out
-TORN = "it is torn: its rows do not join up"
-_TEAR_RATIO = 1.8
-_STRIPS = 54
 
 
 @dataclass(frozen=True)
 class Verdict:
     fault: str = ""  # empty for a good frame
     sharpness: float = 0.0  # comparable between frames of the same piece of wall
+    break_row: int = 0  # where it may be torn, if anywhere
 
 
 class FrameStore:
@@ -37,18 +36,20 @@ class FrameStore:
             grey = self.read(file)
         except CrackflyError:
             return Verdict("the file is not an image, or is damaged or cut short")
-        if grey.shape != (self._camera.height_px, self._camera.width_px):
-            return Verdict(
-                f"it is {grey.shape[1]} × {grey.shape[0]} px, but camera.yaml is for "
-                f"{self._camera.width_px} × {self._camera.height_px}; calibrate at the frames' size"
-            )
+        try:
+            self._camera.require_frame_size(grey.shape, "frames like this one")
+        except CrackflyError as error:
+            return Verdict(str(error).rstrip("."))
         levels = np.sort(grey[::4, ::4], axis=None, kind="stable")
         dark, bright = levels[len(levels) // 10], levels[-len(levels) // 10]
         if bright <= 2 * BLACK:
             return Verdict("it is black")
         if dark >= WHITE - 5:
             return Verdict("it is washed out")
-        return Verdict(TORN if _is_torn(grey) else "", _sharpness(grey))
+        strips = strips_of(grey)
+        if ends_in_filler(strips):
+            return Verdict("it is torn: its lower rows are missing")
+        return Verdict("", _sharpness(grey), break_row(strips))
 
     def _read(self, file: str) -> Grey:
         grey = read_grey(self._folder / file)
@@ -62,17 +63,6 @@ def _is_bayer(grey: Grey) -> bool:
         float(grey[row:rows:8, column:columns:8].mean()) for row in (0, 1) for column in (0, 1)
     )
     return abs(red + blue - green - other_green) + abs(red - blue) > 2 + 0.06 * (green + other_green)
-
-
-def _is_torn(grey: Grey) -> bool:
-    """Whether one row has nothing in common with the next. A joint or an edge disturbs several rows."""
-    strips = cv2.resize(grey.astype(np.float32), (_STRIPS, len(grey)), interpolation=cv2.INTER_AREA)
-    changes = strips[1:] - strips[:-1]
-    steps = np.abs(changes - changes.mean(axis=1, keepdims=True)).mean(axis=1)
-    # The rows just above and below are left out, since a packet ends in the middle of a row.
-    around = np.ones((19, 1), np.uint8)
-    around[8:11] = 0
-    return bool((steps > _TEAR_RATIO * cv2.dilate(steps[:, None], around).ravel() + 0.1).any())
 
 
 def _sharpness(grey: Grey) -> float:

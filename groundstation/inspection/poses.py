@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from crackfly_base.arrays import Floats
+from crackfly_base.attitude import quaternion_from_angles, rotation_from_quaternion
 from crackfly_base.errors import CrackflyError
 from crackfly_base.lengths import METRES_PER_UNIT
 from crackfly_base.transforms import rigid
@@ -42,12 +43,19 @@ def read_poses(path: Path, facing_yaw_rad: float) -> Poses:
     sortie, time, trusted = numbers[:, :3].T
     position_m = numbers[:, 3:6] * [METRES_PER_UNIT.get(table.columns[axis].unit, 1.0) for axis in "xyz"]
     if rotation is ANGLES:
-        quaternions = _quaternions_from_angles(_radians(numbers[:, 6:], table, facing_yaw_rad))
+        quaternions = quaternion_from_angles(_radians(numbers[:, 6:], table, facing_yaw_rad))
     else:
         quaternions = numbers[:, 6:]
     in_milliseconds = "time" in table.columns and table.columns["time"].unit == "ms"
     time_s = (time - time.min()) / (1000 if in_milliseconds else 1)
-    return Poses(files, time_s, rigid(_matrices(quaternions), position_m), trusted != 0, sortie, unreadable)
+    return Poses(
+        files,
+        time_s,
+        rigid(rotation_from_quaternion(quaternions), position_m),
+        trusted != 0,
+        sortie,
+        unreadable,
+    )
 
 
 def _readable_rows(table: Table, rotation: tuple[str, ...]) -> tuple[dict[str, list[float]], dict[str, str]]:
@@ -105,17 +113,3 @@ def _radians(angles: Floats, table: Table, facing_yaw_rad: float) -> Floats:
     unlikely_radians = excess_rad(angles) > max(_LIKELY_ANGLE_RAD, excess_rad(np.radians(angles)))
     in_degrees = units == {"deg"} or (not units and (unlikely_radians or np.median(np.abs(angles[:, 2])) > 7))
     return np.radians(angles) if in_degrees else angles
-
-
-def _quaternions_from_angles(radians: Floats) -> Floats:
-    """Yaw about z, then pitch about the new y, then roll about the new x."""
-    (cr, cp, cy), (sr, sp, sy) = np.cos(radians.T / 2), np.sin(radians.T / 2)
-    x, y = sr * cp * cy - cr * sp * sy, cr * sp * cy + sr * cp * sy
-    return np.column_stack([x, y, cr * cp * sy - sr * sp * cy, cr * cp * cy + sr * sp * sy])
-
-
-def _matrices(quaternions: Floats) -> Floats:
-    unit = quaternions / np.linalg.norm(quaternions, axis=1, keepdims=True)
-    cross = np.cross(np.eye(3), unit[:, None, :3])
-    matrices: Floats = np.eye(3) + 2 * unit[:, 3, None, None] * cross + 2 * cross @ cross
-    return matrices

@@ -112,7 +112,7 @@ class _ImageTerm:
         weights = (
             self._present / (1 + (errors / outlier) ** 2) / (1 + (medians[:, None] / (2 * outlier)) ** 2)
         )
-        weighted = (jacobian * (weights / (1.5 * typical) ** 2)[..., None, None]).reshape(len(errors), -1, 13)
+        weighted = (jacobian * (weights / (1.2 * typical) ** 2)[..., None, None]).reshape(len(errors), -1, 13)
         blocks = weighted.transpose(0, 2, 1) @ jacobian.reshape(weighted.shape)
         pulls = np.einsum("pki,pk->pi", weighted, residuals.reshape(len(errors), -1))
         places = (np.repeat(self._columns, 13, axis=1).ravel(), np.tile(self._columns, 13).ravel())

@@ -12,10 +12,8 @@ from groundstation.mapping.canvas import Canvas
 from groundstation.mapping.mosaic import COARSEST_SEEN
 from groundstation.mapping.parallel import in_parallel
 from groundstation.mapping.sources import Sources
+from groundstation.mapping.views import OUTLINE
 from onboard.inference.two_stage import TwoStage
-
-# Corners and the middles of the sides, since the lens bends a box.
-_OUTLINE = np.array([(0, 0), (0.5, 0), (1, 0), (1, 0.5), (1, 1), (0.5, 1), (0, 1), (0, 0.5)])
 
 
 def paint_boxes(
@@ -33,6 +31,6 @@ def paint_boxes(
     for frame, boxes in zip(near, in_parallel(detect, near, "Drawing boxes", progress), strict=True):
         for box in boxes:
             low, high = np.clip(np.reshape(box[:4], (2, 2)), 0, (camera.width_px, camera.height_px))
-            outline = canvas.to_px(sources.views.to_wall(frame, low + _OUTLINE * (high - low)))
+            outline = canvas.to_px(sources.views.to_wall(frame, low + OUTLINE * (high - low)))
             cv2.fillPoly(layer, [np.rint(outline).astype(np.int32)], (255,))
     return layer

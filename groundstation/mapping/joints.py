@@ -109,7 +109,12 @@ def _judge(mosaic: Grey, seed: Floats, radius: float, mm_per_px: float) -> Joint
     long_enough = max(SHORTEST_SLANTED_MM / mm_per_px, SHORTEST_SLANTED_PX)
     if length < (SHORTEST_PLUMB_PX if _slant_deg(centres) < PLUMB_DEG else long_enough):
         return None
-    if _wander_px(centres) > MAX_WANDER_PX * (1 if length < long_enough else 1.5) * max(1, radius / 6):
+    # A crack may well run straight for a while, so a short line has to be flawless.
+    leeway, least_found = (0.7, 0.85) if length < long_enough else (1.5, 0.6)
+    if (
+        _wander_px(centres) > leeway * MAX_WANDER_PX * max(1, radius / 6)
+        or len(centres) * PIECE_PX < least_found * length
+    ):
         return None
     valley = find_valleys(template[None], offsets, radius + 2)
     is_edge = abs(template[:4].mean() - template[-4:].mean()) > valley.depth[0] * template.max()
@@ -195,10 +200,10 @@ def _crossings(joint: Joint, band: shapely.Geometry, tips: Floats) -> list[Float
     spine = shapely.linestrings(joint.line)
     feet = shapely.get_coordinates(shapely.shortest_line(spine, shapely.points(cut))).reshape(-1, 2, 2)[:, 0]
     sides = np.sign((cut - feet) @ (_direction(joint.line)[::-1] * (-1, 1)))
-    gaps = np.linalg.norm(cut[:, None] - cut, axis=2) * np.where(sides[:, None] == sides, 1.5, 1)
+    gaps = np.linalg.norm(cut[:, None] - cut, axis=2) * np.where(sides[:, None] == sides, 2, 1)
     np.fill_diagonal(gaps, np.inf)
     links = []
-    while len(cut) and gaps.min() < 10 * joint.half_width_px:
+    while len(cut) and gaps.min() < 16 * joint.half_width_px:
         pair = list(np.unravel_index(gaps.argmin(), gaps.shape))
         links.append(resample(cut[pair]))
         gaps[pair] = gaps[:, pair] = np.inf

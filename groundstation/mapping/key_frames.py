@@ -1,5 +1,6 @@
 """Choosing the few frames that the wall's area demands, and the pairs of them worth matching."""
 
+import cv2
 import numpy as np
 
 from crackfly_base.arrays import Array, Floats
@@ -32,24 +33,29 @@ def _best_first(sharpness: Floats, trusted: Array) -> Array:
 
 
 def fill_gaps(views: Views, keys: Array, sharpness: Floats, trusted: Array) -> Array:
-    """Adds the frames that reach past all key frames, as those at the end of a row do."""
+    """Adds the frames that show wall which no key frame shows as finely, as those at the end of a row do."""
+    width_mm, height_mm = views.wall_size_mm
+    footprint_mm = float(np.percentile(views.footprints_mm[:, 3] - views.footprints_mm[:, 1], 10))
+    cell_mm = max(footprint_mm / 40, np.sqrt(width_mm * height_mm / 4e6))
+    finest = np.full((int(height_mm / cell_mm) + 1, int(width_mm / cell_mm) + 1), np.inf, np.float32)
+    # A new frame has to reach clearly past the others.
+    shown, offered = ((views.outlines_mm(inset) / cell_mm).astype(np.int32) for inset in (0.005, 0.03))
+    worth = views.mm_per_px * np.where(trusted, 1, 2)
     chosen, order = np.isin(np.arange(len(views)), keys), _best_first(sharpness, trusted)
-    probes = np.array([(x, y) for x in (0.05, 0.5, 0.95) for y in (0.05, 0.5, 0.95)])
-    rays = views.camera.rays(probes * (views.camera.width_px, views.camera.height_px))
-    reach = np.abs(rays[:, :2]).max()
-    on_wall = rays @ views.wall_from_ray.transpose(0, 2, 1)
-    points_mm = np.clip(on_wall[..., :2] / np.maximum(on_wall[..., 2:], 1e-3), 0, views.wall_size_mm)
-    points = np.concatenate([points_mm, np.ones_like(points_mm[..., :1])], axis=-1)
-    corners = views.camera.rays([(0, 0), (views.camera.width_px - 1, views.camera.height_px - 1)])[:, :2]
-    low, high = corners[0] + 0.02 * reach, corners[1] - 0.02 * reach
-    for frame in order[~chosen[order]]:
-        near = views.index.meeting(views.boxes_mm[frame])
-        sharp_enough = views.mm_per_px[near] * CLOSER**2 < views.mm_per_px[frame]
-        others = near[chosen[near] & sharp_enough & (trusted[near] >= trusted[frame])]
-        back = points[frame] @ views.ray_from_wall[np.append(others, frame)].transpose(0, 2, 1)
-        seen = ((back[..., :2] > low * back[..., 2:]) & (back[..., :2] < high * back[..., 2:])).all(axis=2)
-        chosen[frame] = (seen[-1] & ~seen[:-1].any(axis=0)).any()
+    for frame in [*keys, *order[~chosen[order]]]:
+        left, bottom, right, top = (views.boxes_mm[frame] / cell_mm).astype(int).tolist()
+        cells = finest[bottom : top + 1, left : right + 1]
+        if not chosen[frame] and cells.max() * CLOSER**2 > worth[frame]:
+            offer = _filled(offered[frame], cells, (left, bottom))
+            chosen[frame] = cells[offer].max(initial=0) * CLOSER**2 > worth[frame]
+        if chosen[frame]:
+            np.minimum(cells, worth[frame], out=cells, where=_filled(shown[frame], cells, (left, bottom)))
     return np.flatnonzero(chosen)
+
+
+def _filled(outline: Array, cells: Floats, corner: tuple[int, int]) -> Array:
+    mask = np.zeros(cells.shape, np.uint8)
+    return cv2.fillPoly(mask, [outline], (1,), offset=(-corner[0], -corner[1])).view(bool)
 
 
 def overlap(first: Floats, second: Floats) -> Floats:

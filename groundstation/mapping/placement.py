@@ -13,7 +13,8 @@ from groundstation.inspection.frames import FrameStore
 from groundstation.mapping.adjustment import DELAY, OFFSET, SHUTTER, Measured, Solution, adjust
 from groundstation.mapping.groups import connected_groups
 from groundstation.mapping.key_frames import choose_key_frames, choose_pairs, fill_gaps, overlap
-from groundstation.mapping.matching import Match, Matcher
+from groundstation.mapping.matching import FramePair, Match
+from groundstation.mapping.detail import Details
 from groundstation.mapping.parallel import in_parallel
 from groundstation.mapping.register import Quality
 from groundstation.mapping.views import Views, homographies
@@ -21,7 +22,7 @@ from groundstation.mapping.views import Views, homographies
 STAGE = "Placing frames"
 MAX_ROUNDS = 4
 MAX_MATCH_ERROR_PX = 2.5
-MATCHABLE_TEXTURE = 1.0  # see `Matcher.texture`
+MATCHABLE_TEXTURE = 1.0  # see `Detail.texture`
 CALIBRATION_SCALE_SD = 0.004
 LEAST_POSITION_SD_MM = 6.0  # an error that the whole flight shares leaves no trace in the images
 WALL_DISTANCE_SD_MM = 15.0
@@ -59,7 +60,7 @@ def place_frames(
 class _Placer:
     def __init__(self, inspection: Inspection, store: FrameStore, progress: Progress) -> None:
         self._inspection, self._progress = inspection, progress
-        self._matcher = Matcher(inspection.camera, lambda frame: store.read(inspection.files[frame]))
+        self._details = Details(inspection.camera, lambda frame: store.read(inspection.files[frame]))
         self._velocity_mm_s = _velocities_mm_s(inspection)
         self._poses = inspection.wall_from_camera_mm
         self._solution = Solution(self._poses[:0])
@@ -71,7 +72,12 @@ class _Placer:
     def improve(self, keys: Array, first_round: bool) -> bool:
         """One round of matching and adjusting. Returns whether it changed anything."""
         jobs = self._jobs(keys, first_round)
-        found = in_parallel(lambda job: self._matcher.match(self.views, *job), jobs, STAGE, self._progress)
+        found = in_parallel(
+            lambda job: FramePair(self._details, self.views, *job[:2]).match(*job[2:]),
+            jobs,
+            STAGE,
+            self._progress,
+        )
         for (first, second, thorough, _), match in zip(jobs, found, strict=True):
             if match:
                 self._matches[first, second] = match
@@ -123,7 +129,7 @@ class _Placer:
         return jobs
 
     def _matchable(self, frames: tuple[int, ...], leniency: float = 1.0) -> bool:
-        return all(self._matcher.texture(frame) > leniency * MATCHABLE_TEXTURE for frame in frames)
+        return all(self._details(frame).texture > leniency * MATCHABLE_TEXTURE for frame in frames)
 
     def _relation(self, first: int, second: int) -> Floats:
         lenses = self._poses[[first, second], :3, 3]
@@ -144,7 +150,7 @@ class _Placer:
             matches = [
                 replace(match, first=number[a], second=number[b]) for (a, b), match in self._matches.items()
             ]
-            solution = adjust(measured, matches, self._matcher.px_per_ray, solution)
+            solution = adjust(measured, matches, self._details.px_per_ray, solution)
             errors = solution.match_errors_px
             wrong = errors > max(MAX_MATCH_ERROR_PX, 5 * float(np.median(errors))) if matches else errors > 0
             for pair in [pair for pair, is_wrong in zip(self._matches, wrong, strict=True) if is_wrong]:
@@ -218,7 +224,7 @@ class _Placer:
         reach_mm = float(np.hypot(*self._poses[keys, :2, 3].std(axis=0)))
         position_sd_mm = np.linalg.norm([LEAST_POSITION_SD_MM, drift_mm / 2, solution.scale_sd * reach_mm])
         by_pose = len(errors_px) < len(keys) / 2
-        mm_per_px = standoff_mm / self._matcher.px_per_ray
+        mm_per_px = standoff_mm / self._details.px_per_ray
         return Quality(
             standoff_mm=round(standoff_mm, 1),
             neighbour_error_mm=round(float(np.median(errors_px)) * mm_per_px, 3) if len(errors_px) else None,

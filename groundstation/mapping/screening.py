@@ -1,26 +1,76 @@
 """Setting aside the frames that are spoilt, and rating the sharpness of the rest."""
 
+import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from crackfly_base.arrays import Floats
 from crackfly_base.progress import Progress
 from groundstation.inspection.folder import Inspection
-from groundstation.inspection.frames import TORN, FrameStore
+from groundstation.inspection.frames import FrameStore
+from groundstation.mapping.detail import Details
+from groundstation.mapping.matching import FramePair
 from groundstation.mapping.parallel import in_parallel
+from groundstation.mapping.views import Views, homographies
 
-MOST_TORN = 0.25  # where more frames than this look torn, it is a sharp line on the wall or in the sensor
+TORN = "it is torn: its upper and lower parts do not belong together"
+_LEAST_PART_PX = 400  # of the small image, for a correlation to mean something
 
 
 def screen_frames(inspection: Inspection, store: FrameStore, progress: Progress) -> tuple[Inspection, Floats]:
     """Sharpness is about 1, and less for a frame that is more blurred than its neighbours in time."""
-    verdicts = in_parallel(store.judge, inspection.files, "Reading frames", progress)
-    faults = [verdict.fault for verdict in verdicts]
-    if faults.count(TORN) > MOST_TORN * len(faults):
-        faults = [fault.replace(TORN, "") for fault in faults]
-    inspection = inspection.without(faults)
-    sharpness = 1e-6 + np.array(
-        [one.sharpness for one, fault in zip(verdicts, faults, strict=True) if not fault]
-    )
+    judged = in_parallel(store.judge, inspection.files, "Reading frames", progress)
+    verdicts = dict(zip(inspection.files, judged, strict=True))
+    inspection = inspection.without([verdict.fault for verdict in judged])
+
+    files = inspection.files
+    details = Details(inspection.camera, lambda frame: store.read(files[frame]))
+    views = Views(inspection.camera, homographies(inspection.wall_from_camera_mm), inspection.wall.size_mm)
+    suspects = [(frame, row) for frame, file in enumerate(files) if (row := verdicts[file].break_row)]
+    torn = in_parallel(lambda suspect: _is_torn(details, views, *suspect), suspects)
+    torn_frames = {frame for (frame, _), is_torn in zip(suspects, torn, strict=True) if is_torn}
+    inspection = inspection.without([TORN if frame in torn_frames else "" for frame in range(len(files))])
+
+    sharpness = 1e-6 + np.array([verdicts[file].sharpness for file in inspection.files])
     usual = np.median(sliding_window_view(np.pad(sharpness, 4, mode="reflect"), 9), axis=1)
     return inspection, sharpness / usual
+
+
+def _is_torn(details: Details, views: Views, frame: int, break_row: int) -> bool:
+    """A joint or a faulty sensor row looks like a tear too, so the frames before and after are witnesses."""
+    torn = False
+    for witness in (frame - 1, frame + 1):
+        if 0 <= witness < len(views):
+            correction = FramePair(details, views, frame, witness).correlate(np.eye(3), max_rival=1.0)
+            if correction is not None:
+                worse, better = np.sort(_agreements(details, views, frame, witness, correction, break_row))
+                if worse > 0.25:
+                    return False
+                torn |= bool(better > 0.45 and worse < 0.12)
+    return torn
+
+
+def _agreements(
+    details: Details, views: Views, frame: int, witness: int, correction: Floats, row: int
+) -> list[float]:
+    """The correlation with the witness above and below a row; NaN where there is too little to compare."""
+    own, ray_from_small = details(frame).small, details.ray_from_small
+    own_from_other = views.ray_from_wall[frame] @ correction @ views.wall_from_ray[witness] @ ray_from_small
+    other = cv2.warpPerspective(
+        details(witness).small, np.linalg.inv(ray_from_small) @ own_from_other, own.shape[::-1]
+    )
+    shared = (own != 0) & (other != 0)
+    # Only near the break, since a wrong distance spoils the agreement too, but gradually.
+    parts = [
+        shared & (np.abs(details.small_rows_px - row - side) < 0.85 * abs(side))
+        for side in np.array([-30, 30]) * details.source_px
+    ]
+    energies = [float(np.linalg.norm(own[part]) * np.linalg.norm(other[part])) for part in parts]
+    contrasts = [energy / max(part.sum(), 1) for energy, part in zip(energies, parts, strict=True)]
+    return [
+        float(own[part] @ other[part]) / energy
+        # A part that is blank, as past the wall's edge, agrees with nothing.
+        if part.sum() > _LEAST_PART_PX and contrast > 0.4 * max(contrasts)
+        else np.nan
+        for part, energy, contrast in zip(parts, energies, contrasts, strict=True)
+    ]

@@ -11,6 +11,7 @@ import shapely
 from crackfly_base.arrays import Floats, Grey
 from groundstation.mapping.crack_pixels import radius_px
 from groundstation.mapping.lines import (
+    Node,
     degrees_of,
     ends_of,
     length_of,
@@ -26,7 +27,8 @@ MAX_LOOKS = 14
 LEAST_DEPTH_SHARE = 0.45  # of the crack's depth just before the tip
 LEAST_DEPTH_SDS = 2.0  # of the wall's own texture
 SHORTEST_FOLLOWED_PX = 8
-GAP_PX = 14.0  # from tip to tip; a tip reaches less far to the side of a line
+GAP_PX, SIDE_GAP_PX = 20.0, 12.0  # of sound wall, from a tip to another tip, and to the side of a line
+LONGEST_BRIDGE_PX = 45.0
 _HEADING_PX = 10
 
 
@@ -43,34 +45,51 @@ def follow_tips(lines: list[Floats], mosaic: Grey, probability: Grey, coverage: 
     return _without_doubles(followed, lines)
 
 
-def bridge_gaps(lines: list[Floats], probability: Grey) -> list[Floats]:
-    """Joins each tip to the nearest tip or line that lies just ahead of it."""
-    degrees, shapes = degrees_of(lines), shapes_of(lines)
-    tree, bridges, joined = shapely.STRtree(shapes), [], set()
-    for number, line in enumerate(lines):
-        for toward_tip in (line, line[::-1]):
-            tip = ends_of(toward_tip)[1]
-            if degrees[tip] > 1 or tip in joined:
-                continue
-            near = set(tree.query(shapely.points(tip), "dwithin", 2 * GAP_PX).tolist())
-            targets = [lines[other] for other in sorted(near - {number})]
-            if length_of(line) > 6 * GAP_PX:  # its own other end may close a ring
-                targets.append(toward_tip[:1])
-            if not targets:
-                continue
-            points = np.concatenate(targets)
-            is_tip = np.array([degrees[x, y] == 1 for x, y in points.tolist()])
-            offsets = points - tip
-            distances = np.hypot(*offsets.T) + 1e-9
-            reach = np.where(is_tip, GAP_PX, 0.5 * GAP_PX) + [
-                radius_px(probability, point) if distance < 2 * GAP_PX and tipped else 0
-                for point, distance, tipped in zip(points, distances, is_tip, strict=True)
-            ]
-            costs = distances * (2 - offsets @ _heading(toward_tip) / distances) / reach
-            if costs.min() < 1.2:
-                bridges.append(np.array([tip, points[costs.argmin()]]))
-                joined.add(ends_of(bridges[-1])[1])
+def bridge_gaps(lines: list[Floats], mosaic: Grey) -> list[Floats]:
+    """Joins each tip to the tip or line that lies ahead of it across the least sound wall."""
+    degrees = degrees_of(lines)
+    tips = {
+        ends_of(toward)[1]: (number, _heading(toward))
+        for number, line in enumerate(lines)
+        for toward in (line, line[::-1])
+        if degrees[ends_of(toward)[1]] == 1
+    }
+    tree, bridges, joined = shapely.STRtree(shapes_of(lines)), [], set()
+    for tip, (number, heading) in tips.items():
+        options = []
+        for other in sorted(tree.query(shapely.points(tip), "dwithin", LONGEST_BRIDGE_PX).tolist()):
+            if other != number:
+                target = lines[other][_detours(lines[other] - tip, heading).argmin()]
+                options.append((_gap_px(mosaic, tip, target, heading) / SIDE_GAP_PX, tuple(target.tolist())))
+            # A line's own other end may close a ring.
+            if other != number or length_of(lines[number]) > 2 * LONGEST_BRIDGE_PX:
+                for end in ends_of(lines[other]):
+                    if end in tips and end != tip:
+                        mean_heading = (heading - tips[end][1]) / 2
+                        options.append((_gap_px(mosaic, tip, np.array(end), mean_heading) / GAP_PX, end))
+        if options and tip not in joined and min(options)[0] < 1:
+            bridges.append(resample(np.array([tip, min(options)[1]])))
+            joined.add(min(options)[1])
     return noded(lines + bridges)
+
+
+def _detours(offsets: Floats, heading: Floats) -> Floats:
+    """Distances, which count up to five times as much when they do not lie ahead."""
+    detours: Floats = 3 * np.hypot(*offsets.T) - 2 * offsets @ heading
+    return detours
+
+
+def _gap_px(mosaic: Grey, tip: Node, target: Floats, heading: Floats) -> float:
+    """Dark pixels count for little, since a joint, a pore or another crack may hide the way."""
+    offset = target - tip
+    if not 0 < np.hypot(*offset) < LONGEST_BRIDGE_PX:
+        return np.inf
+    chord = resample(np.array([tip, target]))
+    normals = np.broadcast_to(offset[::-1] * (-1, 1) / np.hypot(*offset), chord.shape)
+    strip = sample(mosaic, across(chord, normals, np.arange(-12, 13)), cv2.INTER_LINEAR)
+    low, wall = np.sort(strip, axis=None)[[strip.size // 2, strip.size * 4 // 5]]
+    dark = strip[:, 11:14].min(axis=1) < wall - max(0.15 * wall, min(3 * (wall - low), 0.3 * wall))
+    return float(_detours(offset, heading) * (1 - 0.7 * dark.mean()))
 
 
 def _heading(line: Floats) -> Floats:
@@ -118,13 +137,17 @@ def _look_ahead(line: Floats, mosaic: Grey, radius: float) -> Floats:
     strip = sample(mosaic, points)
     sides = cv2.GaussianBlur(strip, (5, 5), 1.0)
     wall = np.maximum(np.minimum(sides[:, : -2 * flank], sides[:, 2 * flank :]), 1)
-    depth = 1 - cv2.GaussianBlur(strip, (0, 0), max(0.55, width / 6))[:, flank:-flank] / wall
+    bottom = cv2.GaussianBlur(strip, (0, 0), max(0.55, width / 6))[:, flank:-flank]
+    depth = 1 - bottom / wall
     low, usual = np.sort(depth, axis=None)[[depth.size // 6, depth.size // 2]]
     least = max(
         LEAST_DEPTH_SHARE * float(np.median(valleys.depth)), usual + LEAST_DEPTH_SDS * (usual - low), 0.02
     )
     # Capped, so that one black pore does not pay for a long way over sound wall.
-    totals, came_from = darkest_path(np.clip(depth / least - 1, -1.2, 0.7), half, turn_cost=0.15)
+    gains = np.clip(depth / least - 1, -1.2, 0.7)
+    # In a joint that lies across the way there is no telling, so crossing it costs little.
+    gains = np.where(bottom < 0.8 * np.median(wall), np.maximum(gains, -0.15), gains)
+    totals, came_from = darkest_path(gains, half, turn_cost=0.15)
     row, column = np.unravel_index(totals.argmax(), totals.shape)
     path = points[np.arange(row + 1), path_to(came_from, int(row), int(column)) + flank][1:]
     # The dark reaches half a width past the end of the centreline.

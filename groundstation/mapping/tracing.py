@@ -38,7 +38,7 @@ def trace_cracks(
         if _likelihoods(one, probability).max() > LEAST_PEAK
     ]
     lines = follow_tips([line for network in networks for line in network], mosaic, probability, coverage)
-    lines = prune(bridge_gaps(lines, probability), probability)
+    lines = prune(bridge_gaps(lines, mosaic), probability)
     rejected = []
     if not keep_straight:
         lines, joints = remove_joints(lines, mosaic, probability, canvas.mm_per_px)

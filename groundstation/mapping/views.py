@@ -13,6 +13,8 @@ from calibration.camera import Camera
 from crackfly_base.arrays import Array, Floats
 
 MIN_GRAZING = 0.25  # rays that meet the wall at a smaller sine than this show nothing useful
+# Around a unit square: its corners and the middles of its sides, since the lens bends them.
+OUTLINE = np.array([(0, 0), (0.5, 0), (1, 0), (1, 0.5), (1, 1), (0.5, 1), (0, 1), (0, 0.5)])
 
 
 def apply_homography(matrix: Floats, points: ArrayLike) -> Floats:
@@ -20,6 +22,10 @@ def apply_homography(matrix: Floats, points: ArrayLike) -> Floats:
     moved = np.asarray(points) @ matrix[..., :2].swapaxes(-1, -2) + matrix[..., None, :, 2]
     result: Floats = moved[..., :2] / moved[..., 2:]
     return result
+
+
+def scaling(factor: float, offset: Floats) -> Floats:
+    return np.array([[factor, 0, offset[0]], [0, factor, offset[1]], [0, 0, 1.0]])
 
 
 def homographies(wall_from_camera_mm: Floats, sweep_mm: Floats | None = None) -> Floats:
@@ -77,8 +83,7 @@ class Views:
     @cached_property
     def footprints_mm(self) -> Floats:
         """The box around all that each frame shows, past the wall's edges too."""
-        across = np.array([(x, y) for x in (0, 0.5, 1) for y in (0, 0.5, 1)])
-        outline = self._on_wall(self.camera.rays(across * self._last_pixel))
+        outline = self.outlines_mm()
         return np.concatenate([outline.min(axis=1), outline.max(axis=1)], axis=1)
 
     @cached_property
@@ -100,6 +105,10 @@ class Views:
         """Of each frame, on its optical axis."""
         area = np.abs(np.linalg.det(self.wall_from_ray)) / self.wall_from_ray[:, 2, 2] ** 3
         return np.sqrt(area / (self.camera.fx_px * self.camera.fy_px))
+
+    def outlines_mm(self, inset: float = 0.0) -> Floats:
+        """Of every frame, less a border of `inset` times its width and height."""
+        return self._on_wall(self.camera.rays((inset + OUTLINE * (1 - 2 * inset)) * self._last_pixel))
 
     def to_wall(self, frame: int, pixels: ArrayLike) -> Floats:
         return self._on_wall(self.camera.rays(pixels), frame)
