@@ -11,7 +11,8 @@ from calibration.corners import refine_corners
 from crackfly_base.arrays import Floats, Grey
 from crackfly_base.errors import CrackflyError
 
-SEARCH_SIDE_PX = 1000  # larger images are searched at this size, and refined at their own
+# Larger images are searched at these sizes, and refined at their own.
+QUICK_SIDE_PX, SEARCH_SIDE_PX = 400, 1000
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Board:
     def corners_m(self) -> Floats:
         """Rows of x, y, 0, in the order that `find_corners` gives."""
         rows, columns = np.indices((self.rows, self.columns)).reshape(2, -1)
-        return self.square_m * np.column_stack([columns, rows, 0 * rows])
+        return np.asarray(self.square_m * np.column_stack([columns, rows, 0 * rows]))
 
     @property
     def black_squares(self) -> Floats:
@@ -53,14 +54,17 @@ def find_corners(grey: Grey, board: Board, thorough: bool = True) -> Floats | No
     """Pixels (corners, 2) of a whole board, or None. A live stream can do without the thorough search."""
     if min(grey.shape) < 32:
         return None
-    small, scale = _for_searching(grey)
-    size = (board.columns, board.rows)
-    flags = cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_FAST_CHECK
-    searches = [lambda: cv2.findChessboardCorners(small, size, flags=flags)]
-    if thorough:
-        searches.append(lambda: cv2.findChessboardCornersSB(small, size))
-    for search in searches:
-        found, corners = search()
+    size, flags = (board.columns, board.rows), cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_FAST_CHECK
+    # Cheapest first. OpenCV's newer finder copes with more blur, and takes ten times as long.
+    for side_px, newer in ((QUICK_SIDE_PX, False), (SEARCH_SIDE_PX, False), (SEARCH_SIDE_PX, True))[
+        : 2 + thorough
+    ]:
+        small, scale = _for_searching(grey, side_px)
+        found, corners = (
+            cv2.findChessboardCornersSB(small, size)
+            if newer
+            else cv2.findChessboardCorners(small, size, flags=flags)
+        )
         if found:
             refined = refine_corners(
                 grey, (corners.reshape(board.rows, board.columns, 2) + 0.5) / scale - 0.5
@@ -80,13 +84,13 @@ def count_corners(grey: Grey) -> tuple[int, int] | None:
     return (max(layout.shape), min(layout.shape)) if found and layout.size >= 20 else None
 
 
-def _for_searching(grey: Grey) -> tuple[Grey, Floats]:
+def _for_searching(grey: Grey, side_px: int = SEARCH_SIDE_PX) -> tuple[Grey, Floats]:
     """At a size that OpenCV's finders work at, with the contrast that they expect, and the scale applied."""
     longest = max(grey.shape)
-    scale = 2.0 if longest < 400 else min(SEARCH_SIDE_PX / longest, 1.0)
+    scale = 2.0 if longest < 400 < side_px else min(side_px / longest, 1.0)
     size = (round(scale * grey.shape[1]), max(round(scale * grey.shape[0]), 16))
     small = cv2.resize(grey, size, interpolation=cv2.INTER_LINEAR if scale > 1 else cv2.INTER_AREA)
     if scale > 1:
         small = cv2.GaussianBlur(small, (0, 0), 1.0)
-    gain = 230 / max(float(np.percentile(small[::4, ::4], 98)), 4)
+    gain = 230 / max(float(np.sort(small[::6, ::6], axis=None)[-(small.size // 1800) - 1]), 4)
     return cv2.convertScaleAbs(small, alpha=gain), np.divide(size, grey.shape[::-1])

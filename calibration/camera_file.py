@@ -3,7 +3,7 @@
 import difflib
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
@@ -40,7 +40,7 @@ _Offset = Annotated[float, Field(ge=-0.5, le=0.5)]
 class _CameraInfo(Document):
     model_config = ConfigDict(extra="ignore")
 
-    format: Literal[1] = 1
+    format: int = Field(default=1, ge=1, le=1)
     image_width: int | None = Field(default=None, ge=16, le=MAX_SIDE_PX)
     image_height: int | None = Field(default=None, ge=16, le=MAX_SIDE_PX)
     camera_matrix: _Numbers

@@ -10,7 +10,7 @@ import numpy as np
 from crackfly_base.arrays import Floats, Grey, Mask
 
 _REACH = 0.42  # of a square. Windows follow the shape of their own squares, and never take in the next corner
-_STEPS = np.linspace(-_REACH, _REACH, 12)
+_STEPS = np.linspace(-_REACH, _REACH, 12, dtype=np.float32)
 _ACROSS, _DOWN = (each.reshape(1, -1, 1) for each in np.meshgrid(_STEPS, _STEPS[6:]))
 _WEIGHTS = np.exp(-(_ACROSS**2 + _DOWN**2) / (2 * 0.25**2))
 
@@ -18,15 +18,23 @@ _WEIGHTS = np.exp(-(_ACROSS**2 + _DOWN**2) / (2 * 0.25**2))
 def refine_corners(grey: Grey, grid_px: Floats) -> Floats | None:
     """From rough pixels (rows, columns, 2) to fine ones (corners, 2). None if they are not a chessboard's."""
     square_px = float(np.median(np.linalg.norm(np.diff(grid_px, axis=1), axis=-1)))
-    image = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), max(0.8, square_px / 30))
-    grid_px, asymmetry = _centre(image, grid_px.astype(float))
+    left, top = origin = np.maximum(grid_px.min(axis=(0, 1)) - 2 * square_px, 0).astype(int)
+    right, bottom = (grid_px.max(axis=(0, 1)) + 2 * square_px).astype(int)
+    image = _with_slopes(grey[top:bottom, left:right], max(0.8, square_px / 30))
+    grid_px, asymmetry = _centre(image, (grid_px - origin).astype(np.float32))
     # OpenCV's finders often leave a corner or two on an edge, half a square away.
     lost = asymmetry > max(2.5 * float(np.median(asymmetry)), 0.15)
     if lost.mean() > 0.3 or np.median(asymmetry) > 0.5:
         return None
     if lost.any():
         grid_px, _ = _centre(image, _from_neighbours(grid_px, lost))
-    return grid_px.reshape(-1, 2)
+    return np.asarray(grid_px.reshape(-1, 2) + origin)
+
+
+def _with_slopes(grey: Grey, blur_px: float) -> Floats:
+    """Three channels: the smoothed level, and its slopes in x and y."""
+    level = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), blur_px)
+    return cv2.merge([level, *(cv2.Sobel(level, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))])
 
 
 def _centre(image: Floats, grid_px: Floats) -> tuple[Floats, Floats]:
@@ -61,11 +69,4 @@ def _from_neighbours(grid_px: Floats, lost: Mask) -> Floats:
 
 
 def _sample(image: Floats, points: Floats) -> Floats:
-    """The bilinear value and its slopes in x and y, along a last axis."""
-    points = np.clip(points, 0, np.subtract(image.shape[::-1], 1.001))
-    x, y = np.moveaxis(points.astype(int), -1, 0)
-    right, lower = points[..., 0] - x, points[..., 1] - y
-    upper_slope, lower_slope = image[y, x + 1] - image[y, x], image[y + 1, x + 1] - image[y + 1, x]
-    top, bottom = image[y, x] + right * upper_slope, image[y + 1, x] + right * lower_slope
-    slope = upper_slope + lower * (lower_slope - upper_slope)
-    return np.stack([top + lower * (bottom - top), slope, bottom - top], axis=-1)
+    return cv2.remap(image, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

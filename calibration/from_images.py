@@ -110,7 +110,7 @@ def other_board(counts: Counter[tuple[int, int] | None], board: Board, least: in
 
 def _most_different(views: Sequence[View], least_px: float) -> list[View]:
     """Repeats would overstate the certainty, since they share their errors."""
-    gaps_px, chosen = np.full(len(views), np.inf), []
+    gaps_px, chosen = np.full(len(views), np.inf), list[int]()
     while len(chosen) < MAX_VIEWS and gaps_px.max() > least_px:
         chosen.append(int(gaps_px.argmax()))
         newest = views[chosen[-1]].corners_px

@@ -30,7 +30,7 @@ def _coverage(sheet: Sheet, calibration: Calibration, left: int) -> None:
     scale = (_PANEL / size_px).min()
     axes = Axes((left, _TOP), (scale, scale))
     sheet.text((left, _TOP - 24), f"The corners cover {calibration.covered.mean():.0%} of the image", 16)
-    outline = axes([(0, 0), size_px])
+    outline = axes([0, 0, *size_px])
     sheet.box(outline, PALE_RED)
     sheet.cells(outline, calibration.covered, PALE_BLUE)
     sheet.box(outline, outline=GREY)

@@ -52,8 +52,8 @@ def fit_camera(views: Sequence[View], board: Board, size_px: tuple[int, int]) ->
     if len(views) < FEWEST_VIEWS:
         return None
     try:
-        full = _fit(views, board, size_px, free=9)
-        return full if abs(full.values[8]) > 4 * full.sigmas[8] else _fit(views, board, size_px, free=8)
+        fit, k3_sigmas = _fit(views, board, size_px, free=8)
+        return _fit(views, board, size_px, free=9)[0] if k3_sigmas > 4 else fit
     except (cv2.error, np.linalg.LinAlgError):
         return None
 
@@ -81,7 +81,8 @@ def fit_without_outliers(
     return fit, dropped
 
 
-def _fit(views: Sequence[View], board: Board, size_px: tuple[int, int], free: int) -> Fit:
+def _fit(views: Sequence[View], board: Board, size_px: tuple[int, int], free: int) -> tuple[Fit, float]:
+    """Also gives the step that k3 would take if it were free, in its own standard deviations."""
     points = board.corners_m.astype(np.float32)
     _, matrix, distortion, rotations, translations = cv2.calibrateCamera(
         [points] * len(views),
@@ -90,19 +91,21 @@ def _fit(views: Sequence[View], board: Board, size_px: tuple[int, int], free: in
         np.eye(3),
         np.zeros(5),
         flags=0 if free == 9 else cv2.CALIB_FIX_K3,
-        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-10),
+        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-7),
     )
     residuals, jacobians = [], []
     for view, rotation, translation in zip(views, rotations, translations, strict=True):
         pixels, jacobian = cv2.projectPoints(board.corners_m, rotation, translation, matrix, distortion)
         residuals.append(view.corners_px - pixels.reshape(-1, 2))
         # What a change of the board's pose could explain says nothing about the camera.
-        of_pose, of_camera = np.linalg.qr(jacobian[:, :6])[0], jacobian[:, 6 : 6 + free]
+        of_pose, of_camera = np.linalg.qr(jacobian[:, :6])[0], jacobian[:, 6:]
         jacobians.append(of_camera - of_pose @ (of_pose.T @ of_camera))
-    sigmas = np.pad(_sigmas(np.array(jacobians), np.reshape(residuals, (len(views), -1))), (0, 9 - free))
+    slopes, misfits = np.array(jacobians), np.reshape(residuals, (len(views), -1))
+    sigmas = np.pad(_sigmas(slopes[..., :free], misfits), (0, 9 - free))
+    k3_step = np.linalg.lstsq(slopes.reshape(-1, 9), misfits.ravel())[0][8]
     (fx, _, cx), (_, fy, cy), _ = matrix.tolist()
     camera = Camera(*size_px, fx, fy, cx, cy, tuple(distortion.ravel().tolist()))
-    return Fit(camera, tuple(views), np.array(residuals), sigmas)
+    return Fit(camera, tuple(views), np.array(residuals), sigmas), abs(k3_step) / _sigmas(slopes, misfits)[8]
 
 
 def _sigmas(jacobians: Floats, residuals: Floats) -> Floats:

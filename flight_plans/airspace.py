@@ -86,7 +86,7 @@ class Airspace:
     def barred_m(self) -> Floats:
         """The keep-outs with their margin, as rows of u0, v0, u1, v1."""
         boxes = np.reshape([keep_out.box_m for keep_out in self.settings.keep_outs], (-1, 4))
-        return boxes + self.settings.keep_out_margin * np.array([-1, -1, 1, 1])
+        return np.asarray(boxes + self.settings.keep_out_margin * np.array([-1, -1, 1, 1]))
 
     def is_barred(self, start_uv: ArrayLike, ends_uv: ArrayLike) -> Mask:
         """Whether the way along the wall to each of the ends (..., 2) crosses a keep-out's margin."""

@@ -23,7 +23,7 @@ class Coverage:
 
     @property
     def share(self) -> float:
-        return float(np.count_nonzero(self.seen & self.wanted) / max(np.count_nonzero(self.wanted), 1))
+        return int(np.count_nonzero(self.seen & self.wanted)) / max(int(np.count_nonzero(self.wanted)), 1)
 
 
 def predict_coverage(job: Job, sorties: Iterable[Sortie]) -> Coverage:

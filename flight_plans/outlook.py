@@ -15,6 +15,7 @@ from flight_plans.optics import narrowest_crack_mm
 from flight_plans.plan import Plan
 
 LIGHTHOUSE_STEP_M = 0.2  # the largest jumps of the estimate in recorded flights
+NEAR_EDGE_M = 0.15
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Outlook:
         plan, found = self.plan, []
         if plan.coverage.share < 0.999:
             found.append(
-                f"{1 - plan.coverage.share:.1%} of the wall cannot be seen from where the vehicle may fly. "
+                f"Only {self._coverage} of the wall can be seen from where the vehicle may fly. "
                 "A larger standoff sees further past floor, ceiling and keep-outs."
             )
         if (gap_m := plan.view.distance_m - VEHICLE_RADIUS_M) < LIGHTHOUSE_STEP_M:
@@ -75,6 +76,7 @@ class Outlook:
                 f"The propellers pass {100 * gap_m:.0f} cm from the wall, and Lighthouse can jump by "
                 f"{100 * LIGHTHOUSE_STEP_M:.0f} cm. A survey from 30 cm with fly --close-ups is safer."
             )
+        found += self._edge_warnings()
         if (self.sight[1] == 1).any():
             found.append(
                 f"Only one base station reaches {_percent(self.sight[1] == 1)} of the flight. "
@@ -120,7 +122,7 @@ class Outlook:
             "Field of view": "{:.0f} x {:.0f} mm".format(*figures["fov_mm"]),
             "Resolution": f"{figures['mm_per_px']:.2f} mm a pixel",
             "Narrowest crack": f"about {figures['narrowest_crack_mm']:.2g} mm",
-            "Coverage": f"{math.floor(1000 * figures['coverage'] + 1e-6) / 10:g}%",
+            "Coverage": self._coverage,
             "Flight time": "{} min {} s".format(*divmod(round(figures["duration_s"]), 60)).removeprefix(
                 "0 min "
             ),
@@ -132,6 +134,26 @@ class Outlook:
         if self.stations:
             facts["Base stations"] = f"at least {figures['fewest_base_stations']} in sight"
         return facts
+
+    @property
+    def _coverage(self) -> str:
+        return f"{math.floor(1000 * self.plan.coverage.share + 1e-6) / 10:g}%"
+
+    def _edge_warnings(self) -> list[str]:
+        """A wall the size of a room's probably ends in corners and a ceiling, which its file cannot tell."""
+        wall, settings, found = self.plan.wall, self.plan.settings, []
+        u, v, _ = np.reshape([(leg.start, leg.end) for leg in self.plan.legs], (-1, 3)).T
+        side_m, top_m = min(u.min(), wall.width_m - u.max()), wall.height - v.max()
+        if wall.width_m > 1.5 and not settings.side_margin and side_m < NEAR_EDGE_M:
+            found.append(
+                f"The vehicle's centre comes within {100 * side_m:.0f} cm of the wall's ends. "
+                "If either is a corner of the room, set a side margin of 20cm."
+            )
+        if wall.lower_left[2] + wall.height > 2 and settings.ceiling is None and top_m < NEAR_EDGE_M:
+            found.append(
+                "The vehicle flies right up to the wall's top. If a ceiling is there, give its height."
+            )
+        return found
 
 
 def _counted(count: int, one: str, many: str = "") -> str:

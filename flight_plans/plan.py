@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
+
+from pydantic import Field
 
 from calibration.camera import AI_DECK_CAMERA, Camera
 from calibration.camera_file import camera_from_values, camera_values
@@ -47,7 +49,7 @@ class Plan(Job):
 
 
 class _PlanFile(Settings):
-    format: Literal[1] = 1
+    format: int = Field(default=1, ge=1, le=1)
     wall: Wall
     camera: dict[str, Any] | None = None
 

@@ -27,7 +27,7 @@ def plan_from_files(
 ) -> Outlook:
     """The other files and the changed settings override those of the base plan. Keep-outs add to its own."""
     base = read_job(base_plan) if base_plan else None
-    wall = read_wall(wall_file) if wall_file else base and base.wall
+    wall = read_wall(wall_file) if wall_file else base.wall if base else None
     if wall is None:
         raise CrackflyError(
             "Give a wall with --wall wall.yaml, or a plan to check. crackfly wall measures one."

@@ -16,6 +16,7 @@ from flight_plans.routes import back_off, descend, fly_leg, go_home
 from flight_plans.trajectory import Trajectory
 
 TAKEOFF_S = 3.0
+RESERVE = 0.15  # of a battery, for backing off and flying again when the position jumps
 MAX_SORTIES = 500
 
 
@@ -86,7 +87,7 @@ def split_into_sorties(job: Job, legs: Sequence[Leg]) -> list[list[Leg]]:
     for leg in legs:
         return_s = _duration_s(go_home(job, leg.end))
         spent_s += _duration_s(fly_leg(job, here, leg, 0))
-        if spent_s + return_s > battery_s:
+        if spent_s + return_s > (1 - RESERVE) * battery_s:
             groups.append([])
             spent_s = ground_s + _duration_s(fly_leg(job, home, leg, 0))
         if spent_s + return_s > battery_s:

@@ -35,7 +35,7 @@ class Trajectory:
 
     @cached_property
     def starts_s(self) -> Floats:
-        return np.cumsum(self.durations_s) - self.durations_s
+        return np.asarray(np.cumsum(self.durations_s) - self.durations_s)
 
     @cached_property
     def duration_s(self) -> float:

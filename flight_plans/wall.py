@@ -5,7 +5,7 @@ The wall frame has its origin at the lower left corner: u to the right, v up, an
 
 import math
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -21,7 +21,7 @@ MAX_AREA_M2 = 200.0
 
 
 class Wall(Document):
-    format: Literal[1] = 1
+    format: int = Field(default=1, ge=1, le=1)
     name: Name = ""
     lower_left: Position  # world, metres, as the drone sees it
     lower_right: Position

@@ -14,6 +14,7 @@ from flight_plans.trial import Station
 from groundstation.inspection.folder import Inspection, read_inspection
 from groundstation.inspection.frames import FrameStore
 from groundstation.mapping.placement import Placement, place_frames
+from groundstation.mapping.screening import screen_frames
 from onboard.inference.two_stage import TwoStage
 
 NEAR_SPOT_MM = 50.0  # a box counts if it comes this near; the user measured the spot with a tape
@@ -83,9 +84,7 @@ def score_trial(folder: Path, stations: Sequence[Station], progress: Progress = 
     """The frames are placed as for a map, which measures how far the wall truly was."""
     inspection = read_inspection(folder)
     store = FrameStore(inspection.frames_folder, inspection.camera)
-    verdicts = [store.judge(file) for file in inspection.files]
-    inspection = inspection.without([verdict.fault for verdict in verdicts])
-    sharpness = np.array([verdict.sharpness for verdict in verdicts if not verdict.fault])
+    inspection, sharpness = screen_frames(inspection, store, progress)
     placement = place_frames(inspection, store, sharpness, progress)
 
     two_stage, visited = TwoStage(), _stations_visited(inspection, stations)

@@ -174,8 +174,8 @@ def test_a_wall_smaller_than_a_frame_has_one_viewpoint(pattern, size_m):
 def test_a_long_plan_splits_into_sorties_that_each_fit_a_battery():
     plan = make_plan(wall_ahead(10, 4), exposure_ms=12)
     assert len(plan.sorties) >= 4
-    assert all(sortie.duration_s <= 180 for sortie in plan.sorties)
-    assert all(sortie.duration_s > 130 for sortie in plan.sorties[:-1])
+    assert all(sortie.duration_s <= 0.85 * 180 for sortie in plan.sorties)
+    assert all(sortie.duration_s > 115 for sortie in plan.sorties[:-1])
     assert plan.coverage.share > 0.999
 
 

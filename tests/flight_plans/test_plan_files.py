@@ -95,6 +95,16 @@ def test_the_examples_plan_and_survive_being_saved(example, tmp_path):
     assert plan.coverage.share > 0.99
 
 
+def test_a_close_flight_over_a_whole_room_wall_asks_about_corners_and_ceiling():
+    def warnings(**settings):
+        return " ".join(Outlook(make_plan(wall_ahead(3, 2), **settings)).warnings)
+
+    assert warnings() == ""
+    assert "corner" in warnings(standoff=0.13, ceiling=2.4)
+    assert "If a ceiling" in warnings(standoff=0.13, side_margin=0.2)
+    assert "corner" not in warnings(standoff=0.13, side_margin=0.2)
+
+
 def test_a_plan_may_be_typed_loosely(tmp_path):
     (tmp_path / "plan.yaml").write_bytes(
         f"\ufeffPattern: Grid\nSTANDOFF: 250 mm\noverlap: 40 %\nkeep-outs:\n{WALL}".replace(
