@@ -29,10 +29,10 @@ _RECORD_BYTES = 11
 _IMAGE, _STAMP, _VERDICT, _BOX, _MODE = 0xBC, 0xC1, 0xC2, 0xC3, 0xC8
 _IMAGE_RECORD = struct.Struct("<BHHBBI")  # width, height, depth, JPEG or not, bytes
 _STAMP_RECORD = struct.Struct("<BBIIB")  # format, frame number, capture time in ms, boxes to come
-_VERDICT_RECORD = struct.Struct("<BBHIHB")  # flags, score, cycles, exposure in µs, gain
+_VERDICT_RECORD = struct.Struct("<BBHIHB")  # flags, score, cycles, age in ms, exposure in tenths of a ms
 _BOX_RECORD = struct.Struct("<B5H")  # corners in sixteenths of a pixel, score
 _FORMAT = 1
-_CRACK, _IMAGE_FOLLOWS = 1, 2
+_CRACK, _IMAGE_FOLLOWS, _GAIN_SHIFT = 1, 2, 4  # the gain is the flags' upper half
 _SCORE_ONE, _STEPS_PER_PX = 65535, 16
 # CPX has no sync mark, so a lost reader looks for a whole record that can open a frame.
 _OPENING = re.compile(rb"\x0d\x00[\x23\x63]\x05[\xbc\xc1]")
@@ -52,6 +52,8 @@ class DeckResults:
     cycles: int = 0
     exposure_s: float = 0.0
     gain: int = 1
+    # From capture until sending began. So only the network's few milliseconds are left to guess.
+    age_s: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,8 @@ class Packet(NamedTuple):
 
 def split_packets(stream: bytes) -> tuple[list[Packet], bytes]:
     """The whole packets of a stream that begins with one, and the rest. A wrong length spoils the rest."""
-    packets, at = [], 0
+    packets: list[Packet] = []
+    at = 0
     while len(stream) - at >= _PREFIX.size:
         length, route, function = _PREFIX.unpack_from(stream, at)
         if not 2 <= length <= MAX_PAYLOAD_BYTES + 2:
@@ -118,10 +121,11 @@ def encode_mode_request(images: bool) -> bytes:
 def _result_records(results: DeckResults, flags: int) -> list[bytes]:
     boxes = results.boxes[:MAX_BOXES]
     time_ms = round(results.capture_time_s * 1e3) % 2**32
-    verdict = _word(results.score * _SCORE_ONE), results.cycles, _word(results.exposure_s * 1e6), results.gain
+    flags |= _CRACK * results.crack | results.gain << _GAIN_SHIFT
+    timing = results.cycles, _word(results.age_s * 1e3), min(round(results.exposure_s * 1e4), 255)
     return [
         _STAMP_RECORD.pack(_STAMP, _FORMAT, results.frame_number % 2**32, time_ms, len(boxes)),
-        _VERDICT_RECORD.pack(_VERDICT, flags | _CRACK * results.crack, *verdict),
+        _VERDICT_RECORD.pack(_VERDICT, flags, _word(results.score * _SCORE_ONE), *timing),
         *(
             _BOX_RECORD.pack(_BOX, *(_word(px * _STEPS_PER_PX) for px in box[:4]), _word(box[4] * _SCORE_ONE))
             for box in boxes
@@ -135,14 +139,14 @@ def _word(value: float) -> int:
 
 def _decode_results(records: list[bytes]) -> DeckResults:
     _, _, number, time_ms, _ = _STAMP_RECORD.unpack(records[0])
-    _, flags, score, cycles, exposure_us, gain = _VERDICT_RECORD.unpack(records[1])
+    _, flags, score, cycles, age_ms, exposure = _VERDICT_RECORD.unpack(records[1])
     boxes = tuple(
         (x0 / _STEPS_PER_PX, y0 / _STEPS_PER_PX, x1 / _STEPS_PER_PX, y1 / _STEPS_PER_PX, sure / _SCORE_ONE)
         for _, x0, y0, x1, y1, sure in map(_BOX_RECORD.unpack, records[2:])
     )
-    crack = bool(flags & _CRACK)
+    verdict = score / _SCORE_ONE, bool(flags & _CRACK), boxes
     return DeckResults(
-        number, time_ms / 1e3, score / _SCORE_ONE, crack, boxes, cycles, exposure_us / 1e6, gain
+        number, time_ms / 1e3, *verdict, cycles, exposure / 1e4, flags >> _GAIN_SHIFT, age_ms / 1e3
     )
 
 

@@ -13,10 +13,12 @@ from onboard.compiler.c_source import Settings
 from onboard.compiler.chip import FRAME_SIZE
 from onboard.compiler.program import compile_models
 from onboard.emulation.host_deck import HostDeck
+from sim.deck import LATENCY_S
 from sim.walls.cracks import wandering_path
 from sim.walls.strokes import ink, segments_of
 
 UPTIME_S = 5.0  # the deck's clock at its first frame: it shares no zero with the simulation's
+AGE_S = LATENCY_S - 0.01  # of the simulated deck's least latency, all but the network's 5 ms
 
 
 class EmulatedDeck:
@@ -34,6 +36,7 @@ class EmulatedDeck:
             self._booted_s = capture_time_s - UPTIME_S
         self._deck.set_time(capture_time_s - self._booted_s + self._deck.capture_delay_s)
         self._deck.expose(grey)
+        self._deck.set_time(capture_time_s - self._booted_s + AGE_S)
         self._deck.settle()
         return self._deck.take_stream()
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+from pathlib import Path
 
 import numpy as np
 
@@ -34,16 +35,18 @@ class EmulatedGap8(Machine):
 
     name = "GAP8 build"
 
-    def __init__(self, program: Program, alone: bool = False, processor: ctypes.CDLL | None = None) -> None:
+    def __init__(
+        self, program: Program, alone: bool = False, processor: ctypes.CDLL | None = None, simd: bool = True
+    ) -> None:
         with toolchain.build_folder() as folder:
             self._processor = processor or toolchain.load_library(folder, [toolchain.SOURCES / "cluster.c"])
             sources = [
                 *toolchain.INFERENCE,
-                firmware.SOURCES / "kernels_simd.S",
+                firmware.SOURCES / ("kernels_simd.S" if simd else "kernels_reference.c"),
                 *(toolchain.SOURCES / name for name in ("platform_rv32.c", "steps.c")),
                 toolchain.write_source(folder, "model.c", model_source(program)),
             ]
-            script = ["-T", toolchain.SOURCES / "rv32.ld"]
+            script: list[str | Path] = ["-T", toolchain.SOURCES / "rv32.ld"]
             executable = toolchain.compile_c(folder / "image.elf", [*TARGET, *script, *sources]).read_bytes()
         self._alone = alone
         self._state = _State.in_dll(self._processor, "machine")

@@ -57,4 +57,4 @@ class HostMachine(Machine):
         return answer
 
     def memory(self, address: int, size_bytes: int) -> Array:
-        return np.frombuffer((ctypes.c_uint8 * size_bytes).from_address(address), np.uint8)
+        return np.ctypeslib.as_array((ctypes.c_uint8 * size_bytes).from_address(address))

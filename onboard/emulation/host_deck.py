@@ -30,6 +30,10 @@ class HostDeck:
         self.registers = memoryview((ctypes.c_uint8 * 2**16).in_dll(self._c, "host_registers")).cast("B")
         self.started: bool = self._c.app_open()
 
+    @property
+    def time_s(self) -> float:
+        return self._time_ms.value / 1e3
+
     def set_time(self, time_s: float) -> None:
         self._time_ms.value = round(time_s * 1e3) % 2**32
 

@@ -54,7 +54,7 @@ class Verification:
             "Host build": f"{equal}: {self.layers} layers on {self.frames} frames",
             "GAP8 SIMD build": f"{equal}: {self.layers} layers on {self.emulated_frames} frames",
             "Random shapes": f"{equal}: {self.random_layers} layers in both builds",
-            "onnxruntime": f"{outputs_off:.2%} of outputs round otherwise, "
+            "onnxruntime": f"{outputs_off:.2%} of outputs differ, "
             f"by at most {self.most_steps_off} of their 255 steps",
             "Verdicts": f"{self.same_verdicts} of {self.frames} agree ({agreement:.2%}); "
             f"the deck finds a crack in {self.frames_with_cracks}",

@@ -33,7 +33,7 @@ def build_verilog_core() -> ctypes.CDLL:
                 "-DSYNTHESIS",
             ),
             *("-Wno-BLKANDNBLK", "--no-timing", "-O3", "--x-initial", "fast", "--output-split", "0"),
-            *("-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0", "--Mdir", folder, "-o", "core.so"),
+            *("-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0", "--Mdir", folder, "-o", "core.so"),
             *("-CFLAGS", f"-fPIC -I{firmware.SOURCES}", "-LDFLAGS", "-shared -Wl,-Bsymbolic"),
             *(f"-I{rtl}", f"-I{rtl / 'include'}"),
             *(rtl / name for name in (*_PACKAGES, *_NAMED_UNLIKE_THEIR_MODULES, "riscv_core.sv")),

@@ -96,7 +96,7 @@ bool app_capture_step(void)
         return true;
     if ((slot = oldest(CAPTURING)))
         return finish_capture(slot);
-    if (!(slot = oldest(FREE)))
+    if (!(slot = oldest(FREE)) || !camera_is_ready())
         return false;
     enter(slot, CAPTURING);
     camera_begin(slot->frame.pixels);

@@ -15,12 +15,20 @@ enum {
     REGISTER_EXPOSURE_HIGH = 0x0202,
     REGISTER_EXPOSURE_LOW = 0x0203,
     REGISTER_ANALOG_GAIN = 0x0205,
+    REGISTER_FRAME_LINES_HIGH = 0x0340,
+    REGISTER_FRAME_LINES_LOW = 0x0341,
     REGISTER_AUTO_EXPOSURE = 0x2100,
 };
 
 #define UPRIGHT 3
 #define LINE_NS 62667
 #define SETTLING_MS 100
+#define FRAME_LINES 346 /* just over the sensor's least; the driver's 534 is mostly blank */
+
+/* We keep 244 of 324 rows, and the port stops only at a frame's start. A buffer queued while the other rows
+ * still come would begin with them. They take 5 ms, or 10 ms if the pixel clock is the slower one.
+ */
+#define REST_MS 12
 
 /* Exposure grows to SHARP_LINES (8 ms), then gain doubles, and only then does exposure grow further. */
 #define FEWEST_LINES 2
@@ -35,7 +43,7 @@ enum {
 #define BRIGHTEST_MEAN 140
 #define SAMPLE_STEP 61 /* a prime, so that the samples fall in every column */
 
-static uint32_t lines = FIRST_LINES, doublings, captures;
+static uint32_t lines = FIRST_LINES, doublings, captures, end_ms;
 static bool just_changed;
 
 static void write_exposure(void)
@@ -53,9 +61,12 @@ bool camera_open(void)
     platform_camera_start(NULL, 0);
     platform_camera_write(REGISTER_ORIENTATION, UPRIGHT);
     platform_camera_write(REGISTER_AUTO_EXPOSURE, 0);
+    platform_camera_write(REGISTER_FRAME_LINES_HIGH, FRAME_LINES >> 8);
+    platform_camera_write(REGISTER_FRAME_LINES_LOW, FRAME_LINES & 0xFF);
     write_exposure();
     platform_sleep_ms(SETTLING_MS);
     platform_camera_stop();
+    platform_sleep_ms(SETTLING_MS); /* it was stopped at any point of a frame */
     return true;
 }
 
@@ -79,6 +90,11 @@ static void adjust_exposure(int32_t mean)
     just_changed = true;
 }
 
+bool camera_is_ready(void)
+{
+    return platform_time_ms() - end_ms >= REST_MS;
+}
+
 void camera_begin(uint8_t *pixels)
 {
     platform_camera_start(pixels, model.frame_rows * model.frame_columns);
@@ -86,7 +102,6 @@ void camera_begin(uint8_t *pixels)
 
 bool camera_finish(const uint8_t *pixels, struct capture *capture)
 {
-    uint32_t end_ms;
     if (!platform_camera_done(&end_ms))
         return false;
     capture->number = captures++;

@@ -11,6 +11,9 @@ struct capture {
 
 bool camera_open(void);
 
+/* False while the sensor may still be sending the end of its last frame. */
+bool camera_is_ready(void);
+
 void camera_begin(uint8_t *pixels);
 
 /* False until the frame has arrived. */

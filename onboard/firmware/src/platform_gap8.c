@@ -15,7 +15,7 @@
 #define TASK_STACK_WORDS 512
 #define LED_PIN 2
 
-static struct pi_device cluster, camera, led;
+static struct pi_device cluster_device, camera, led;
 static bool cluster_is_open;
 static pi_cl_dma_cmd_t transfers[DMA_SLOTS];
 
@@ -48,7 +48,7 @@ void platform_dma_wait(uint32_t slot)
 
 void *platform_take_l1(uint32_t bytes)
 {
-    return cluster_is_open ? pi_cl_l1_malloc(&cluster, bytes) : NULL;
+    return cluster_is_open ? pi_cl_l1_malloc(&cluster_device, bytes) : NULL;
 }
 
 void *platform_take_l2(uint32_t bytes)
@@ -81,7 +81,7 @@ bool platform_run_on_cluster(void (*entry)(void *), void *argument, uint32_t *cy
     pi_cluster_task(&task, run_timed, NULL);
     task.stack_size = MASTER_STACK_BYTES;
     task.slave_stack_size = WORKER_STACK_BYTES;
-    if (pi_cluster_send_task_to_cl(&cluster, &task))
+    if (pi_cluster_send_task_to_cl(&cluster_device, &task))
         return false;
     *cycles = timed.cycles;
     return true;
@@ -181,8 +181,8 @@ static void open_cluster(void)
 {
     static struct pi_cluster_conf configuration;
     pi_cluster_conf_init(&configuration);
-    pi_open_from_conf(&cluster, &configuration);
-    cluster_is_open = pi_cluster_open(&cluster) == 0;
+    pi_open_from_conf(&cluster_device, &configuration);
+    cluster_is_open = pi_cluster_open(&cluster_device) == 0;
     if (cluster_is_open)
         pi_freq_set(PI_FREQ_DOMAIN_CL, CLUSTER_HZ);
 }

@@ -13,16 +13,18 @@ enum { FLAG_CRACK = 1, FLAG_IMAGE_FOLLOWS = 2 };
 
 bool wire_send_packet(const struct frame *frame, bool with_image, uint32_t index)
 {
+    static uint32_t age_ms; /* at the frame's first packet, by whose arrival the client dates it */
     const struct capture *capture = &frame->capture;
     const struct findings *findings = &frame->findings;
     uint32_t header_index = 2 + findings->box_count, image_bytes = model.frame_rows * model.frame_columns;
 
     if (index == 0) {
+        age_ms = platform_time_ms() - capture->time_ms;
         SEND_RECORD(RECORD_STAMP, FORMAT, LE32(capture->number), LE32(capture->time_ms), findings->box_count);
     } else if (index == 1) {
         uint8_t flags = (findings->box_count ? FLAG_CRACK : 0) | (with_image ? FLAG_IMAGE_FOLLOWS : 0);
-        SEND_RECORD(RECORD_VERDICT, flags, LE16(findings->score), LE32(frame->cycles), LE16(capture->exposure_us),
-                    capture->gain);
+        SEND_RECORD(RECORD_VERDICT, flags | capture->gain << 4, LE16(findings->score), LE32(frame->cycles),
+                    LE16(age_ms > 0xFFFF ? 0xFFFF : age_ms), (capture->exposure_us + 50) / 100);
     } else if (index < header_index) {
         const struct box *box = &findings->boxes[index - 2];
         SEND_RECORD(RECORD_BOX, LE16(box->x0), LE16(box->y0), LE16(box->x1), LE16(box->y1), LE16(box->score));

@@ -12,7 +12,7 @@ from onboard import firmware, protocol
 from onboard.compiler import chip
 from onboard.compiler.c_source import Settings
 from onboard.emulation.host import host_build
-from onboard.emulation.host_deck import HostDeck
+from onboard.emulation.host_deck import TASKS, HostDeck
 from onboard.inference.two_stage import TwoStage
 from onboard.protocol import Packet, StreamParser
 
@@ -38,17 +38,22 @@ def deck(built):
     deck = built[0]
     deck.set_client(False)
     for _ in range(6):
-        deck.settle()
         deck.expose(GREY_90)
-    deck.settle()
+        rest(deck)
     deck.take_packets()
     deck.set_client(True)
     return deck
 
 
-def shoot(deck, scene, tasks=("capture", "infer", "send")):
-    assert deck.expose(scene)
+def rest(deck, tasks=TASKS):
+    """Long enough for the next capture to begin."""
+    deck.set_time(deck.time_s + 0.02)
     deck.settle(tasks)
+
+
+def shoot(deck, scene, tasks=TASKS):
+    assert deck.expose(scene)
+    rest(deck, tasks)
     return StreamParser().feed(deck.take_stream())
 
 
@@ -62,6 +67,7 @@ def test_wifi_is_set_up_once_the_esp32_has_booted(built):
 def test_a_frame_goes_out_with_the_desktops_findings(deck, eager_models, frames):
     deck.set_time(100 + deck.capture_delay_s)
     deck.expose(frames[1])
+    deck.set_time(100.07)
     deck.settle()
     stream = deck.take_stream()
     (frame,) = StreamParser().feed(stream)
@@ -69,6 +75,7 @@ def test_a_frame_goes_out_with_the_desktops_findings(deck, eager_models, frames)
     assert stream == protocol.encode_frame(frame.grey, results=frame.results)
     assert np.corrcoef(frame.grey.ravel(), frames[1].ravel())[0, 1] > 0.99
     assert frame.results.capture_time_s == pytest.approx(100, abs=0.0011)
+    assert frame.results.capture_time_s + frame.results.age_s == pytest.approx(100.07)
     assert frame.results.crack
     assert frame.results.score == pytest.approx(expected.score, abs=0.02)
     assert frame.results.boxes[0][4] == pytest.approx(expected.boxes[0][4], abs=0.02)
@@ -85,7 +92,7 @@ def test_results_only_mode_lasts_for_one_client(deck):
 
 def test_capture_overlaps_inference(deck):
     deck.expose(GREY_90)
-    deck.settle(("capture",))
+    rest(deck, ("capture",))
     assert deck.expose(GREY_90), "the second capture began before the first frame was examined"
     deck.settle()
     first, second = (frame.results.frame_number for frame in StreamParser().feed(deck.take_stream()))
@@ -100,7 +107,7 @@ def test_a_stalled_client_stops_neither_capture_nor_inference(deck):
     for index in range(10):
         deck.set_time(201 + index)
         shoot(deck, GREY_90 + 9, ("capture", "infer"))
-    deck.settle()
+    rest(deck)
     (held,) = StreamParser().feed(begun + deck.take_stream())
     (fresh,) = shoot(deck, GREY_90)
     assert np.array_equal(held.grey, fresh.grey)

@@ -1,6 +1,7 @@
 """Both builds of the firmware against the integer reference, and the GAP8 build against its targets."""
 
 import json
+from contextlib import suppress
 
 import numpy as np
 import onnx
@@ -10,11 +11,12 @@ from crackfly_base.errors import CrackflyError
 from crackfly_base.images import write_image
 from onboard.compiler import chip
 from onboard.compiler.graph import Shape
+from onboard.compiler.lowering import lower
 from onboard.compiler.onnx_reader import read_network
 from onboard.compiler.program import compile_models, compile_networks
 from onboard.emulation.gap8 import L2_START, EmulatedGap8
 from onboard.emulation.host import HostMachine
-from onboard.emulation.random_networks import IMAGE_SHAPE, GraphBuilder
+from onboard.emulation.random_networks import IMAGE_SHAPE, GraphBuilder, random_network
 from onboard.emulation.verify import differing_layers
 from onboard.inference.card import ModelCard
 from onboard.inference.two_stage import TwoStage
@@ -66,6 +68,17 @@ def test_layers_that_have_to_be_split_are_exact_and_a_wrong_weight_is_noticed():
     l2[:constants_at] = 0xFF
     with pytest.raises(CrackflyError, match="does not know"):
         differing_layers([gap8], NOISE)
+
+
+def test_random_networks_are_exact_in_many_small_tiles(monkeypatch):
+    monkeypatch.setattr(chip, "SCRATCH_LIMIT_BYTES", 9000)
+    networks = []
+    for seed in range(100, 112):
+        with suppress(CrackflyError):
+            networks.append(lower(read_network(random_network(seed), str(seed))).network)
+    program = compile_networks(networks)
+    assert sum(len(tiling.tiles) > 4 for tiling in program.tilings) > 10
+    assert differing_layers([HostMachine(program)], NOISE) == []
 
 
 def test_profile_meets_the_targets(crackfly):

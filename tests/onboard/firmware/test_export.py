@@ -91,7 +91,8 @@ def test_the_app_streams_on_a_stand_in_for_the_sdk(app, tmp_path, frames):
 
 @needs("make", f"{CROSS}gcc")
 def test_gcc_builds_it_for_rv32_without_floats_and_within_the_codes_allowance(app, shipped, tmp_path):
-    flags = "-march=rv32imc -mabi=ilp32 -std=gnu99 -ffreestanding -nostdlib -Wall -Wextra -Wno-unused-parameter -Werror"
+    flags = "-march=rv32imc -mabi=ilp32 -std=gnu99 -ffreestanding -nostdlib"
+    flags += " -Wall -Wextra -Wno-unused-parameter -Werror"
     make(app[0], tmp_path, f"{CROSS}gcc {flags} $(APP_CFLAGS) -I{SDK} $(OWN) -r -o {tmp_path}/app.o")
     wanted = subprocess.check_output([f"{CROSS}nm", "-u", "-j", tmp_path / "app.o"], text=True).split()
     assert [

@@ -46,7 +46,7 @@ void vTaskDelay(uint32_t ticks)
     swapcontext(&sleeper->context, &current->context);
 }
 
-static struct { uint8_t scene[324 * 244], *buffer; pi_task_t *done; uint32_t streaming, started_ms; } sensor;
+static struct { uint8_t scene[324 * 244], *buffer; pi_task_t *done; uint32_t streaming, started_ms, ended_ms; } sensor;
 
 static void run_sensor(void *unused)
 {
@@ -54,7 +54,7 @@ static void run_sensor(void *unused)
     for (;; vTaskDelay(1))
         if (sensor.streaming && sensor.buffer && now_ms - sensor.started_ms >= CAPTURE_MS) {
             memcpy(sensor.buffer, sensor.scene, sizeof sensor.scene);
-            sensor.buffer = NULL;
+            sensor.buffer = NULL, sensor.ended_ms = now_ms;
             sensor.done->callback(sensor.done->arg);
         }
 }
@@ -131,7 +131,8 @@ int32_t pi_camera_control(struct pi_device *device, pi_camera_cmd_e cmd, void *a
 
 void pi_camera_capture_async(struct pi_device *device, void *buffer, uint32_t size, pi_task_t *task)
 {
-    assert(!sensor.streaming && size == sizeof sensor.scene); /* or the frame would begin part of the way down */
+    /* Otherwise the frame would begin part of the way down. */
+    assert(!sensor.streaming && now_ms - sensor.ended_ms > 10 && size == sizeof sensor.scene);
     sensor.buffer = buffer, sensor.done = task;
 }
 
