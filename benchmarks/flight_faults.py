@@ -172,7 +172,7 @@ def trial(seed: int, standoff_m: float = 0.3, close_ups: bool = False) -> Trial:
 
 
 def lost_frames(simulation: Simulation, plan: Plan, folder: Path, outcome: Outcome | None) -> int:
-    """Frames delivered whole from within 5 cm of the standoff, before any landing, that the folder lacks."""
+    """Delivered whole from within 5 cm of the standoff, between the first saved and the landing, and not saved."""
     changes = outcome.changes if outcome else ()
     landing_s = min((time_s for time_s, state, _ in changes if state is State.LANDING), default=math.inf)
     poses = folder / "poses.csv"
@@ -182,6 +182,7 @@ def lost_frames(simulation: Simulation, plan: Plan, folder: Path, outcome: Outco
         shot.number
         for shot in simulation.truth.shots
         if plan.airspace.point(shot.world_from_body[:3, 3])[2] < plan.view.distance_m + 0.05
+        and shot.number >= min(saved, default=0 if outcome and outcome.surveyed else math.inf)
         and shot.time_s - simulation.truth.takeoff_s < landing_s
     }
     return len(at_the_wall.intersection(simulation.frames_delivered) - saved)

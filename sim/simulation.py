@@ -123,8 +123,8 @@ class Simulation:
                 self._radio.listen()
 
     def _advance(self, duration_s: float) -> None:
+        self._settle_radio()
         with self._lock:
-            self._radio.listen()
             self._deck.tend_client(self.clock.now())
         for _ in range(max(round(duration_s / STEP_S), 1)):
             with self._lock:

@@ -73,7 +73,7 @@ class DeckStream:
     def complaint(self) -> str:
         return (
             f"The deck at {self.address} {self._trouble}. Join its Wi-Fi, close any other viewer, "
-            "and check that it runs the image streamer."
+            "check that it runs the image streamer, or restart the vehicle."
         )
 
     def take(self) -> list[Picture]:

@@ -83,16 +83,17 @@ class Mission:
         self._handed: list[Leg] = []
         self._rounds = 1
         self._whole_s, self._left_s = _duration_s(survey), _duration_s(self._waiting)
-        self.is_over = False
+        self._done = 0.0
+        self._has_begun = self.is_over = False
 
     @property
     def task(self) -> str:
         return "Surveying" if self.close_ups is None else "Taking close-ups"
 
-    @property
-    def done(self) -> float:
-        """Of the present task, counting what has been handed out."""
-        return min(max(1 - self._left_s / max(self._whole_s, 1e-9), 0.0), 1.0)
+    def done(self, ahead_s: float) -> float:
+        """The share of the present task, given how much of what was handed out is still to fly."""
+        self._done = max(self._done, 1 - (self._left_s + ahead_s) / max(self._whole_s, 1e-9))
+        return min(self._done, 1.0)
 
     def holes(self) -> tuple[list[Leg], list[Leg]]:
         """Of the survey, and of the close-ups."""
@@ -119,9 +120,10 @@ class Mission:
         leg = self._slowed(self._waiting[0], frames_per_s)
         moves = fly_leg(self._job, here, leg, 0)
         needed_s = sum(move.duration_s for move in (*moves, *go_home(self._job, leg.end))) + LANDING_S
-        if flown_s + needed_s > self._job.settings.battery_s and self._handed:
+        if flown_s + needed_s > self._job.settings.battery_s and self._has_begun:
             self.is_over = True
             return []
+        self._has_begun = True
         self._handed.append(self._waiting.popleft())
         self._left_s -= _duration_s(self._handed[-1:])
         return moves
@@ -136,7 +138,7 @@ class Mission:
             self.is_over = True
         elif (legs := self.chooser.choose(self.viewpoints, here)) is not None:
             self.close_ups, self._waiting, self._rounds, self.is_over = legs, deque(legs), 1, not legs
-            self._whole_s = self._left_s = _duration_s(legs)
+            self._whole_s, self._left_s, self._done = _duration_s(legs), _duration_s(legs), float(not legs)
 
     def _slowed(self, leg: Leg, frames_per_s: float | None) -> Leg:
         job = self._job

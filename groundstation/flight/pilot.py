@@ -14,7 +14,7 @@ from groundstation.flight.link import Link
 from groundstation.flight.mission import Mission
 from groundstation.flight.monitor import Monitor, Readings
 from groundstation.flight.safety import DISTRUST, EXITS, TROUBLE, Condition, State, next_state
-from groundstation.flight.steering import Reach, Steering
+from groundstation.flight.steering import BELOW_FLOOR_M, Reach, Steering
 from groundstation.flight.telemetry import Supervisor, Telemetry
 from groundstation.flight.watching import Controls, Status
 
@@ -70,7 +70,7 @@ class Pilot:
 
     def run(self) -> None:
         """Returns when the vehicle is down or out of reach. No failing step keeps the others from running."""
-        rig, clock = self._rig, self._rig.link.clock
+        rig, film, clock = self._rig, self._film, self._rig.link.clock
         self._steering.take_off()
         steps = (rig.link.maintain, rig.commander.tick, self._sense, self._decide, self._act, self._watch)
         while EXITS[self.state]:
@@ -78,13 +78,15 @@ class Pilot:
                 for step in steps:
                     self._guarded(step)
                 clock.sleep(TICK_S)
-                clock.catch_up(
-                    lambda: self._film.models.backlog + self._film.disk.backlog < SIMULATED_BACKLOG
-                )
+                clock.catch_up(lambda: film.models.backlog + film.disk.backlog < SIMULATED_BACKLOG)
             except KeyboardInterrupt:
                 self._controls.land()
         if self.state is State.STOPPED:
             rig.link.wait(self._has_stopped, STOP_REPEATS_S)
+        elif self.state is State.LOST and not rig.commander.is_landing:
+            # Its last order has ended on the floor, where only this stops the motors.
+            rig.commander.land(self._job.settings.takeoff[2] - BELOW_FLOOR_M, 3.0)
+            rig.link.wait(lambda: not rig.commander.is_busy, 1.0)
 
     def _guarded(self, step: Callable[[], None]) -> None:
         try:
@@ -103,28 +105,36 @@ class Pilot:
             self._film.distrust(self._readings.time_s)
 
     def _decide(self) -> None:
-        controls, steering, commander = self._controls, self._steering, self._rig.commander
-        now_s, health = self._rig.telemetry.vehicle_time_s(), self._rig.telemetry.health
-        down_s = now_s - (commander.landing_ends_s or math.inf)
+        """What must hold even when our own code fails is kept apart from the rest."""
+        now_s, controls = self._rig.telemetry.vehicle_time_s(), self._controls
+        conditions = set(self._sensed)
+        self._guarded(lambda: self._add_own_conditions(conditions, now_s))
         self.error = self.error or self._film.models.failure
-        known = {
+        vital = {
             Condition.EMERGENCY_STOP: controls.stopped,
             Condition.LAND_ASKED: controls.landing,
-            Condition.PAUSE_ASKED: controls.paused and self.flown_s > LIFT_OFF_S,
             Condition.OWN_ERROR: self.error is not None,
+            Condition.OVERDUE: now_s > max(self._rig.commander.ends_s, self._takeoff_s) + OVERDUE_S,
+        }
+        conditions.update(condition for condition, holds in vital.items() if holds)
+        if change := next_state(self.state, conditions):
+            self._enter(*change)
+
+    def _add_own_conditions(self, conditions: set[Condition], now_s: float) -> None:
+        steering, health = self._steering, self._rig.telemetry.health
+        down_s = now_s - (self._rig.commander.landing_ends_s or math.inf)
+        known = {
+            Condition.PAUSE_ASKED: self._controls.paused and self.flown_s > LIFT_OFF_S,
             Condition.DISK_FAILED: self._film.has_failed,
             Condition.COMMAND_LOST: steering.has_lapsed,
             Condition.AT_THE_FLOOR: self.state is State.HOLDING and steering.is_on_floor,
             Condition.WORK_DONE: self._mission.is_over,
             Condition.HOME: steering.resting_s >= 0.3,
             Condition.MOTORS_STOPPED: down_s > FLYING_BIT_LINGERS_S and not health.shows(Supervisor.FLYING),
-            Condition.OVERDUE: now_s > max(commander.ends_s, self._takeoff_s) + OVERDUE_S,
         }
-        conditions = self._sensed | {condition for condition, holds in known.items() if holds}
+        conditions.update(condition for condition, holds in known.items() if holds)
         if steering.is_escaping:
             conditions.discard(Condition.CALM)
-        if change := next_state(self.state, conditions):
-            self._enter(*change)
 
     def _enter(self, state: State, reason: Condition) -> None:
         before, self.state = self.state, state
@@ -189,7 +199,7 @@ class Pilot:
                 self.state,
                 self.reason,
                 self._mission.task,
-                self._mission.done,
+                self._mission.done(self._steering.ahead_s if self.state is State.INSPECTING else math.inf),
                 course.estimate,
                 course.setpoint,
                 clearance_m,

@@ -80,7 +80,13 @@ class Steering:
 
     @property
     def ahead_s(self) -> float:
-        return max(self._work_end_s() - self._now(), 0.0)
+        """Of work that is queued or running."""
+        loaded_s = self._commander.loaded.work_s if self._commander.loaded else 0.0
+        return (
+            max(self._work_end_s() - self._now(), 0.0)
+            + loaded_s
+            + sum(move.duration_s for move in self._moves)
+        )
 
     def take_off(self) -> None:
         airspace = self._job.airspace

@@ -45,6 +45,7 @@ class Crazyflie:
         self._uptime_ms = round(1000 * uptime_s)
         self._streamed: Setpoint | None = None
         self._streamed_s: float | None = None  # while set, the planner is outranked
+        self._setpoint(self.uptime_s)  # so that the planner starts from the estimate
 
     @property
     def uptime_s(self) -> float:

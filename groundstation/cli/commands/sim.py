@@ -36,6 +36,9 @@ def sim(
     uptime: Annotated[
         float, typer.Option(min=0, max=1e6, help="Seconds since power-on; stamps wrap at 16777.")
     ] = 20,
+    lighthouse_error: Annotated[
+        float, typer.Option(min=0, max=5, help="1 is as recorded, and 0 is none.")
+    ] = 1.0,
     jpeg: Annotated[bool, typer.Option("--jpeg", help="Stream JPEG instead of raw frames.")] = False,
     firmware: Annotated[
         bool, typer.Option("--firmware", help="Run crackfly's own firmware on the deck.")
@@ -61,6 +64,7 @@ def sim(
         faults=[parse_fault(text) for text in fault or ()],
         protocol=protocol,
         uptime_s=uptime,
+        error_scale=lighthouse_error,
         jpeg_quality=80 if jpeg else None,
         ports=(port, deck_port),
         report=lambda time_s, event: print(f"{time_s:8.2f} s  {event}", flush=True),
