@@ -11,6 +11,7 @@ from groundstation.mapping.register import Crack
 from groundstation.mapping.views import Views
 
 TILE_PX = 768
+CLOSE_UP_GAIN = 1.5  # any finer, and the rest of the wall would look blurred to the segmenter
 MAX_PIXELS = 140_000_000
 MAX_SIDE_PX = 32_000  # OpenCV's remap stops a little above this
 
@@ -68,7 +69,7 @@ def with_margin(tile: Window, margin_px: int) -> tuple[Window, Window]:
 
 
 def canvas_for(views: Views) -> Canvas:
-    """At the resolution at which a good part of the wall was seen, whatever a few close-ups offer."""
+    """At the resolution of the survey, or somewhat finer where close-ups have more to show."""
     width_mm, height_mm = views.wall_size_mm
     cell_mm = math.sqrt(width_mm * height_mm) / 200
     finest = np.full((int(height_mm / cell_mm) + 1, int(width_mm / cell_mm) + 1), np.inf)
@@ -78,9 +79,11 @@ def canvas_for(views: Views) -> Canvas:
         cells = finest[bottom : top + 1, left : right + 1]
         np.minimum(cells, size, out=cells)
     seen = finest[np.isfinite(finest)]
-    coarser = np.percentile(seen, 60)
-    # Frames of one standoff differ a little; the middle of them serves best.
-    wanted = np.median(seen[seen <= min(coarser * 1.25, np.percentile(seen, 30) * 1.5)])
+    # Distant views, as on the way to the wall, set no scale unless there are hardly any others.
+    seen = seen[seen < 3 * np.percentile(seen, 25)]
+    usual = float(np.median(seen[seen > np.percentile(seen, 80) / 1.3]))
+    has_close_ups = np.percentile(seen, 2) < usual / CLOSE_UP_GAIN
+    wanted = usual / CLOSE_UP_GAIN if has_close_ups else usual
     least = max(math.sqrt(width_mm * height_mm / MAX_PIXELS), max(width_mm, height_mm) / MAX_SIDE_PX)
-    mm_per_px = float(f"{max(float(wanted), 1.005 * least):.3g}")
+    mm_per_px = float(f"{max(wanted, 1.005 * least):.3g}")
     return Canvas((max(1, round(height_mm / mm_per_px)), max(1, round(width_mm / mm_per_px))), mm_per_px)

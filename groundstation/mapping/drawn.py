@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import shapely
 
 from crackfly_base.arrays import Floats, Grey
 from crackfly_base.errors import CrackflyError
@@ -33,8 +34,10 @@ def measure_drawn(folder: Path, path_mm: Sequence[Point]) -> Crack:
     picture, _ = paint_window(sources, canvas, (slice(top, bottom), slice(left, right)))
     line = _snap(picture, resample(drawn - (left, top)))
     radius_px = max(2.0, 0.7 * float(np.median(valleys_along(picture, line, SNAP_PX / 2)[0].width)))
-    line = centred(picture, line, radius_px, (0, 0))
-    branch = Branch(canvas.to_mm(np.add(line, (left, top))), radius_px * canvas.mm_per_px)
+    line = centred(picture, line, radius_px, (0, 0), shapely.Polygon())
+    branch = Branch(
+        canvas.to_mm(np.add(line, (left, top))), radius_px * canvas.mm_per_px, np.zeros(len(line), bool)
+    )
     cracks = measure_cracks([[branch]], sources)
     if not cracks:
         raise CrackflyError("No frame shows that part of the wall, so nothing can be measured there.")

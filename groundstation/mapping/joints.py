@@ -1,7 +1,7 @@
 """Joints, seams and panel edges: lines that are ruler-straight, of even width, and long.
 
-A straight stretch of a traced line is only the seed. It is followed through the mosaic itself, because the
-segmenter marks a joint in scraps, if at all.
+The segmenter marks a joint in scraps, if at all. So a straight stretch, of a traced line or of a dark line
+beside one, is only a seed, from which the joint is followed through the mosaic itself.
 """
 
 import itertools
@@ -10,22 +10,20 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import shapely
-from numpy.lib.stride_tricks import sliding_window_view
 
-from crackfly_base.arrays import Floats, Grey
+from crackfly_base.arrays import Array, Floats, Grey
 from groundstation.mapping.crack_pixels import radius_px
-from groundstation.mapping.lines import degrees_of, merged, noded, resample, shapes_of
-from groundstation.mapping.valleys import STEP_PX, across, find_valleys, offsets_to, sample
+from groundstation.mapping.lines import degrees_of, merged, noded, perpendicular, resample, shapes_of
+from groundstation.mapping.rulers import MAX_WANDER_PX, PIECE_PX, Ruler, lay_ruler
+from groundstation.mapping.valleys import find_valleys, sample
 
-SEED_PX = 14
-PIECE_PX = 8  # the line is checked in pieces of this length
-MAX_MISSED_PIECES = 5  # a crack or another joint may cross it
-MAX_WANDER_PX = 0.3  # root mean square, from the straight
+SEED_PX = 16
 SHORTEST_PLUMB_PX = 90  # for lines that are level or upright, as built ones are
-SHORTEST_SLANTED_MM, SHORTEST_SLANTED_PX = 300.0, 150
+LONG_MM, LONG_PX = 300.0, 150  # both are needed of a slanted line
 PLUMB_DEG = 3.0
-CRACKED = 1.6  # times a joint's usual darkness: here a crack runs along it
-_SEARCH = 4  # steps to each side of the expected place
+# A crack runs along a joint where it is this many times darker than elsewhere, or where the segmenter agrees.
+CRACKED, CRACKED_IF_MARKED = 1.6, 1.2
+_CELL_PX, _FLANK_PX, _LEAST_DEPTH = 32, 8, 0.1  # of the search for plumb lines
 
 
 @dataclass(frozen=True)
@@ -33,178 +31,136 @@ class Joint:
     line: Floats
     half_width_px: float
     reason: str
-    cracked_at: Floats  # points
+    band: shapely.Geometry  # all that it covers
+    sound_band: shapely.Geometry  # without the stretches where a crack runs along it
 
 
-def remove_joints(
-    lines: list[Floats], mosaic: Grey, probability: Grey, mm_per_px: float
-) -> tuple[list[Floats], list[Joint]]:
+def find_joints(lines: list[Floats], mosaic: Grey, probability: Grey, mm_per_px: float) -> list[Joint]:
+    """Those that the lines follow or cross."""
+    seeds = [(seed, radius_px(probability, seed.mean(axis=0))) for seed in _straight_stretches(lines)]
+    seeds = _plumb_lines_beside(lines, mosaic) + seeds
+    waiting = np.ones(len(seeds), bool)
+    middles = shapely.STRtree(shapely.points(np.reshape([seed.mean(axis=0) for seed, _ in seeds], (-1, 2))))
+    joints = []
+    for number, (seed, radius) in enumerate(seeds):
+        ruler = lay_ruler(mosaic, seed, radius) if waiting[number] else None
+        if ruler and _is_joint(ruler, radius, mm_per_px):
+            joints.append(_joint(ruler, radius, probability, mm_per_px))
+            waiting[middles.query(joints[-1].band, "intersects")] = False
+    return joints
+
+
+def remove_joints(lines: list[Floats], joints: list[Joint]) -> list[Floats]:
     """What is left of the lines, with cracks joined again across the joints."""
-    joints: list[Joint] = []
-    bands: list[shapely.Geometry] = []
-    for seed in _seeds(lines):
-        if not shapely.intersects_xy(bands, *seed.mean(axis=0)).any():
-            joint = _judge(mosaic, seed, radius_px(probability, seed.mean(axis=0)), mm_per_px)
-            if joint:
-                joints.append(joint)
-                bands.append(_band(joint))
-                shapely.prepare(bands[-1])
     if not joints:
-        return lines, []
-    shapes = shapes_of(lines)
+        return lines
+    shapes, bands = shapes_of(lines), [joint.sound_band for joint in joints]
     for joint_number, line_number in shapely.STRtree(shapes).query(bands, "intersects").T:
         shapes[line_number] = shapely.difference(shapes[line_number], bands[joint_number])
     left = merged(shapes)
-    tips = np.array([node for node, degree in degrees_of(left).items() if degree == 1]).reshape(-1, 2)
-    crossings = [
-        link for joint, band in zip(joints, bands, strict=True) for link in _crossings(joint, band, tips)
-    ]
-    return [resample(line) for line in noded(left + crossings)], joints
+    tips = np.reshape([node for node, degree in degrees_of(left).items() if degree == 1], (-1, 2))
+    tree = shapely.STRtree(shapely.points(tips))
+    cut = [tips[np.sort(tree.query(band, "dwithin", 3.0))] for band in bands]
+    links = [link for joint, ends in zip(joints, cut, strict=True) for link in _crossings(joint, ends)]
+    return [resample(line) for line in noded(left + links)]
 
 
-def _band(joint: Joint) -> shapely.Geometry:
-    band = shapely.buffer(shapely.linestrings(joint.line), joint.half_width_px, quad_segs=2)
-    cracked = shapely.buffer(
-        shapely.multipoints(joint.cracked_at), joint.half_width_px + PIECE_PX, quad_segs=2
-    )
-    return shapely.difference(band, cracked) if len(joint.cracked_at) else band
-
-
-def _seeds(lines: list[Floats]) -> list[Floats]:
-    """Straight stretches, the longest first."""
+def _straight_stretches(lines: list[Floats]) -> list[Floats]:
+    """The longest first. A slanted line has to be long to be a joint, so its seed has to be longer too."""
     outlines = [shapely.get_coordinates(shape) for shape in shapely.simplify(shapes_of(lines), 1.3)]
-    stretches = [np.array(ends) for outline in outlines for ends in itertools.pairwise(outline)]
-    lengths = np.array([np.hypot(*(end - start)) for start, end in stretches])
-    # A slanted line has to be long to be a joint, so a short slanted stretch is not worth following.
-    return [
-        stretches[at]
-        for at in np.argsort(-lengths, kind="stable")
-        if lengths[at] >= (SEED_PX if _slant_deg(stretches[at]) < 3 * PLUMB_DEG else 3 * SEED_PX)
+    stretches = np.reshape([ends for outline in outlines for ends in itertools.pairwise(outline)], (-1, 2, 2))
+    spans = stretches[:, 1] - stretches[:, 0]
+    lengths = np.hypot(*spans.T)
+    long_enough = lengths >= np.where(_slant_deg(spans) < 3 * PLUMB_DEG, SEED_PX, 3 * SEED_PX)
+    return list(stretches[long_enough][np.argsort(-lengths[long_enough], kind="stable")])
+
+
+def _plumb_lines_beside(lines: list[Floats], mosaic: Grey) -> list[tuple[Floats, float]]:
+    """Seeds, with their radius, of level and upright dark lines that touch the given ones."""
+    near, seeds = shapely.STRtree(shapes_of(lines)), []
+    for turned in (False, True) if lines else ():
+        cells = mosaic.shape[0 if turned else 1] // _CELL_PX
+        if cells < 3 or min(mosaic.shape) < 4 * _FLANK_PX:
+            continue
+        whole = mosaic[: cells * _CELL_PX] if turned else mosaic[:, : cells * _CELL_PX]
+        size = (whole.shape[1], cells) if turned else (cells, len(whole))
+        means = cv2.resize(whole, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+        rows, starts, radii = _level_valleys(means.T if turned else means)
+        along = (starts[:, None] + (0.5, 2.5)) * _CELL_PX
+        ends = np.stack([along, rows] if not turned else [rows, along], axis=-1)
+        touching = np.unique(near.query(shapely.linestrings(ends), "dwithin", _CELL_PX)[0])
+        seeds += list(zip(ends[touching], radii[touching].tolist(), strict=True))
+    return seeds
+
+
+def _level_valleys(means: Floats) -> tuple[Floats, Array, Floats]:
+    """Valleys through three cells side by side: their rows in the first and last, that first cell, and radius."""
+    means = cv2.GaussianBlur(means, (1, 5), 0, sigmaY=1.0)
+    wall = np.maximum(np.minimum(means[: -2 * _FLANK_PX], means[2 * _FLANK_PX :]), 1)
+    depth = 1 - means[_FLANK_PX:-_FLANK_PX] / wall
+    deepest = cv2.dilate(depth, np.ones((3, 1), np.uint8))
+    is_bottom = (depth > _LEAST_DEPTH) & (depth >= cv2.dilate(depth, np.ones((9, 1), np.uint8)))
+    goes_on = np.minimum(deepest[:, :-2], deepest[:, 2:]) > 0.8 * depth[:, 1:-1]
+    rows, starts = np.nonzero(is_bottom[:, 1:-1] & goes_on)
+    nearby = np.clip(rows[:, None] + np.arange(-_FLANK_PX, _FLANK_PX + 1), 0, len(depth) - 1)
+    shapes = [
+        np.maximum(depth[nearby, starts[:, None] + cell] - depth[rows, starts + 1, None] / 2, 0)
+        for cell in (0, 2)
     ]
+    centres = np.column_stack([(shape * nearby).sum(axis=1) / shape.sum(axis=1) for shape in shapes])
+    return centres + _FLANK_PX, starts, np.maximum((shapes[0] > 0).sum(axis=1) / 2, 2.0)
 
 
-def _slant_deg(line: Floats) -> float:
-    low, high = np.sort(np.abs(line[-1] - line[0]))
-    return float(np.degrees(np.arctan2(low, high)))
+def _slant_deg(spans: Floats) -> Floats:
+    sides = np.sort(np.abs(spans), axis=-1)
+    slants: Floats = np.degrees(np.arctan2(sides[..., 0], sides[..., 1]))
+    return slants
 
 
-def _judge(mosaic: Grey, seed: Floats, radius: float, mm_per_px: float) -> Joint | None:
-    offsets = offsets_to(1.5 * radius + 7)
-    length = float(np.hypot(*(seed[1] - seed[0])))
-    heading = (seed[1] - seed[0]) / length
-    # From the seed's middle, as its ends may already bend away.
-    starts = (np.arange(count := min(max(int(length / PIECE_PX), 2), 12)) - (count - 1) / 2) * PIECE_PX
-    template = np.median(
-        _profiles(mosaic, seed.mean(axis=0) + starts[:, None] * heading, heading, offsets), axis=0
-    )
-    centres, strengths = _locate(
-        mosaic, seed.mean(axis=0) + starts[:, None] * heading, heading, offsets, template
-    )
-    if np.isnan(strengths).sum() > count / 3:
-        return None
-    centres, strengths = centres[~np.isnan(strengths)], strengths[~np.isnan(strengths)]
-    for _ in range(2):
-        centres, strengths = _grow(mosaic, centres[::-1], strengths[::-1], offsets, template)
-    length = float(np.hypot(*(centres[-1] - centres[0]))) + PIECE_PX
-    long_enough = max(SHORTEST_SLANTED_MM / mm_per_px, SHORTEST_SLANTED_PX)
-    if length < (SHORTEST_PLUMB_PX if _slant_deg(centres) < PLUMB_DEG else long_enough):
-        return None
+def _is_joint(ruler: Ruler, radius: float, mm_per_px: float) -> bool:
+    is_long = ruler.length_px >= max(LONG_MM / mm_per_px, LONG_PX)
+    if not is_long and (ruler.length_px < SHORTEST_PLUMB_PX or _slant_deg(ruler.heading) > PLUMB_DEG):
+        return False
     # A crack may well run straight for a while, so a short line has to be flawless.
-    leeway, least_found = (0.7, 0.85) if length < long_enough else (1.5, 0.6)
-    if (
-        _wander_px(centres) > leeway * MAX_WANDER_PX * max(1, radius / 6)
-        or len(centres) * PIECE_PX < least_found * length
-    ):
-        return None
-    valley = find_valleys(template[None], offsets, radius + 2)
-    is_edge = abs(template[:4].mean() - template[-4:].mean()) > valley.depth[0] * template.max()
-    darker = strengths > CRACKED * np.median(strengths)
-    cracked = np.convolve(darker, np.ones(3), "same") > 2 if not is_edge else np.zeros(len(darker), bool)
-    heading = (centres[-1] - centres[0]) / (length - PIECE_PX)
-    line = np.concatenate([[centres[0] - PIECE_PX * heading], centres, [centres[-1] + PIECE_PX * heading]])
-    half_width = max(radius, 0 if is_edge else abs(valley.centre[0]) + valley.width[0] / 2) + 2
-    what = "a straight edge" if is_edge else "a joint: ruler-straight and of even width"
-    return Joint(line, float(half_width), f"{what}, for {length * mm_per_px:.0f} mm", centres[cracked])
+    leeway, least_found = (1.5, 0.6) if is_long else (0.7, 0.85)
+    straight = ruler.wander_px <= leeway * MAX_WANDER_PX * max(1, radius / 6)
+    return straight and len(ruler.centres) * PIECE_PX >= least_found * ruler.length_px
 
 
-def _grow(
-    mosaic: Grey, centres: Floats, strengths: Floats, offsets: Floats, template: Floats
-) -> tuple[Floats, Floats]:
-    """Adds pieces after the last one, for as long as the profile is found where a ruler would put it."""
-    while True:
-        recent = centres[-24:]
-        heading = _direction(recent)
-        last = recent.mean(axis=0) + heading * ((recent[-1] - recent.mean(axis=0)) @ heading)
-        count = min(max(len(centres), MAX_MISSED_PIECES + 1), 24)
-        expected = last + np.arange(1, count + 1)[:, None] * PIECE_PX * heading
-        expected = expected[((expected >= 0) & (expected < mosaic.shape[::-1])).all(axis=1)]
-        if not len(expected):
-            return centres, strengths
-        found, strength = _locate(mosaic, expected, heading, offsets, template)
-        hits = np.flatnonzero(strength > 0)
-        hits = hits[np.logical_and.accumulate(np.diff(hits, prepend=-1) <= MAX_MISSED_PIECES + 1)]
-        if len(hits) < min(2, len(expected)):
-            return centres, strengths
-        centres, strengths = (
-            np.concatenate([centres, found[hits]]),
-            np.concatenate([strengths, strength[hits]]),
-        )
-        if len(centres) * PIECE_PX > 2 * sum(mosaic.shape) or (
-            len(centres) > 8 and _wander_px(centres[-24:]) > 3 * MAX_WANDER_PX
-        ):
-            return centres, strengths
-
-
-def _profiles(mosaic: Grey, middles: Floats, heading: Floats, offsets: Floats) -> Floats:
-    """The mean profile across each piece."""
-    spine = (middles[:, None] + np.linspace(-3, 3, 4)[:, None] * heading).reshape(-1, 2)
-    points = across(spine, np.broadcast_to(heading[::-1] * (-1, 1), spine.shape), offsets)
-    return sample(mosaic, points, cv2.INTER_LINEAR).reshape(len(middles), 4, -1).mean(axis=1)
-
-
-def _locate(
-    mosaic: Grey, expected: Floats, heading: Floats, offsets: Floats, template: Floats
-) -> tuple[Floats, Floats]:
-    """Where each piece really lies, and its contrast against the template's: NaN where it is not found."""
-    profiles = _profiles(mosaic, expected, heading, offsets_to(offsets[-1] + _SEARCH * STEP_PX))
-    windows = sliding_window_view(profiles, len(offsets), axis=1)
-    windows, shape = windows - windows.mean(axis=2, keepdims=True), template - template.mean()
-    likeness = windows @ shape / (np.linalg.norm(windows, axis=2) * np.linalg.norm(shape) + 1e-6)
-    rows, best = np.arange(len(expected)), likeness[:, 1:-1].argmax(axis=1) + 1
-    before, peak, after = (likeness[rows, best + side] for side in (-1, 0, 1))
-    shifts = best - _SEARCH + np.clip((after - before) / (2 * (2 * peak - before - after).clip(1e-6)), -1, 1)
-    strengths = windows[rows, best] @ shape / (shape @ shape + 1e-6)
-    found = (peak > 0.7) & (peak >= np.maximum(before, after)) & (strengths > 0.3)
-    return expected + (shifts * STEP_PX)[:, None] * heading[::-1] * (-1, 1), np.where(
-        found, strengths, np.nan
+def _joint(ruler: Ruler, radius: float, probability: Grey, mm_per_px: float) -> Joint:
+    profile, centres, beyond = ruler.profile, ruler.centres, PIECE_PX * ruler.heading
+    valley = find_valleys(profile[None], ruler.offsets, radius + 2)
+    is_edge = abs(profile[:4].mean() - profile[-4:].mean()) > valley.depth[0] * profile.max()
+    half_width = float(max(radius, 0 if is_edge else abs(valley.centre[0]) + valley.width[0] / 2)) + 2
+    line = np.concatenate([[centres[0] - beyond], centres, [centres[-1] + beyond]])
+    band = sound_band = shapely.buffer(
+        shapely.simplify(shapely.linestrings(line), 0.5), half_width, quad_segs=2
     )
 
-
-def _direction(points: Floats) -> Floats:
-    along = (points - points.mean(axis=0)) @ (points[-1] - points[0])
-    direction = along @ (points - points.mean(axis=0))
-    unit: Floats = direction / (np.hypot(*direction) + 1e-12)
-    return unit
-
-
-def _wander_px(centres: Floats) -> float:
-    """Over stretches of about 130 px, since a long joint bends a little with the map."""
-    stretches = np.array_split(centres, max(len(centres) // 16, 1))
-    aside = [(part - part.mean(axis=0)) @ (_direction(part)[::-1] * (-1, 1)) for part in stretches]
-    return 1.25 * float(np.abs(np.concatenate(aside)).mean())
+    marked = sample(probability, centres[:, None], cv2.INTER_LINEAR)[:, 0] > 128
+    darker = ruler.strengths > np.where(marked, CRACKED_IF_MARKED, CRACKED) * np.median(ruler.strengths)
+    cracked = centres[np.convolve(darker, np.ones(3), "same") > 2]
+    if len(cracked) and not is_edge:
+        around = shapely.buffer(shapely.multipoints(cracked), half_width + 1.5 * PIECE_PX, quad_segs=2)
+        sound_band = shapely.difference(band, around)
+    what = "a straight edge" if is_edge else "a joint: ruler-straight and of even width"
+    return Joint(line, half_width, f"{what}, for {ruler.length_px * mm_per_px:.0f} mm", band, sound_band)
 
 
-def _crossings(joint: Joint, band: shapely.Geometry, tips: Floats) -> list[Floats]:
-    """Links between the cut ends that face each other across a joint."""
-    cut = tips[shapely.dwithin(band, shapely.points(tips), 3.0)]
-    spine = shapely.linestrings(joint.line)
-    feet = shapely.get_coordinates(shapely.shortest_line(spine, shapely.points(cut))).reshape(-1, 2, 2)[:, 0]
-    sides = np.sign((cut - feet) @ (_direction(joint.line)[::-1] * (-1, 1)))
+def _crossings(joint: Joint, cut: Floats) -> list[Floats]:
+    """Links between the cut ends that face each other across a joint, the nearest first."""
+    ways = shapely.shortest_line(shapely.linestrings(joint.line), shapely.points(cut))
+    feet = shapely.get_coordinates(ways).reshape(-1, 2, 2)[:, 0]
+    sides = np.sign((cut - feet) @ perpendicular(joint.line[-1] - joint.line[0]))
     gaps = np.linalg.norm(cut[:, None] - cut, axis=2) * np.where(sides[:, None] == sides, 2, 1)
     np.fill_diagonal(gaps, np.inf)
-    links = []
-    while len(cut) and gaps.min() < 16 * joint.half_width_px:
-        pair = list(np.unravel_index(gaps.argmin(), gaps.shape))
-        links.append(resample(cut[pair]))
-        gaps[pair] = gaps[:, pair] = np.inf
+    links, linked = [], np.zeros(len(cut), bool)
+    for first, second in np.argwhere(gaps < 16 * joint.half_width_px)[
+        np.argsort(gaps[gaps < 16 * joint.half_width_px], kind="stable")
+    ]:
+        # A branch that leaves its crack inside the joint shares that crack's end.
+        shares = not linked[first] and gaps[first, second] < 6 * joint.half_width_px
+        if shares or not linked[[first, second]].any():
+            links.append(resample(cut[[first, second]]))
+            linked[[first, second]] = True
     return links

@@ -40,9 +40,14 @@ def smooth_line(line: Floats, sigma: float) -> Floats:
     return smoothed
 
 
+def perpendicular(vectors: Floats) -> Floats:
+    turned: Floats = vectors[..., ::-1] * (-1, 1)
+    return turned
+
+
 def normals_of(line: Floats, sigma: float = 1.5) -> Floats:
     tangents = np.gradient(smooth_line(line, sigma), axis=0)
-    normals: Floats = tangents[:, ::-1] * (-1, 1) / (np.hypot(*tangents.T)[:, None] + 1e-12)
+    normals: Floats = perpendicular(tangents) / (np.hypot(*tangents.T)[:, None] + 1e-12)
     return normals
 
 

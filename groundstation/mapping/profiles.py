@@ -67,7 +67,7 @@ def read_profiles(branch: Branch, sources: Sources) -> tuple[Profiles, dict[int,
     within = np.clip((half_px[:, None] - np.abs(places)) / step_px[:, None] + 0.5, 0, 1)
 
     along_px = distances_along(line) / mm_per_px
-    clear = (frame >= 0) & (inside_px > reach_px)
+    clear = (frame >= 0) & ~branch.in_joint & (inside_px > reach_px)
     for is_junction, from_end in zip(
         branch.junctions, (along_px, distances_along(line[::-1])[::-1] / mm_per_px), strict=True
     ):

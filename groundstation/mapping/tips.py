@@ -16,6 +16,7 @@ from groundstation.mapping.lines import (
     ends_of,
     length_of,
     noded,
+    perpendicular,
     resample,
     shapes_of,
     smooth_line,
@@ -85,7 +86,7 @@ def _gap_px(mosaic: Grey, tip: Node, target: Floats, heading: Floats) -> float:
     if not 0 < np.hypot(*offset) < LONGEST_BRIDGE_PX:
         return np.inf
     chord = resample(np.array([tip, target]))
-    normals = np.broadcast_to(offset[::-1] * (-1, 1) / np.hypot(*offset), chord.shape)
+    normals = perpendicular(offset) / np.hypot(*offset)
     strip = sample(mosaic, across(chord, normals, np.arange(-12, 13)), cv2.INTER_LINEAR)
     low, wall = np.sort(strip, axis=None)[[strip.size // 2, strip.size * 4 // 5]]
     dark = strip[:, 11:14].min(axis=1) < wall - max(0.15 * wall, min(3 * (wall - low), 0.3 * wall))
@@ -132,7 +133,7 @@ def _look_ahead(line: Floats, mosaic: Grey, radius: float) -> Floats:
     flank = round(width / 2 + 2.5)
     heading, half = _heading(line), LOOK_AHEAD_PX * 2 // 3
     spine = line[-1] + np.arange(LOOK_AHEAD_PX)[:, None] * heading
-    normals = np.broadcast_to(heading[::-1] * (-1, 1), spine.shape)
+    normals = perpendicular(heading)
     points = across(spine, normals, np.arange(-half - flank, half + flank + 1))
     strip = sample(mosaic, points)
     sides = cv2.GaussianBlur(strip, (5, 5), 1.0)

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import shapely
 
-from crackfly_base.arrays import Floats, Grey
+from crackfly_base.arrays import Array, Floats, Grey
 from groundstation.mapping.canvas import Canvas
 from groundstation.mapping.crack_pixels import prune, radius_px, trace
-from groundstation.mapping.joints import remove_joints
+from groundstation.mapping.joints import find_joints, remove_joints
 from groundstation.mapping.lines import degrees_of, ends_of, length_of, networks_of, resample
 from groundstation.mapping.register import RejectedLine
 from groundstation.mapping.tips import bridge_gaps, follow_tips
@@ -25,6 +25,7 @@ LEAST_DEPTH = 0.04  # as a share of the wall's brightness
 class Branch:
     points_mm: Floats
     radius_mm: float  # the crack lies within about this distance
+    in_joint: Array  # for each point
     junctions: tuple[bool, bool] = (False, False)  # whether it meets others, at its start and its end
 
 
@@ -39,17 +40,18 @@ def trace_cracks(
     ]
     lines = follow_tips([line for network in networks for line in network], mosaic, probability, coverage)
     lines = prune(bridge_gaps(lines, mosaic), probability)
-    rejected = []
-    if not keep_straight:
-        lines, joints = remove_joints(lines, mosaic, probability, canvas.mm_per_px)
-        lines = prune(lines, probability)
-        rejected = [_rejected([joint.line], joint.reason, canvas) for joint in joints]
+    joints = [] if keep_straight else find_joints(lines, mosaic, probability, canvas.mm_per_px)
+    lines = prune(remove_joints(lines, joints), probability)
+    rejected = [_rejected([joint.line], joint.reason, canvas) for joint in joints]
+    # Beside a joint too, its darkness would be taken for the crack's.
+    in_joints = shapely.union_all(shapely.buffer([joint.band for joint in joints], 2.0, quad_segs=1))
+    shapely.prepare(in_joints)
     cracks = []
     for network in networks_of(lines):
         length_px, evidence = sum(map(length_of, network)), _likelihoods(network, probability).sum()
         if length_px < SHORTEST_CRACK_PX or evidence < LEAST_EVIDENCE_PX:
             continue
-        branches, depth = _branches(network, mosaic, probability, canvas)
+        branches, depth = _branches(network, mosaic, probability, canvas, in_joints)
         if depth < LEAST_DEPTH:
             rejected.append(_rejected(network, "not darker than the wall on both sides", canvas))
         else:
@@ -68,7 +70,7 @@ def _likelihoods(network: list[Floats], probability: Grey) -> Floats:
 
 
 def _branches(
-    network: list[Floats], mosaic: Grey, probability: Grey, canvas: Canvas
+    network: list[Floats], mosaic: Grey, probability: Grey, canvas: Canvas, in_joints: shapely.Geometry
 ) -> tuple[list[Branch], float]:
     """Centred on the crack, with the usual depth of its valley."""
     degrees, branches, depths = degrees_of(network), [], []
@@ -77,11 +79,10 @@ def _branches(
         radius = max(sorted(radius_px(probability, point) for point in probes)[-2], 2.0)
         start, end = ends_of(line)
         held = [radius_px(probability, node) + 1 if degrees[node] > 1 else 0.0 for node in (start, end)]
-        line = centred(mosaic, line, radius, (held[0], held[1]))
+        line = centred(mosaic, line, radius, (held[0], held[1]), in_joints)
         depths.append(valleys_along(mosaic, line, radius)[0].depth)
-        branches.append(
-            Branch(canvas.to_mm(line), radius * canvas.mm_per_px, (degrees[start] > 2, degrees[end] > 2))
-        )
+        in_joint, junctions = shapely.intersects_xy(in_joints, line), (degrees[start] > 2, degrees[end] > 2)
+        branches.append(Branch(canvas.to_mm(line), radius * canvas.mm_per_px, in_joint, junctions))
     return branches, float(np.median(np.concatenate(depths)))
 
 

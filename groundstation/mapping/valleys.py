@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import shapely
 
 from crackfly_base.arrays import Floats, Grey
 from groundstation.mapping.centrelines import distances_along
@@ -43,7 +44,7 @@ def offsets_to(reach: float, step: float = STEP_PX) -> Floats:
 
 def across(line: Floats, normals: Floats, offsets: Floats) -> Floats:
     """Points on the normals. `offsets` are the same for all of them, or a row for each."""
-    points: Floats = line[:, None] + normals[:, None] * offsets[..., None]
+    points: Floats = line[:, None] + normals[..., None, :] * offsets[..., None]
     return points
 
 
@@ -75,8 +76,10 @@ def valleys_along(image: Grey, line: Floats, radius_px: float) -> tuple[Valleys,
     return find_valleys(profiles, offsets, max(radius_px, 1.5)), normals
 
 
-def centred(image: Grey, line: Floats, radius_px: float, held_px: tuple[float, float]) -> Floats:
-    """The line moved onto the middle of its crack. `held_px` is how much of each end lies in a junction."""
+def centred(
+    image: Grey, line: Floats, radius_px: float, held_px: tuple[float, float], hidden: shapely.Geometry
+) -> Floats:
+    """The line moved onto the middle of its crack, except in `hidden` and for `held_px` from each end."""
     line = smooth_line(resample(line), 1.5)
     for _ in range(2):
         valleys, normals = valleys_along(image, line, radius_px)
@@ -86,7 +89,7 @@ def centred(image: Grey, line: Floats, radius_px: float, held_px: tuple[float, f
             free *= np.clip(2 * from_end / held - 1, 0, 1) if held else 1
         # Where the crack fades, the line keeps its course; and the fainter it is, the more is averaged.
         usual = float(np.median(valleys.depth))
-        belief = np.minimum(valleys.depth / usual, 1) ** 2
+        belief = np.minimum(valleys.depth / usual, 1) ** 2 * ~shapely.intersects_xy(hidden, line)
         sigma = max(float(np.interp(usual, (0.08, 0.3), (1.5, 0.8))), 0.15 * float(np.median(valleys.width)))
         shifts = smooth(valleys.centre * belief, sigma) / (smooth(belief, sigma) + 0.02)
         moved = line + normals * (shifts * free)[:, None]
