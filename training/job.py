@@ -14,7 +14,7 @@ from crackfly_base.files import read_bytes, refuse_to_overwrite, write_atomicall
 from crackfly_base.progress import Progress, no_progress
 from onboard.inference.card import ModelCard
 from training.data.datasets import read_dataset
-from training.data.example import Example
+from training.data.example import Example, spread_over
 from training.data.feed import Feed, Source
 from training.data.pool import Pool
 from training.data.preparing import anchors_for, prepare
@@ -29,7 +29,7 @@ from training.loop import Check, Schedule, best_device, fit
 from training.losses import Objective
 from training.networks.catalogue import DEFAULT_ARCHITECTURES, build, find_architecture
 from training.pretrained import load_pretrained, shipped_weights
-from training.publishing import publish, spread_over
+from training.publishing import publish
 from training.settings import Settings
 
 VIEWS = {

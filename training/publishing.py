@@ -10,7 +10,7 @@ from crackfly_base.errors import CrackflyError
 from crackfly_base.files import write_atomically
 from onboard.inference.card import ModelCard
 from onboard.models import float_twin
-from training.data.example import Example
+from training.data.example import Example, spread_over
 from training.evaluation.scoring import SCORE_NAMES, score_model
 from training.export import export_float, export_int8
 from training.networks.catalogue import find_architecture, save_network
@@ -46,8 +46,3 @@ def publish(
             )
         write_atomically(path, candidate.read_bytes())
     return path
-
-
-def spread_over(examples: Sequence[Example], count: int) -> Sequence[Example]:
-    """At most `count`, evenly spaced."""
-    return examples[:: -(-len(examples) // count) or 1]

@@ -38,7 +38,8 @@ class Answer:
     def __str__(self) -> str:
         found = self.detection
         boxes = f", {len(found.boxes)} {'box' if len(found.boxes) == 1 else 'boxes'}" if found.crack else ""
-        return f"{self.file}: {', '.join(dict.fromkeys(found.labels)) or 'nothing found'}{boxes} (score {found.score:.2f})"
+        verdict = ", ".join(dict.fromkeys(found.labels)) or "nothing found"
+        return f"{self.file}: {verdict}{boxes} (score {found.score:.2f})"
 
 
 def detect(

@@ -19,9 +19,9 @@ def photograph(grey: Tensor, himax_share: float) -> Tensor:
     himax = chance(grey, himax_share)
     mean = grey.mean((2, 3), keepdim=True).clamp(min=1)
     light = (grey.clamp(min=0.5) / mean) ** uniform(grey, -0.35, 0.35).exp() * _illumination(grey, himax)
-    level = torch.where(himax, uniform(grey, 30, 130), (mean * uniform(grey, 0.6, 1.2)).clamp(50, 215))
+    level = torch.where(himax, uniform(grey, 40, 130), (mean * uniform(grey, 0.6, 1.2)).clamp(50, 215))
     signal = _blurred(light, himax) * level
-    gain = torch.where(himax, uniform(grey, 0.6, 2.0), uniform(grey, 0, 1.5) * chance(grey, 0.4))
+    gain = torch.where(himax, uniform(grey, 0.6, 1.7), uniform(grey, 0, 1.5) * chance(grey, 0.4))
     spread = gain * (_HIMAX.read_noise**2 + _HIMAX.shot_noise**2 * signal.clamp(min=0)).sqrt()
     frame = signal + spread * torch.randn_like(signal)
     compressed = len(frame) // 4

@@ -1,5 +1,6 @@
 """One labelled image in memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import cv2
@@ -76,3 +77,8 @@ def shapes_of(mask: Array) -> list[Shape]:
         for contour in cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             shapes.append(Shape.from_polygon(int(value) - 1, contour.reshape(-1, 2) + 0.5))
     return shapes
+
+
+def spread_over(examples: Sequence[Example], count: int) -> Sequence[Example]:
+    """At most `count`, evenly spaced."""
+    return examples[:: -(-len(examples) // count) or 1]

@@ -24,7 +24,7 @@ def prepare(
     examples: list[Example] = []
     for done, record in enumerate(records, 1):
         example = dataset.load(record)
-        examples += _tiles(example) if task == "segmenter" else [_stretched(example, task, size)]
+        examples += _tiles(example) if task == "segmenter" else [stretched(example, task, size)]
         _check_room(len(examples) * examples[0].grey.size)
         progress(f"Reading {part} images", done / len(records))
     return examples
@@ -48,7 +48,7 @@ def anchors_for(
     return tuple(tuple((width, height) for width, height in level) for level in ordered.tolist())
 
 
-def _stretched(example: Example, task: str, size: tuple[int, int]) -> Example:
+def stretched(example: Example, task: str, size: tuple[int, int]) -> Example:
     grey = fit(example.grey, size)
     if task == "classifier":
         return Example(grey, label=example.main_label)

@@ -12,7 +12,7 @@ from training.data.stacking import NO_LABEL
 
 OUTLINE_REACH_PX = 6  # an outline's points lie about this far apart, so those just outside still count
 THINNEST_BOX_PX = 3
-SLIVER_PX = 20  # a cropped object shorter than this is neither present nor absent
+SLIVER_PX = 20  # an object that the border cuts shorter than this is neither present nor absent
 DOUBTFUL_SHARE = 0.002  # of unknown pixels, in a view with no object
 
 
@@ -24,6 +24,7 @@ class Views:
     turn_rad: float = 0.0  # at most, in half of the views, beyond flips and quarter turns
     overhang: float = 0.05  # how far a view may slide off the image, as a share of its half width
     barrel: float = 0.0  # how far a lens may pull the corners in, as a share of their distance
+    shortest_px: float = 0.0  # an object shorter than this is in doubt too, even if it is whole
 
 
 def uniform(like: Tensor, low: float, high: float) -> Tensor:
@@ -56,7 +57,7 @@ def draw_views(pool: Pool, count: int, size: tuple[int, int], views: Views) -> B
     points = bent
     for _ in range(2):
         points = bent / (1 + barrel[..., None] * (points.square().sum(-1, keepdim=True).clamp(max=3) - 1))
-    return _labelled(pool, chosen, grey, masks, points)
+    return _labelled(pool, chosen, grey, masks, points, views.shortest_px)
 
 
 def mosaic(quarters: Batch) -> Batch:
@@ -88,10 +89,13 @@ def _placements(chosen: Tensor, pool: Pool, size: tuple[int, int], views: Views)
     return matrices, (slack * (2 * torch.rand_like(slack) - 1))[:, None]
 
 
-def _labelled(pool: Pool, chosen: Tensor, grey: Tensor, masks: Tensor, points: Tensor) -> Batch:
+def _labelled(
+    pool: Pool, chosen: Tensor, grey: Tensor, masks: Tensor, points: Tensor, shortest_px: float
+) -> Batch:
     rows, columns = grey.shape[2:]
     reach = 1 + 2 * OUTLINE_REACH_PX / min(rows, columns)
     counted = ((points.abs().amax(-1) < reach) | pool.solid[chosen, :, None])[..., None]
+    whole = points.abs().amax((2, 3)) <= 1
     points = (points.clamp(-1, 1) + 1) / 2
     boxes = torch.cat([points.where(counted, 1).amin(2), points.where(counted, 0).amax(2)], -1)
     boxes[..., 0::2] *= columns
@@ -100,8 +104,7 @@ def _labelled(pool: Pool, chosen: Tensor, grey: Tensor, masks: Tensor, points: T
     exists = pool.shape_labels[chosen] >= 0
     seen = exists & (sides.amin(-1) > 0)
     large = (sides.amin(-1) >= THINNEST_BOX_PX) & (sides.amax(-1) >= SLIVER_PX)
-    # A small object that was labelled with a box is wanted, however small.
-    kept = seen & (large | (pool.solid[chosen] & (sides.amin(-1) >= 1)))
+    kept = seen & (large | whole) & (sides.amax(-1) >= shortest_px)
     box_labels = pool.shape_labels[chosen].where(kept, -1)
 
     clean = ~seen.any(1) & ((masks == UNKNOWN).float().mean((1, 2, 3)) < DOUBTFUL_SHARE)

@@ -3,24 +3,26 @@
 import cv2
 import numpy as np
 
+from crackfly_base.arrays import Floats
 from sim.camera_effects import jpeg_round_trip
 from training.data.example import Example, shapes_of
 from training.scenes import lines, marks
 from training.scenes.canvas import SHAPE, SIDE, Canvas, blur
 from training.scenes.cracks import add_crack
-from training.scenes.library import Library, random_placement
+from training.scenes.library import Library, healed, random_placement, sound_close_up
 from training.scenes.masonry import add_stepped_crack, lay_masonry
 from training.scenes.surfaces import any_surface, plain
 
-CRACKED_SHARE = 0.62
+CRACKED_SHARE = 0.6
 
 # A crack runs through the first kind of mark, and lies under the second.
 _OLDER_MARKS = {
     lines.joints: 3.0,
-    lines.scratches: 1.2,
-    marks.streaks: 2.0,
+    lines.scratches: 1.0,
+    lines.creases: 1.2,
+    marks.streaks: 2.5,
     marks.stains: 2.0,
-    marks.peeling: 1.5,
+    marks.peeling: 2.0,
     marks.broken_edge: 1.0,
     marks.holes: 2.5,
     marks.lettering: 0.7,
@@ -30,10 +32,18 @@ _NEWER_MARKS = {lines.ledge: 3.0, lines.cables: 1.2, marks.shadows: 1.5, marks.c
 
 def generate_scene(seed: int, library: Library) -> Example:
     canvas = Canvas(np.random.default_rng(seed))
-    canvas.pick({_wall: 5.4, _boarded_wall: 1.2, _brick_wall: 1.7, _marked_photograph: 0.7, _prints: 1.0})(
-        canvas, library
-    )
-    level = canvas.between(90, 190) / float(np.quantile(canvas.shade[::8, ::8], 0.6))
+    kinds = {
+        _wall: 4.0,
+        _real_wall: 2.4,
+        _boarded_wall: 1.1,
+        _brick_wall: 2.0,
+        _marked_photograph: 0.5,
+        _prints: 0.8,
+        _room: 0.25,
+    }
+    canvas.pick(kinds)(canvas, library)
+    usual, bright = np.quantile(canvas.shade[::8, ::8], (0.6, 0.97)).tolist()
+    level = min(canvas.between(90, 190) / usual, 265 / bright)
     grey = np.clip(canvas.shade * level + 0.5, 0, 255).astype(np.uint8)
     if canvas.chance(0.35):
         grey = jpeg_round_trip(grey, canvas.count(50, 95))
@@ -45,6 +55,28 @@ def _wall(canvas: Canvas, library: Library) -> None:
     _age(canvas, library, canvas.pick({0: 2, 1: 4, 2: 3, 3: 1}))
     _crack(canvas, library)
     _furnish(canvas, library, 0.4)
+
+
+def _real_wall(canvas: Canvas, library: Library) -> None:
+    shade = healed(canvas, library.any_of(canvas, facades=1)) if canvas.chance(0.65) else None
+    if shade is None:
+        canvas.shade = sound_close_up(canvas, library)
+    else:
+        placement = random_placement(canvas, shade.shape, canvas.scale(1, 1.8) * SIDE / len(shade), stray=25)
+        canvas.shade = cv2.warpAffine(
+            shade, placement, SHAPE, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
+        ).clip(0.01)
+    canvas.shade **= canvas.scale(0.8, 1.8) if canvas.shade.std() < 0.2 else 1
+    _age(canvas, library, canvas.pick({0: 5, 1: 3, 2: 1}))
+    if canvas.chance(0.4):
+        add_crack(canvas, library)
+    _furnish(canvas, library, 0.25)
+
+
+def _room(canvas: Canvas, library: Library) -> None:
+    canvas.shade = any_surface(canvas, library)
+    marks.room(canvas, library)
+    _furnish(canvas, library, 0.8)
 
 
 def _boarded_wall(canvas: Canvas, library: Library) -> None:
@@ -101,7 +133,7 @@ def _prints(canvas: Canvas, library: Library) -> None:
     canvas.mask = mask.astype(np.uint8)
 
 
-def _print(canvas: Canvas, library: Library, size: tuple[int, int], cracked_share: float) -> np.ndarray:
+def _print(canvas: Canvas, library: Library, size: tuple[int, int], cracked_share: float) -> Floats:
     cracked = canvas.chance(cracked_share)
     example = (
         library.any_of(canvas, wide_cracks=2, facades=size[0] / 250)
@@ -130,4 +162,4 @@ def _furnish(canvas: Canvas, library: Library, share: float) -> None:
         canvas.pick(_NEWER_MARKS)(canvas, library)
         share /= 2
     if canvas.chance(0.15):
-        canvas.shade = blur(canvas.shade, canvas.between(0.5, 1.1))
+        canvas.shade = blur(canvas.shade, canvas.between(0.5, 0.9 if canvas.mask.any() else 1.6))

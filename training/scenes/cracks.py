@@ -16,14 +16,14 @@ FAINTEST_CONTRAST = 0.045
 
 
 def add_crack(canvas: Canvas, library: Library) -> None:
-    if canvas.chance(0.35):
+    if canvas.chance(0.4):
         transplant(canvas, library)
         return
     width = canvas.scale(*canvas.pick({(0.35, 1.5): 4, (1.2, 4): 3.5, (3, 10): 2, (8, 30): 0.6}))
     width = max(width, 6 * graininess(canvas))
     smooth = canvas.chance(0.25)
     heading = canvas.between(0, 2 * np.pi)
-    length = canvas.between(450, 700) if canvas.chance(0.6) else canvas.between(70, 400)
+    length = canvas.between(450, 700) if canvas.chance(0.6) else canvas.between(90, 400)
     start = canvas.rng.uniform(0.15 * SIDE, 0.85 * SIDE, 2) - length / 2 * _direction(heading)
     paths = [_path(canvas, start, heading, length, width, smooth)]
     for _ in range(canvas.pick({0: 5, 1: 2.5, 2: 1.5, 4: 0.7, 8: 0.4})):
@@ -66,6 +66,9 @@ def paint_crack(
             canvas.between(0.1, 0.4) + canvas.between(0, 0.1) * width, canvas.scale(3, 7) + width / 2
         )
         covered, outline = ragged(covered), ragged(outline)
+        if width > 3 and canvas.chance(0.6):
+            crumbled = canvas.warp(canvas.between(0.4, 1.2), canvas.scale(3, 6))
+            covered, outline = crumbled(covered), crumbled(outline)
         _weather(canvas, covered, width, depth)
     canvas.mask[outline > 0.5] = 1
 
@@ -74,7 +77,7 @@ def transplant(canvas: Canvas, library: Library) -> None:
     """Multiplies a photographed crack's darkness onto the scene."""
     example = library.any_of(canvas, facades=5, wide_cracks=3, hairlines=2)
     log_gain, crack = cut_out_crack(example)
-    if not crack.any():
+    if not 0.002 < crack.mean() < 0.16:  # the others are specks or pits
         return
     zoom = canvas.scale(0.3, 1.6) if crack.mean() > 0.04 else canvas.scale(0.7, 1.6)
     placement = random_placement(canvas, crack.shape, zoom, stray=110)
@@ -83,9 +86,11 @@ def transplant(canvas: Canvas, library: Library) -> None:
     log_gain = cv2.warpAffine(log_gain, placement, SHAPE, flags=cv2.INTER_CUBIC)
     inside = cv2.warpAffine(crack, placement, SHAPE) > 0.4
     if inside.any():
-        contrast = max(-float(np.quantile(log_gain[inside], 0.3)), 0.02)
-        needed = max(FAINTEST_CONTRAST, 2.2 * graininess(canvas)) / contrast
-        canvas.tint(np.minimum(log_gain * max(canvas.scale(0.4, 1.4), min(needed, 6)), 0.3))
+        contrast = max(-float(np.quantile(log_gain[inside], 0.35)), 0.02)
+        needed = max(FAINTEST_CONTRAST, 2.4 * graininess(canvas)) / contrast * 1.2
+        if needed > 4:
+            return  # so much gain would raise the wall's grain along with the crack
+        canvas.tint(np.minimum(log_gain * max(canvas.scale(0.5, 1.5), needed), 0.3))
         canvas.mask[inside] = 1
 
 

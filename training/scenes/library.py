@@ -46,16 +46,50 @@ def sound_texture(canvas: Canvas, library: Library) -> Floats:
     return texture.clip(0.02) ** min(canvas.scale(0.7, 2.2), max(limit, 0.8))
 
 
+def sound_close_up(canvas: Canvas, library: Library) -> Floats:
+    """A sound part of a photograph with its own light and stains, enlarged to fill the scene."""
+    while True:
+        patch = _sound_part(canvas, library.any_of(canvas, facades=1))
+        if patch.size and min(patch.shape) >= 110:
+            break
+    rows, columns = (min(side, int(1.4 * min(patch.shape))) for side in patch.shape)
+    top, left = canvas.count(0, len(patch) - rows), canvas.count(0, patch.shape[1] - columns)
+    enlarged = cv2.resize(
+        patch[top : top + rows, left : left + columns], SHAPE, interpolation=cv2.INTER_CUBIC
+    )
+    return (enlarged.astype(np.float32) + 1) / np.float32(enlarged.mean() + 1)
+
+
+def healed(canvas: Canvas, example: Example) -> Floats | None:
+    """The photograph with its cracks patched over by the wall nearby, or None if there is too little wall.
+
+    Otherwise nearly every real facade that a network sees is cracked, and it learns to flag the facade.
+    """
+    assert example.mask is not None
+    wound = cv2.dilate((example.mask > 0).view(np.uint8), np.ones((9, 9)))
+    unusable = cv2.dilate(wound | padding_of(example.grey), np.ones((7, 7))).astype(np.float32)
+    log_grey = np.log(example.grey.astype(np.float32) + 4)
+    light = _filled(log_grey, 1 - unusable, 7)
+    waiting, patched = cv2.dilate(wound, np.ones((5, 5))) > 0, log_grey.copy()
+    for _ in range(14):
+        shift = tuple(canvas.rng.integers(-60, 60, 2))
+        fresh = waiting & (np.roll(unusable, shift, (0, 1)) == 0)
+        np.copyto(patched, light + np.roll(log_grey - light, shift, (0, 1)), where=fresh)
+        waiting &= ~fresh
+        if waiting.sum() < 30:
+            np.copyto(patched, light, where=waiting)
+            shade: Floats = np.exp(log_grey + blur(wound.astype(np.float32), 1.2) * (patched - log_grey))
+            return shade / np.float32(shade.mean())
+    return None
+
+
 def cut_out_crack(example: Example) -> tuple[Floats, Floats]:
     """The logarithm of a crack's brightness against the wall beside it, and its mask."""
     assert example.mask is not None
     crack = (example.mask == 1).astype(np.float32)
     around = cv2.dilate(crack, np.ones((5, 5)))
     log_grey = np.log(example.grey.astype(np.float32) + 6)
-    reach = 4 + 80 * float(crack.mean())
-    wall = (blur(log_grey * (1 - around), reach) + 1e-3 * np.median(log_grey[::9, ::9])) / (
-        blur(1 - around, reach) + 1e-3
-    )
+    wall = _filled(log_grey, 1 - around, 4 + 80 * float(crack.mean()))
     return (log_grey - wall) * blur(around, 1.2), crack
 
 
@@ -76,6 +110,13 @@ def padding_of(grey: Array) -> Array:
             if grey[y, x] < 70:
                 cv2.floodFill(grey.copy(), filled, (x, y), (0,), (5,), (5,), flags)
     return filled[1:-1, 1:-1]
+
+
+def _filled(layer: Floats, known: Floats, reach: float) -> Floats:
+    """A smooth version of the layer, made from its known pixels alone."""
+    typical = np.median(layer[::9, ::9])
+    filled: Floats = (blur(layer * known, reach) + 1e-3 * typical) / (blur(known, reach) + 1e-3)
+    return filled
 
 
 def _sound_part(canvas: Canvas, example: Example) -> Array:

@@ -77,6 +77,9 @@ def ledge(canvas: Canvas, library: Library) -> None:
     profile += canvas.between(-1.6, 0.4) * ramp(PLACES - edge, softness)
     reach = canvas.scale(2, 30)
     canvas.tint(spread(-canvas.between(0, 0.7) * band(0, 2 * reach, canvas.scale(1, reach)), depth))
+    if canvas.chance(0.4):  # grime gathers along the edge
+        grime = np.maximum(canvas.fractal(canvas.scale(8, 60), 0.8) + 0.7, 0)
+        canvas.tint(-canvas.scale(0.08, 0.5) * grime * spread(band(0, 2 * reach, 1.5 * reach), depth))
     covered = ramp(depth, softness)
     if edge and canvas.chance(0.4):
         covered *= ramp(edge - depth, softness)
@@ -103,6 +106,19 @@ def scratches(canvas: Canvas, library: Library) -> None:
         strokes += canvas.between(0.3, 1) * stroke
     strokes *= np.maximum(1 + 0.4 * canvas.noise(canvas.scale(4, 40)), 0)
     canvas.tint(canvas.between(-0.2, 0.35) * strokes + canvas.between(-0.4, 0.4) * canvas.relief(strokes))
+
+
+def creases(canvas: Canvas, library: Library) -> None:
+    """Ridges and dents in plaster. Unlike a crack, each has as much light as shade, and no sharp floor."""
+    height = np.zeros(SHAPE, np.float32)
+    for _ in range(int(canvas.scale(1, 14))):
+        stroke = _stroke(
+            canvas, canvas.scale(15, 200), canvas.scale(2, 9), canvas.between(0, 0.5), canvas.scale(40, 200)
+        )
+        height += canvas.sign() * canvas.between(0.4, 1) * stroke
+    height = blur(canvas.warp(canvas.between(0, 1.5), 8)(height), canvas.scale(1, 3))
+    slope = canvas.relief(height * (1 + 0.4 * canvas.noise(12)))
+    canvas.tint(canvas.scale(0.08, 0.5) * slope / (np.abs(slope).max() + 1e-6))
 
 
 def _line_axes(canvas: Canvas) -> tuple[Floats, Floats]:

@@ -69,7 +69,7 @@ def broken_edge(canvas: Canvas, library: Library) -> None:
 
 def holes(canvas: Canvas, library: Library) -> None:
     """Pores, blowholes, tie holes and spatter."""
-    largest = canvas.scale(1.5, 18)
+    largest = canvas.scale(1.5, 18) if canvas.chance(0.85) else canvas.between(18, 55)
     drawn = np.zeros(SHAPE, np.uint8)
     for _ in range(int(canvas.scale(3, 400) / largest) + 1):
         radius = canvas.scale(max(0.6, largest / 6), largest)
@@ -78,7 +78,9 @@ def holes(canvas: Canvas, library: Library) -> None:
         cv2.ellipse(
             drawn, centre, radii, canvas.between(0, 180), 0, 360, (canvas.count(90, 255),), -1, cv2.LINE_AA, 4
         )
-    hollow = canvas.warp(canvas.between(0, 0.22) * largest, 3 + largest)(drawn.astype(np.float32) / 255)
+    hollow = canvas.warp(canvas.between(0, 0.22) * min(largest, 18), 3 + largest)(
+        drawn.astype(np.float32) / 255
+    )
     lit = canvas.between(0, 1) * canvas.cast(hollow, largest * canvas.between(0.3, 0.8))
     canvas.tint(canvas.pick({-1: 6, 0.3: 1}) * canvas.scale(0.3, 1.8) * blur(hollow * (1 - lit), 0.6))
 
@@ -143,3 +145,22 @@ def clutter(canvas: Canvas, library: Library) -> None:
         -canvas.between(0, 1) * blur(canvas.cast(opacity, canvas.scale(1, 8)), canvas.scale(0.7, 3.9))
     )
     canvas.cover(opacity, tones.astype(np.float32) / 150 * any_surface(canvas, library) ** 0.5)
+
+
+def room(canvas: Canvas, library: Library) -> None:
+    """What a camera sees past a wall: strong edges, soft shapes and regular patterns, at all sizes."""
+    for _ in range(canvas.count(1, 4)):
+        size = canvas.scale(25, 250)
+        if canvas.chance(0.3):
+            along, down = canvas.axes(canvas.between(0, np.pi))
+            pattern = ramp(np.sin(along * 12 / size) * np.sin(down * 12 / size), 6 / size)
+            canvas.cover(ramp(canvas.noise(300), 0.02), canvas.scale(0.08, 0.6) + pattern)
+        else:
+            shapes = ramp(
+                canvas.noise(size, size * canvas.scale(0.3, 3)) - canvas.between(0, 1.3),
+                canvas.scale(4, 20) / size,
+            )
+            canvas.cover(
+                shapes, canvas.scale(0.08, 1.6) * np.exp(canvas.between(0, 0.4) * canvas.noise(size / 2))
+            )
+    clutter(canvas, library)

@@ -26,6 +26,8 @@ def lay_masonry(canvas: Canvas, library: Library) -> Bond:
     tiles = canvas.chance(0.2)
     bond = _choose_bond(canvas, tiles)
     along, down = canvas.axes()
+    if not tiles:
+        down = down + canvas.scale(0.002, 0.03) * bond.course * canvas.noise(1.5 * bond.course)
     row = np.floor(down / bond.course).astype(np.int32) % _TABLE
     length = bond.lengths.take(row)
     units_along = (along - bond.offsets.take(row)) / length
@@ -49,6 +51,12 @@ def lay_masonry(canvas: Canvas, library: Library) -> Bond:
     mortar = (aggregate(canvas) if canvas.chance(0.6) else any_surface(canvas, library)) * np.exp(
         canvas.between(*mortar_tone) + canvas.between(0, 0.18) * canvas.noise(bond.course)
     )
+    if canvas.chance(0.3):  # weathered out in places
+        mortar *= np.exp(-canvas.between(0.15, 0.5) * canvas.patches(2 * bond.joint + 3, 0.15, 0.8))
+    if canvas.chance(0.3):  # smeared over the units' edges
+        brick *= 1 - ramp(
+            canvas.fractal(bond.course / 2, 0.7) - 0.4 - inside / 3 - blur(brick, bond.joint), 0.5
+        )
     canvas.shade = mortar + brick * (face - mortar)
     if canvas.chance(0.7):
         recess = bond.joint * canvas.between(0.1, 0.45)
@@ -61,7 +69,7 @@ def lay_masonry(canvas: Canvas, library: Library) -> Bond:
 
 def add_stepped_crack(canvas: Canvas, bond: Bond) -> None:
     """Along bed joints and down head joints, and now and then straight through a unit."""
-    drift, through_share = canvas.pick({-1: 1, 0: 1, 1: 1}), canvas.pick({0.0: 2, 0.4: 1, 1.0: 1})
+    drift, through_share = canvas.pick({-1: 1, 0: 1, 1: 1}), canvas.pick({0.0: 2, 0.4: 1.5, 1.0: 0.8})
     bed_run = canvas.pick({0: 3, 1: 1, 4: 0.7})
     x = canvas.between(-100, 100) - drift * 150
     corners = []
@@ -79,10 +87,11 @@ def add_stepped_crack(canvas: Canvas, bond: Bond) -> None:
             corners.append((x, row * bond.course))
             x += canvas.between(-0.35, 0.35) * bond.course
             corners.append((x, (row + 1) * bond.course))
-    route = np.array(corners)
+    route, period = np.array(corners), bond.lengths.max()
+    route[:, 0] -= period * round(route[len(route) // 2, 0] / period * 0.9)
     along = np.concatenate([[0], np.hypot(*np.diff(route, axis=0).T).cumsum()])
     places = np.arange(along[-1])
-    width = max(bond.joint * canvas.scale(0.12, 1.1), 1.2)
+    width = max(bond.joint * canvas.scale(0.12, 1.3), 1.2)
     # A crack keeps to one side of a joint, where mortar parts from brick, and crosses over at times.
     play = max(bond.joint - width, 0) / 2 + 0.5
     axes = [
@@ -96,7 +105,7 @@ def add_stepped_crack(canvas: Canvas, bond: Bond) -> None:
     )
     if canvas.chance(0.2):
         path = path[: int(len(path) * canvas.between(0.5, 0.8))]
-    paint_crack(canvas, [path], faint_share=0, shallowest=0.62)
+    paint_crack(canvas, [path], faint_share=0, shallowest=0.55)
 
 
 def _choose_bond(canvas: Canvas, tiles: bool) -> Bond:

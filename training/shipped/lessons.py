@@ -27,20 +27,20 @@ class Lesson:
     himax_share: float
 
 
-_FRAMES = Views((0.55, 1.05), (0, 1), turn_rad=0.15, barrel=0.14)
-_WHOLE = Views((0.7, 1.12), (0, 0.4), turn_rad=0.2, barrel=0.1)
-_TILES = Views((0.92, 1.02), overhang=0.02)
+_FRAMES = Views((0.55, 1.05), (0, 1), turn_rad=0.15, barrel=0.14, shortest_px=32)
+_WHOLE = Views((0.7, 1.12), (0, 0.4), turn_rad=0.2, barrel=0.1, shortest_px=32)
+_TILES = Views((0.92, 1.02), overhang=0.02, shortest_px=24)
 _ANCHORS = (((30, 26), (110, 24), (26, 95), (85, 75)), ((290, 42), (48, 220), (170, 170), (300, 170)))
 
 LESSONS = {
     "classifier": Lesson(
         ModelCard("classifier", "alexnet", threshold=0.2),
         {
-            "scenes": (0.52, _FRAMES),
-            "facades": (0.11, replace(_WHOLE, span=(0.4, 1.1))),
-            "wide_cracks": (0.12, _TILES),
-            "plaster": (0.12, _TILES),
-            "hairlines": (0.04, _TILES),
+            "scenes": (0.56, _FRAMES),
+            "facades": (0.08, replace(_WHOLE, span=(0.3, 1.1))),
+            "wide_cracks": (0.1, _TILES),
+            "plaster": (0.14, _TILES),
+            "hairlines": (0.03, _TILES),
             "concrete": (0.09, _TILES),
         },
         himax_share=0.3,
@@ -48,9 +48,9 @@ LESSONS = {
     "detector": Lesson(
         ModelCard("detector", "tiny-yolov4", threshold=0.3, strides=(16, 32), anchors=_ANCHORS),
         {
-            "scenes": (0.58, _FRAMES),
-            "facades": (0.22, _WHOLE),
-            "wide_cracks": (0.06, _TILES),
+            "scenes": (0.63, _FRAMES),
+            "facades": (0.18, _WHOLE),
+            "wide_cracks": (0.05, _TILES),
             "plaster": (0.03, _TILES),
             "hairlines": (0.03, _TILES),
             "concrete": (0.08, _TILES),
@@ -60,10 +60,10 @@ LESSONS = {
     "segmenter": Lesson(
         ModelCard("segmenter", "unet", input_size=(256, 256)),
         {
-            "scenes": (0.64, Views((0.42, 0.9), turn_rad=0.8)),
-            "facades": (0.18, Views((0.35, 1.0), turn_rad=0.8)),
+            "scenes": (0.7, Views((0.42, 0.9), turn_rad=0.8)),
+            "facades": (0.14, Views((0.35, 1.0), turn_rad=0.8)),
             "wide_cracks": (0.05, Views((0.7, 1.8), turn_rad=0.8)),
-            "hairlines": (0.07, Views((0.6, 1.2), turn_rad=0.3)),
+            "hairlines": (0.05, Views((0.6, 1.2), turn_rad=0.3)),
             "concrete": (0.06, Views((0.6, 1.2), turn_rad=0.3)),
         },
         himax_share=0.2,

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from crackfly_base.arrays import Array, Grey
+from crackfly_base.errors import CrackflyError
 from crackfly_base.images import find_images, read_grey
 from training.data.example import UNKNOWN, Example, Shape
 from training.scenes.library import Library
@@ -31,6 +32,8 @@ class Photographs:
         def clean(examples: list[Example]) -> list[Example]:
             return [example for example in examples if not np.any(example.mask)]
 
+        if not cracked(self.facades):
+            raise CrackflyError("The teacher found no cracks. Train it for more steps, in a new folder.")
         sound = clean(self.concrete), clean(self.plaster)
         return Library(cracked(self.facades), *sound, cracked(self.wide_cracks), cracked(self.hairlines))
 

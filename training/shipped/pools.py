@@ -9,8 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from crackfly_base.progress import Progress
-from training.data.example import UNKNOWN, Example, shapes_of
+from training.data.example import UNKNOWN, Example, shapes_of, spread_over
 from training.data.stacking import stack_examples
 from training.scenes.compose import generate_scene
 from training.scenes.library import Library
@@ -20,7 +19,7 @@ MAX_SHAPES = 6
 _CHUNK = 25
 
 
-def write_pools(photographs: Photographs, seeds: range, folder: Path, progress: Progress) -> None:
+def write_pools(photographs: Photographs, seeds: range, folder: Path) -> None:
     """One pool for each set of photographs, and one called `scenes`."""
     folder.mkdir(parents=True, exist_ok=True)
     for field in fields(photographs):
@@ -34,8 +33,13 @@ def write_pools(photographs: Photographs, seeds: range, folder: Path, progress: 
         )
     starts = range(0, len(seeds), _CHUNK)
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as workers:
-        for done, _ in enumerate(workers.map(partial(_write_scenes, folder, seeds), starts), 1):
-            progress("Generating scenes", done / len(starts))
+        list(workers.map(partial(_write_scenes, folder, seeds), starts))
+
+
+def read_examples(folder: Path, name: str, count: int) -> list[Example]:
+    """About `count` of a pool's examples, evenly spaced."""
+    examples = _shelf(folder, name)
+    return [_outlined(example) for example in spread_over(examples, count)]
 
 
 def _outlined(example: Example) -> Example:
@@ -52,12 +56,10 @@ def _write_scenes(folder: Path, seeds: range, start: int) -> None:
 
 @cache
 def _library(folder: Path) -> Library:
-    """Mapped from the pools, so that all processes share one copy."""
+    return Photographs(*(_shelf(folder, field.name) for field in fields(Photographs))).library()
 
-    def shelf(name: str) -> list[Example]:
-        greys, masks = (
-            np.asarray(np.load(folder / f"{name}.{part}.npy", "r")) for part in ("greys", "masks")
-        )
-        return [Example(grey, mask) for grey, mask in zip(greys, masks, strict=True)]
 
-    return Photographs(*(shelf(field.name) for field in fields(Photographs))).library()
+def _shelf(folder: Path, name: str) -> list[Example]:
+    """Mapped from the files, so that all processes share one copy."""
+    greys, masks = (np.asarray(np.load(folder / f"{name}.{part}.npy", "r")) for part in ("greys", "masks"))
+    return [Example(grey, mask) for grey, mask in zip(greys, masks, strict=True)]

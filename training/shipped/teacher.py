@@ -37,18 +37,18 @@ def relabel(photographs: Photographs, teacher: nn.Module) -> Photographs:
         pairs = zip(examples, _probabilities(teacher, examples), strict=True)
         return [replace(example, mask=rule(np.asarray(example.mask), found)) for example, found in pairs]
 
-    return Photographs(
-        each(photographs.facades, _with_polygons),
-        each(photographs.wide_cracks, _cracked),
-        each(photographs.plaster, _sound),
-        each(photographs.hairlines, _cracked),
-        each(photographs.concrete, _sound),
+    return replace(
+        photographs,
+        facades=each(photographs.facades, _with_polygons),
+        wide_cracks=each(photographs.wide_cracks, _cracked),
+        hairlines=each(photographs.hairlines, _cracked),
     )
 
 
 @torch.no_grad()
 def _probabilities(teacher: nn.Module, examples: list[Example]) -> Iterator[Floats]:
     """The mean over four quarter turns."""
+    torch.backends.cudnn.benchmark = False  # tuning for each image size would take longer than it saves
     device = next(teacher.parameters()).device
     for start in range(0, len(examples), _BATCH):
         greys = np.stack([example.grey for example in examples[start : start + _BATCH]])
@@ -60,21 +60,16 @@ def _probabilities(teacher: nn.Module, examples: list[Example]) -> Iterator[Floa
 
 
 def _with_polygons(guess: Array, found: Floats) -> Array:
-    """The teacher places the edges and adds branches; where it sees nothing, the polygon's core stands."""
+    """The teacher places the edges and adds branches; a polygon in which it sees nothing is unknown."""
     seen = _long_pieces(found)
     missed = (guess > 0) & (_grown(seen, 6) == 0)
-    return np.where(missed, guess, _with_doubts(seen, found))
+    return np.where(missed, np.uint8(UNKNOWN), _with_doubts(seen, found))
 
 
 def _cracked(guess: Array, found: Floats) -> Array:
     """The tile holds a crack somewhere. If the teacher cannot find it, nothing in the tile is known."""
     seen = _long_pieces(found)
     return _with_doubts(seen, found) if seen.any() else np.full_like(guess, UNKNOWN)
-
-
-def _sound(guess: Array, found: Floats) -> Array:
-    """Tiles that were labelled sound do hold faint cracks at times."""
-    return _grown(_long_pieces(found), 4) * np.uint8(UNKNOWN)
 
 
 def _with_doubts(seen: Array, found: Floats) -> Array:
