@@ -172,7 +172,7 @@ def trial(seed: int, standoff_m: float = 0.3, close_ups: bool = False) -> Trial:
 
 
 def lost_frames(simulation: Simulation, plan: Plan, folder: Path, outcome: Outcome | None) -> int:
-    """Delivered whole from within 5 cm of the standoff, between the first saved and the landing, and not saved."""
+    """Delivered whole at the wall, between the first frame saved and the landing, and not saved."""
     changes = outcome.changes if outcome else ()
     landing_s = min((time_s for time_s, state, _ in changes if state is State.LANDING), default=math.inf)
     poses = folder / "poses.csv"
@@ -193,7 +193,8 @@ def print_table(trials: list[Trial]) -> None:
     for each in trials:
         groups[next(iter(each.troubles))].append(each)
     print(
-        "| First trouble | Flights | Completed | Wall contacts | Motor cuts in the air | Hangs | Left in the air | Lost frames | Least clearance (cm) |"
+        "| First trouble | Flights | Completed | Wall contacts | Motor cuts in the air | Hangs "
+        "| Left in the air | Lost frames | Least clearance (cm) |"
     )
     print("|---|---|---|---|---|---|---|---|---|")
     for name, group in [*groups.items(), ("**All**", trials)]:

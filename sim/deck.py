@@ -1,4 +1,4 @@
-"""A virtual AI deck: Bitcraze's streamer on TCP, one client at a time. Frames come late, unevenly and unstamped."""
+"""A virtual AI deck: Bitcraze's streamer, for one client. Frames come late, unevenly and unstamped."""
 
 import random
 import socket
@@ -88,7 +88,7 @@ class Deck:
         if not self._client or self._is_dead or "deck-silent" in faults:
             self._parcels.clear()
             return False
-        # Capturing and sending take turns, so a reader that falls behind gets old frames, and none is dropped.
+        # Capturing and sending take turns, so a reader that falls behind gets old frames.
         if now_s >= self._capture_due_s and not self._unsent:
             self._take_picture(now_s, "slow-frames" in faults)
         if self._parcels and self._parcels[0].due_s <= now_s and not self._unsent:

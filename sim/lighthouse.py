@@ -1,8 +1,8 @@
-"""The error of a Lighthouse position estimate, fitted to a flight that Bitcraze recorded beside motion capture.
+"""The error of a Lighthouse position estimate, fitted to a flight that Bitcraze logged beside motion capture.
 
-That flight shows two things. The error wanders slowly, by about a centimetre an axis. And every few seconds the
-filter coasts without useful sweeps: the error runs away along one direction, then snaps back in a single sample.
-The longest coast lasted 2 s and reached 20 cm.
+That flight shows two things. The error wanders slowly, by about a centimetre an axis. And every few seconds
+the filter coasts without useful sweeps: the error runs away along one direction, then snaps back in a single
+sample. The longest coast lasted 2 s and reached 20 cm.
 """
 
 import math
@@ -45,7 +45,7 @@ class LighthouseError:
         self.velocity_error_m_s: Vector = (0.0, 0.0, 0.0)
 
     def step(self, dt_s: float, blind: bool = False, moving: bool = True) -> Vector:
-        """While `blind`, no station is in sight and the coast does not end. A vehicle at rest does not coast."""
+        """While `blind`, no station is in sight and the coast does not end. At rest it never coasts."""
         keep = math.exp(-dt_s / WANDER_TIME_S)
         fresh = math.sqrt(1 - keep * keep)
         gauss = self._random.gauss

@@ -10,7 +10,7 @@ PATIENCE_S = 20.0  # of real time, for a consumer that has hung
 
 
 class Ledger(Receipts):
-    """What has been sent on one channel and not yet dealt with. It counts only while a reader signs for it."""
+    """What has been sent on one channel and not yet dealt with. It counts only while a reader signs."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()

@@ -30,7 +30,7 @@ def bound(kind: socket.SocketKind, port: int) -> socket.socket:
 
 
 class Radio:
-    """Commands and memory traffic wait for the next step, so that an upload takes time. The rest is instant."""
+    """Commands and memory traffic wait for the next step, so uploads take time. The rest is instant."""
 
     def __init__(self, vehicle: Crazyflie, port: int, ledger: Ledger) -> None:
         self.vehicle, self._ledger = vehicle, ledger

@@ -90,7 +90,7 @@ class Commander:
             )
 
     def start(self, takeoff_to_m: float | None = None) -> None:
-        """As soon as the loaded stage is whole. A takeoff goes just ahead of it, for firmware that insists."""
+        """As soon as the loaded stage is whole. A takeoff goes just ahead, in case the start is lost."""
         with self._lock:
             stage, bank = self.loaded, self._bank
             assert stage is not None
@@ -105,7 +105,7 @@ class Commander:
             self._order(*([] if takeoff_to_m is None else [takeoff]), _Request("start", send))
 
     def release(self, arm: bool) -> None:
-        """On the floor only. After any other program's `close_link`, a takeoff is accepted and nothing moves."""
+        """On the floor only. After a program's `close_link`, a takeoff is accepted and nothing moves."""
 
         def hand_over() -> None:
             self._high_level.stop()

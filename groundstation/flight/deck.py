@@ -21,6 +21,8 @@ from crackfly_base.errors import CrackflyError
 from onboard.protocol import PORT, DeckResults, Frame, StreamParser
 
 LATENCY_S = 0.12  # from the middle of the exposure to the first byte: an estimate, which mapping refines
+NETWORK_S = 0.005  # the least that Wi-Fi adds
+STALL_S = 1.3
 FIRST_FRAME_S = 6.0
 RECONNECT_AFTER_S = 2.5
 RETRY_EVERY_S = 0.5
@@ -65,9 +67,10 @@ class DeckStream:
 
     @property
     def frames_per_s(self) -> float | None:
-        """Of late. The longest gap is left out, since one stall says nothing about the rate."""
-        gaps_s = sorted(later - earlier for earlier, later in pairwise(self._arrivals_s.copy()))[:-1]
-        return 1 / max(statistics.fmean(gaps_s), 1e-3) if gaps_s else None
+        """Of late. Stalls are left out, since they say nothing about the rate."""
+        gaps_s = [later - earlier for earlier, later in pairwise(self._arrivals_s.copy())]
+        gaps_s = [gap_s for gap_s in gaps_s if gap_s < STALL_S]
+        return 1 / max(statistics.fmean(gaps_s), 1e-3) if len(gaps_s) > 2 else None
 
     @property
     def complaint(self) -> str:
@@ -163,10 +166,11 @@ class DeckStream:
     def _keep(self, frame: Frame, began_s: float) -> None:
         if frame.grey is None:
             return
-        if frame.results:  # the deck's own stamps take the network's jitter out
-            self._deck_delays_s.append(began_s - frame.results.capture_time_s)
-            began_s = frame.results.capture_time_s + min(self._deck_delays_s)
-        self.latest = Picture(began_s - self._latency_s, frame.grey, frame.results, frame.jpeg)
+        taken_s = began_s - self._latency_s
+        if results := frame.results:  # our firmware dates its frames, which leaves only the network's delay
+            self._deck_delays_s.append(began_s - results.capture_time_s - results.age_s)
+            taken_s = results.capture_time_s + min(self._deck_delays_s) - NETWORK_S
+        self.latest = Picture(taken_s, frame.grey, frame.results, frame.jpeg)
         self._pictures.append(self.latest)
         self._arrivals_s.append(self._clock.now())
 

@@ -73,7 +73,7 @@ class Film:
     def take(
         self, pictures: list[Picture], telemetry: Telemetry, course: Course, leaving: bool, is_last: bool
     ) -> None:
-        """Frames are saved from reaching the wall until `leaving` it. Each waits for the telemetry around it."""
+        """Saves from reaching the wall until `leaving` it. Each frame waits for the telemetry around it."""
         self._waiting += pictures
         while self._waiting:
             time_s = telemetry.vehicle_time_s(self._waiting[0].time_s)

@@ -1,4 +1,4 @@
-"""`fly`: one battery's worth of a plan, into an inspection folder. Hardware and simulator take the same path."""
+"""`fly`: one battery's worth of a plan, into an inspection folder, on hardware and simulator alike."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -54,7 +54,7 @@ def fly(
     controls: Controls | None = None,
     progress: Progress = no_progress,
 ) -> Outcome:
-    """Raises only before takeoff. After it, whatever goes wrong ends in a landing and an incomplete outcome."""
+    """Raises only before takeoff. After it, trouble ends in a landing and an incomplete outcome."""
     options, clock = options or Options(), clock or Clock()
     if unknown := set(options.waived) - set(WAIVABLE):
         raise CrackflyError(f"'{min(unknown)}' cannot be waived. These checks can: {', '.join(WAIVABLE)}.")

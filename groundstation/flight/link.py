@@ -33,6 +33,8 @@ warnings.filterwarnings("ignore", message="The supervisor subsystem requires")
 class _Connection(Crazyflie):  # type: ignore[misc]
     """One attempt to connect. cflib reports by callbacks, which these attributes follow."""
 
+    link: Any
+
     def __init__(self, cache: str, heard: Callable[[Any], None]) -> None:
         super().__init__(rw_cache=cache)
         self.has_tables = self.has_parameters = False
@@ -123,7 +125,7 @@ class Link:
         return next((int(memory.id) for memory in self.cf.mem.get_mems(kind)), None)
 
     def log(self, names: Sequence[str], period_ms: int, callback: LogCallback) -> None:
-        """Of the variables that this firmware has. The callback runs on cflib's thread, and must not block."""
+        """Of the variables that this firmware has. The callback runs on cflib's thread: never block."""
         if known := [name for name in names if self.has_variable(name)]:
             self._blocks.append((known, period_ms, callback))
             self._start_block(*self._blocks[-1])

@@ -1,4 +1,4 @@
-"""What is left to fly. It is judged from the frames in hand alone, so a resumed flight needs no other memory."""
+"""What is left to fly, judged from the frames in hand, so that a resumed flight needs no other memory."""
 
 import itertools
 import math
@@ -29,7 +29,7 @@ class Viewpoints:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._buckets: dict[tuple[int, int], list[Point]] = defaultdict(list)
+        self._buckets: dict[tuple[int, ...], list[Point]] = defaultdict(list)
 
     def add(self, point: Point) -> None:
         self._buckets[math.floor(point[0] / _BUCKET_M), math.floor(point[1] / _BUCKET_M)].append(point)
@@ -109,7 +109,7 @@ class Mission:
     def next_moves(
         self, here: Point, settled: bool, flown_s: float, frames_per_s: float | None
     ) -> list[Move]:
-        """Nothing means wait, unless it `is_over`. `settled` says that all earlier moves are flown and filmed."""
+        """Nothing means wait, unless it `is_over`. `settled` says that earlier moves are all filmed."""
         if not self._waiting and settled:
             self._begin_round(here)
         if not self._waiting:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from groundstation.flight.deck import STALL_S
 from groundstation.flight.safety import TROUBLE, Condition
 from groundstation.flight.steps import RESTART_M
 
 LINK_SILENT_S = 0.5
-STREAM_STALLED_S = 1.3
 LOW_V, LOW_FOR_S = 3.2, 1.5  # the firmware's own "low"; about 45 s of flight are left
 STATION_HIDDEN_S, NO_STATION_S = 0.3, 3.0
 LOST_SIGMA_M = 0.1
@@ -52,7 +52,7 @@ class Monitor:
 
     def conditions(self, now: Readings, holding: bool = False) -> set[Condition]:
         found = {Condition.LINK_SILENT} if now.telemetry_age_s > LINK_SILENT_S else self._of_vehicle(now)
-        if now.frame_age_s > STREAM_STALLED_S:
+        if now.frame_age_s > STALL_S:
             found.add(Condition.STREAM_STALLED)
         restarted = now.jump_m > RESTART_M and not (
             self._restarts_s and now.time_s - self._restarts_s[-1] < 1

@@ -87,7 +87,7 @@ def outcome_of(
 def _ending(pilot: Pilot) -> str:
     if pilot.state is State.LOST:
         return (
-            "The link is lost, and where the vehicle is now is unknown. Its last order ends on the floor, away "
+            "The link is lost, so the vehicle's fate is unknown. Its last order ends on the floor, away "
             "from the wall, but its motors may still be running: switch it off."
         )
     if pilot.state is State.STOPPED:

@@ -1,4 +1,4 @@
-"""From two addresses to a vehicle that is fit to take off: `crackfly doctor`, and the start of every flight."""
+"""From two addresses to a vehicle that is fit to take off: `doctor`, and the start of every flight."""
 
 from collections.abc import Collection
 from contextlib import ExitStack

@@ -42,7 +42,7 @@ class Record:
 
 
 class Recorder:
-    """Making one only reads. An unfinished inspection of the same plan is resumed, and any other is refused."""
+    """Making one only reads. An unfinished inspection of the same plan is resumed; others are refused."""
 
     def __init__(self, folder: Path, plan: Plan, close_ups: bool) -> None:
         self.folder, self._plan = folder, plan

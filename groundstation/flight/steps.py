@@ -1,4 +1,4 @@
-"""Tells a lasting step in the position estimate from the filter correcting a drift that it had owned up to."""
+"""Tells a lasting step in the position estimate from the filter correcting a drift that it admitted."""
 
 import math
 from collections import deque
@@ -10,7 +10,7 @@ CONFIRM_S = 0.25
 
 
 class StepWatch:
-    """The controller follows the estimate, so an estimate that steps away from the wall takes the vehicle in."""
+    """The controller follows the estimate, so a step away from the wall takes the vehicle toward it."""
 
     def __init__(self) -> None:
         self.toward_wall_m = 0.0  # how much nearer than it believes the vehicle may now be

@@ -26,7 +26,7 @@ MOST_SKEW_RAD = math.radians(45)
 def measure_wall(
     uri: str, ask: Callable[[str], None], clock: Clock | None = None, progress: Progress = no_progress
 ) -> Wall:
-    """`ask` is given each corner's name, and returns once the user is on the way there. The motors stay off."""
+    """`ask` is given each corner's name, and returns once the user is on the way. The motors stay off."""
     with Link(uri, clock or Clock()) as link:
         telemetry = Telemetry(link)
         for check in check_vehicle(link, telemetry):
@@ -40,7 +40,7 @@ def measure_wall(
 
 
 def wall_from_corners(left: Pose, right: Pose, top: Pose) -> Wall:
-    """From the vehicle's poses. A wall that overhangs a little is put where it comes furthest into the room."""
+    """From the vehicle's poses. A wall that overhangs is put where it comes furthest into the room."""
     bottom_m = min(left.position_m[2], right.position_m[2])
     if top.position_m[2] < max(left.position_m[2], right.position_m[2]) + 0.05:
         raise CrackflyError("The upper corner is not above the lower ones. Measure again.")
@@ -51,14 +51,14 @@ def wall_from_corners(left: Pose, right: Pose, top: Pose) -> Wall:
         for pose in (left, right)
     ):
         raise CrackflyError(
-            "The vehicle did not face the wall, or left and right were swapped. Measure again. If that does not "
-            "help, its heading is wrong: switch it on facing along the room's x axis."
+            "The vehicle did not face the wall, or left and right were swapped. Measure again. If it did, "
+            "its heading is wrong: switch it on facing along the room's x axis."
         )
     lean_m = float(transform_points(centres.wall_from_world, top.position_m)[2])
     if abs(lean_m) > MOST_LEAN_M:
         raise CrackflyError(
-            f"The upper corner lies {100 * abs(lean_m):.0f} cm off the plane of the lower ones. The wall must be "
-            "upright; if it is, the base stations' geometry is poor, so estimate it again in cfclient."
+            f"The upper corner lies {100 * abs(lean_m):.0f} cm off the plane of the lower ones. "
+            "The wall must be upright; if it is, estimate the base stations' geometry again in cfclient."
         )
     shift_m = (max(lean_m, 0) - TIPS_AHEAD_M) * centres.world_from_wall[:3, 2]
     moved = {name: np.round(np.add((*end[:2], bottom_m), shift_m), 4).tolist() for name, end in ends.items()}

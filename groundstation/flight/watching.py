@@ -98,7 +98,7 @@ class Controls:
 
 
 class Worker:
-    """A thread that runs jobs in order. The first failure is kept for the pilot to see, and the rest still run."""
+    """Runs jobs in order on a thread. The first failure is kept for the pilot, and the rest still run."""
 
     def __init__(self, name: str) -> None:
         self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()

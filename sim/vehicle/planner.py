@@ -117,7 +117,8 @@ class Planner:
         elif kind == START:
             return self._start(now_s, *struct.unpack_from("<??Bf", rest))
         elif kind == START_2:
-            return self._start(now_s, *struct.unpack_from("<?x?Bf", rest), relative_yaw=bool(rest[1]))
+            relative, relative_yaw, backwards, number, scale = struct.unpack_from("<???Bf", rest)
+            return self._start(now_s, relative, backwards, number, scale, relative_yaw)
         else:
             self.stop()
         return 0

@@ -83,7 +83,7 @@ def doctor(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Check the radio, firmware, decks, base stations, estimator, battery, stream and exposure. Nothing moves."""
+    """Check the radio, firmware, decks, base stations, estimator, battery, stream and exposure."""
     from calibration.camera_file import read_camera
     from crackfly_base.errors import CrackflyError
     from groundstation.cli.cockpit import check_lines
