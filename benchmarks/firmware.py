@@ -22,9 +22,8 @@ from sim.emulated_deck import sample_frames
 
 def speed(program: Program, grey: Grey) -> None:
     macs = sum(tiling.layer.macs for tiling in program.tilings)
-    print(
-        "| Kernels | Classifier cycles | Detector cycles | MAC a cycle | Frames a second |\n|---|---|---|---|---|"
-    )
+    print("| Kernels | Classifier cycles | Detector cycles | MAC a cycle | Frames a second |")
+    print("|---|---|---|---|---|")
     for name, simd in ("SIMD", True), ("Portable C", False):
         gap8, cycles = EmulatedGap8(program, simd=simd), {"classifier": 0, "detector": 0}
         for stage in gap8.run_stages(grey):
@@ -45,7 +44,10 @@ def memory(program: Program) -> None:
 
 
 def beside_verilog(program: Program, grey: Grey) -> None:
-    ours, verilog = EmulatedGap8(program, alone=True), EmulatedGap8(program, True, build_verilog_core())
+    ours, verilog = (
+        EmulatedGap8(program, alone=True),
+        EmulatedGap8(program, True, build_verilog_core(optimised=True)),
+    )
     counts, equal = [], True
     for stage, _ in zip(ours.run_stages(grey), verilog.run_stages(grey), strict=True):
         counts.append((ours.cycles, verilog.cycles))
@@ -56,9 +58,8 @@ def beside_verilog(program: Program, grey: Grey) -> None:
     equal &= ours.findings() == verilog.findings()
     our_total, their_total = np.sum(counts, axis=0)
     worst = max(abs(our / their - 1) for our, their in counts if their > 1000)
-    print(
-        "\n| Emulator's cycles | Verilog's | Difference | Worst layer | Results equal |\n|---|---|---|---|---|"
-    )
+    print("\n| Emulator's cycles | Verilog's | Difference | Worst layer | Results equal |")
+    print("|---|---|---|---|---|")
     print(f"| {our_total:,} | {their_total:,} | {our_total / their_total - 1:.2%} | {worst:.1%} | {equal} |")
 
 

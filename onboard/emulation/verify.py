@@ -70,7 +70,7 @@ def verify(
     random_networks: int = 16,
     progress: Progress = no_progress,
 ) -> Verification:
-    """The emulator is slow, so it takes only the first frames. Any image is stretched to the camera's size."""
+    """The slow emulator takes only the first frames. Any image is stretched to the camera's size."""
     progress("Building", 0)
     program, desktop = compile_models(classifier, detector), TwoStage(classifier, detector)
     machines = [HostMachine(program), EmulatedGap8(program)]

@@ -17,7 +17,8 @@ _PACKAGES = "include/apu_core_package.sv", "fpnew/src/fpnew_pkg.sv", "include/ri
 _NAMED_UNLIKE_THEIR_MODULES = "cv32e40p_sim_clock_gate.sv", "riscv_register_file.sv"
 
 
-def build_verilog_core() -> ctypes.CDLL:
+def build_verilog_core(optimised: bool = False) -> ctypes.CDLL:
+    """Optimising doubles the build's time, which pays for runs of more than a few million cycles."""
     rtl = Path(import_module("pythondata_cpu_cv32e40p").data_location, "rtl")
     with toolchain.build_folder() as folder:
         command: list[str | Path] = [
@@ -33,7 +34,7 @@ def build_verilog_core() -> ctypes.CDLL:
                 "-DSYNTHESIS",
             ),
             *("-Wno-BLKANDNBLK", "--no-timing", "-O3", "--x-initial", "fast", "--output-split", "0"),
-            *("-MAKEFLAGS", "OPT_FAST=-O1 OPT_GLOBAL=-O0", "--Mdir", folder, "-o", "core.so"),
+            *("-MAKEFLAGS", f"OPT_FAST=-O{optimised:d} OPT_GLOBAL=-O0", "--Mdir", folder, "-o", "core.so"),
             *("-CFLAGS", f"-fPIC -I{firmware.SOURCES}", "-LDFLAGS", "-shared -Wl,-Bsymbolic"),
             *(f"-I{rtl}", f"-I{rtl / 'include'}"),
             *(rtl / name for name in (*_PACKAGES, *_NAMED_UNLIKE_THEIR_MODULES, "riscv_core.sv")),
