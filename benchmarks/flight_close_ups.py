@@ -62,14 +62,16 @@ def print_times(results: dict[str, list[Result]]) -> None:
     paper_s = 3.0 * len(make_plan(WALL, **GRID).legs)
     print(f"The grid's viewpoints alone, at 3 s each: {paper_s:.0f} s.\n")
     print(
-        "| Way | Flight time (s), each wall | Mean ÷ grid's viewpoints | Batteries | Complete | Least clearance |"
+        "| Way | Flight time (s), each wall | Mean ÷ grid's viewpoints | Batteries | Complete "
+        "| Least clearance |"
     )
     print("|---|---|---|---|---|---|")
     for way, walls in results.items():
         times = ", ".join(f"{wall.flown_s:.0f}" for wall in walls)
         print(
             f"| {way} | {times} | {fmean(wall.flown_s for wall in walls) / paper_s:.2f} "
-            f"| {max(wall.sorties for wall in walls)} | {sum(wall.complete for wall in walls)} of {len(walls)} "
+            f"| {max(wall.sorties for wall in walls)} "
+            f"| {sum(wall.complete for wall in walls)} of {len(walls)} "
             f"| {100 * min(wall.least_clearance_m for wall in walls):.1f} cm |"
         )
 

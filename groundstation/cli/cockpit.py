@@ -24,6 +24,7 @@ class Cockpit(Observer):
     def __init__(self, controls: Controls, asks: bool) -> None:
         self._controls, self._asks = controls, asks
         self.is_cleared = False
+        self._in_flight = ExitStack()
 
     def checked(self, checks: list[Check]) -> None:
         # A single failure is the one line that the command ends with.
@@ -47,9 +48,9 @@ class Cockpit(Observer):
 
     @contextmanager
     def progress_bar(self) -> Iterator[Progress]:
-        """The bar waits until the question has been answered, since it would draw over it."""
+        """Spans the flight. The bar waits until the question is answered, since it would draw over it."""
         bars: list[Progress] = []
-        with ExitStack() as stack:
+        with self._in_flight as stack:
 
             def progress(stage: str, done: float) -> None:
                 if self.is_cleared:
@@ -62,7 +63,8 @@ class Cockpit(Observer):
         """From here on, whatever would end or suspend the program lands the vehicle first."""
         for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK"):
             if hasattr(signal, name):
-                signal.signal(getattr(signal, name), lambda number, frame: self._controls.land())
+                before = signal.signal(getattr(signal, name), lambda number, frame: self._controls.land())
+                self._in_flight.callback(signal.signal, getattr(signal, name), before)
         if hasattr(signal, "SIGTTIN"):
             signal.signal(signal.SIGTTIN, signal.SIG_IGN)  # reading the keyboard from the background suspends
         threading.Thread(target=self._read_keys, name="keys", daemon=True).start()

@@ -12,6 +12,14 @@ from groundstation.flight.recorder import Recorder
 from groundstation.flight.safety import Condition, State
 
 _RESUME = "Run the same command again to fly what is missing."
+_REMEDIES = {
+    Condition.BATTERY_LOW: "Fit a full one.",
+    Condition.STATION_HIDDEN: "Clear its view of the wall, or fly on one station with --stations 1.",
+    Condition.POSITION_LOST: "Clear the base stations' view of the wall.",
+    Condition.POSITION_STEPPED: "Cover shiny surfaces, or estimate the stations' geometry again.",
+    Condition.STREAM_STALLED: "Move nearer to the deck, or restart the vehicle.",
+    Condition.OFF_COURSE: "Check the propellers, and restart the vehicle.",
+}
 
 
 @dataclass(frozen=True)
@@ -96,7 +104,8 @@ def _ending(pilot: Pilot) -> str:
         return "The vehicle crashed or locked its motors. Check it, and restart it."
     if any(reason is Condition.HOME for _, _, reason in pilot.changes):
         return "Landed at the takeoff point. Fit a full battery."
-    return f"Landed early, because {pilot.why_landing}."
+    remedy = next((text for trouble, text in _REMEDIES.items() if trouble.value in pilot.why_landing), "")
+    return f"Landed early, because {pilot.why_landing}. {remedy}".strip()
 
 
 def _size(legs: list[Leg]) -> float:

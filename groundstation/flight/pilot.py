@@ -125,6 +125,7 @@ class Pilot:
         down_s = now_s - (self._rig.commander.landing_ends_s or math.inf)
         known = {
             Condition.PAUSE_ASKED: self._controls.paused and self.flown_s > LIFT_OFF_S,
+            Condition.BATTERY_LOW: health.battery_v is None and self.flown_s > self._job.settings.battery_s,
             Condition.DISK_FAILED: self._film.has_failed,
             Condition.COMMAND_LOST: steering.has_lapsed,
             Condition.AT_THE_FLOOR: self.state is State.HOLDING and steering.is_on_floor,

@@ -115,7 +115,9 @@ class Telemetry:
     def _take_pose(self, stamp_ms: int, values: dict[str, float]) -> None:
         x, y, z, roll, pitch, yaw = (values[name] for name in POSE)
         last_ms = stamp_ms if self._unwrapped_ms is None else self._unwrapped_ms
-        self._unwrapped_ms = last_ms + (stamp_ms - last_ms) % STAMP_WRAP_MS
+        if (gone_ms := (stamp_ms - last_ms) % STAMP_WRAP_MS) > STAMP_WRAP_MS / 2:
+            return  # from the past: a straggler, or a vehicle that has restarted and flies no more
+        self._unwrapped_ms = last_ms + gone_ms
         time_s = self._unwrapped_ms / 1000
         with self._lock:
             if not math.isfinite(x + y + z + roll + pitch + yaw):
