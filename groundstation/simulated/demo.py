@@ -47,7 +47,13 @@ class Demo:
 
             firmware = EmulatedDeck()
         return Simulation(
-            self.plan.wall, self.surface, self.plan.camera, seed=self.seed, speed=speed, firmware=firmware
+            self.plan.wall,
+            self.surface,
+            self.plan.camera,
+            seed=self.seed,
+            speed=speed,
+            start_m=self.plan.settings.takeoff,
+            firmware=firmware,
         )
 
 

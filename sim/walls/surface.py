@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -56,6 +57,14 @@ def window_over(low_mm: tuple[float, float], high_mm: tuple[float, float], mm_pe
 class Surface(ABC):
     def __init__(self) -> None:
         self._tile = lru_cache(CACHED_TILES)(self.paint)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A surface travels to another process without its cache."""
+        return {name: value for name, value in vars(self).items() if name != "_tile"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        Surface.__init__(self)
 
     @abstractmethod
     def paint(self, window: Window) -> Floats:
