@@ -166,6 +166,8 @@ class _PoseTerm:
         usual_s = float(np.median(gaps_s)) + 1e-6 if count > 1 else 1.0
         self._growth = np.sqrt(0.5 + 0.5 * np.minimum(gaps_s / usual_s, 200))[:, None]
         self._trust = np.where(measured.trusted, 1.0, _UNTRUSTED_WEIGHT)[:, None]
+        # The wall was measured before the flight, so after a step it is the earlier poses that agree with it.
+        self._earliness = np.linspace(1.6, 0.4, count)[:, None]
         joined = {(match.first, match.second) for match in matches}
         self._checked = np.array([(frame, frame + 1) in joined for frame in range(count - 1)], bool)
 
@@ -187,7 +189,7 @@ class _PoseTerm:
             change_sd = np.maximum(seen, _LEAST_CHANGE_SD)
         weights = np.concatenate(
             [
-                _cauchy(errors, _POSE_SD) * self._trust / _FRAMES_SHARING_A_DRIFT,
+                _cauchy(errors, _POSE_SD) * self._trust * self._earliness / _FRAMES_SHARING_A_DRIFT,
                 _cauchy(changes, change_sd * self._growth) * np.minimum(self._trust[1:], self._trust[:-1]),
             ]
         ).ravel()

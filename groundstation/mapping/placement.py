@@ -11,23 +11,19 @@ from crackfly_base.progress import Progress
 from groundstation.inspection.folder import Inspection
 from groundstation.inspection.frames import FrameStore
 from groundstation.mapping.adjustment import DELAY, OFFSET, SHUTTER, Measured, Solution, adjust
-from groundstation.mapping.groups import connected_groups
-from groundstation.mapping.key_frames import choose_key_frames, choose_pairs, fill_gaps, overlap
-from groundstation.mapping.matching import FramePair, Match
 from groundstation.mapping.detail import Details
-from groundstation.mapping.parallel import in_parallel
+from groundstation.mapping.key_frames import choose_key_frames, fill_gaps
 from groundstation.mapping.register import Quality
+from groundstation.mapping.ties import Ties
 from groundstation.mapping.views import Views, homographies
 
-STAGE = "Placing frames"
-MAX_ROUNDS = 4
+MAX_ROUNDS = 6
 MAX_MATCH_ERROR_PX = 2.5
-MATCHABLE_TEXTURE = 1.0  # see `Detail.texture`
 CALIBRATION_SCALE_SD = 0.004
 LEAST_POSITION_SD_MM = 6.0  # an error that the whole flight shares leaves no trace in the images
 WALL_DISTANCE_SD_MM = 15.0
-
-Pair = tuple[int, int]
+CONTRADICTED = "it does not show what other frames show where its pose puts it"
+DISTRUSTED = "its position is distrusted, and it matches no other frame"
 
 
 @dataclass(frozen=True)
@@ -47,97 +43,89 @@ class Placement:
 def place_frames(
     inspection: Inspection, store: FrameStore, sharpness: Floats, progress: Progress
 ) -> Placement:
-    placer = _Placer(inspection, store, progress)
+    placer = _Placer(inspection, store)
     keys = choose_key_frames(placer.views, sharpness, inspection.trusted)
     for round_number in range(MAX_ROUNDS):
-        if round_number < 2:
-            keys = fill_gaps(placer.views, keys, sharpness, inspection.trusted)
-        if not placer.improve(keys, first_round=round_number == 0):
+        # Refined poses and discarded frames can open gaps. The last rounds only settle what there is.
+        if round_number < MAX_ROUNDS - 2:
+            usable = np.flatnonzero([not fault for fault in placer.faults])
+            chosen = np.flatnonzero(np.isin(usable, keys))
+            keys = usable[
+                fill_gaps(placer.views.subset(usable), chosen, sharpness[usable], inspection.trusted[usable])
+            ]
+        improved = placer.improve(keys, progress)
+        discarded = round_number > 0 and placer.discard_misfits()
+        keys = placer.keys
+        if not improved and not discarded:
             break
     return placer.result()
 
 
 class _Placer:
-    def __init__(self, inspection: Inspection, store: FrameStore, progress: Progress) -> None:
-        self._inspection, self._progress = inspection, progress
-        self._details = Details(inspection.camera, lambda frame: store.read(inspection.files[frame]))
+    def __init__(self, inspection: Inspection, store: FrameStore) -> None:
+        self._inspection, count = inspection, len(inspection.files)
+        self._ties = Ties(
+            Details(inspection.camera, lambda frame: store.read(inspection.files[frame])), count
+        )
         self._velocity_mm_s = _velocities_mm_s(inspection)
         self._poses = inspection.wall_from_camera_mm
         self._solution = Solution(self._poses[:0])
-        self._keys: Array = np.zeros(0, int)
-        self._matches: dict[Pair, Match] = {}
-        self._failed: dict[Pair, tuple[Floats, bool]] = {}  # how the frames lay, and how hard was looked
+        self.keys: Array = np.zeros(0, int)
+        self.faults = [""] * count
         self.views = Views(inspection.camera, homographies(self._poses), inspection.wall.size_mm)
 
-    def improve(self, keys: Array, first_round: bool) -> bool:
+    def improve(self, keys: Array, progress: Progress) -> bool:
         """One round of matching and adjusting. Returns whether it changed anything."""
-        jobs = self._jobs(keys, first_round)
-        found = in_parallel(
-            lambda job: FramePair(self._details, self.views, *job[:2]).match(*job[2:]),
-            jobs,
-            STAGE,
-            self._progress,
-        )
-        for (first, second, thorough, _), match in zip(jobs, found, strict=True):
-            if match:
-                self._matches[first, second] = match
-            else:
-                self._failed[first, second] = (self._relation(first, second), thorough)
-        if not any(found) and len(keys) == len(self._keys):
+        if not self._ties.extend(self.views, keys, progress) and len(keys) == len(self.keys):
             return False
-        self._keys = keys
+        self.keys = keys
+        self._adjust()
+        return True
+
+    def discard_misfits(self) -> bool:
+        """Key frames that their neighbours contradict, and distrusted ones that nothing ties down."""
+        counts, groups, trusted = self._ties.counts, self._ties.groups, self._inspection.trusted
+        surprises = self._ties.surprises(self.views)
+        if len(surprises) > 8 + 4 * len(self._ties.matches):
+            raise CrackflyError(
+                "Frames that overlap by their poses show different things. Check that each row of poses.csv "
+                "names the right file, and that the frames are neither mirrored nor turned."
+            )
+        accused = [
+            frame for pair in surprises for frame, witness in (pair, pair[::-1]) if counts[witness] >= 2
+        ]
+        contradicted = (counts < 2) & (np.bincount(accused, minlength=len(counts)) >= 2 + counts)
+        adrift = (np.bincount(groups, trusted)[groups] == 0) & trusted[self.keys].any()
+        misfits = {key for key in self.keys.tolist() if contradicted[key] or adrift[key]}
+        if not 0 < len(misfits) < len(self.keys):
+            return False
+        for key in misfits:
+            self.faults[key] = CONTRADICTED if contradicted[key] else DISTRUSTED
+        self._ties.forget(misfits)
+        self.keys = np.setdiff1d(self.keys, list(misfits))
         self._adjust()
         return True
 
     def result(self) -> Placement:
-        keys, matched = self._keys, np.zeros(len(self._poses), bool)
-        matched[list({frame for pair in self._matches for frame in pair})] = True
-        self._refuse_contradiction(matched)
-        faults = self._faults(matched)
+        self._refuse_wrong_distance()
         # A frame that no image ties to the rest is as far from the wall as its pose says, give or take.
-        distance_mm = self._poses[:, 2, 3]
-        groups = connected_groups(len(matched), list(self._matches))
-        alone_sd = WALL_DISTANCE_SD_MM / distance_mm / np.bincount(groups)[groups] ** 1.5
+        groups = self._ties.groups
+        alone_sd = WALL_DISTANCE_SD_MM / self._poses[:, 2, 3] / np.bincount(groups)[groups] ** 1.5
         scale_sd = np.sqrt(self._solution.scale_sd**2 + CALIBRATION_SCALE_SD**2 + alone_sd**2)
-        keys = keys[[not faults[key] for key in keys]]
+        matched = self._ties.counts > 0
         return Placement(
             self._poses,
             self.views,
             self._velocity_mm_s,
-            keys,
+            self.keys,
             matched,
             scale_sd,
-            faults,
+            self.faults,
             self._quality(scale_sd),
         )
 
-    def _jobs(self, keys: Array, first_round: bool) -> list[tuple[int, int, bool, bool]]:
-        """Pairs of key frames, each with whether to try other distances, and whether it is successive."""
-        groups = connected_groups(len(self._poses), list(self._matches))
-        successive = set(zip(keys[:-1].tolist(), keys[1:].tolist(), strict=True))
-        pairs = {(int(keys[a]), int(keys[b])) for a, b in choose_pairs(self.views.subset(keys))}
-        matches_of = np.bincount(np.array(list(self._matches), int).ravel(), minlength=len(groups))
-        jobs = []
-        for pair in sorted((pairs if first_round else pairs | successive) - self._matches.keys()):
-            apart = groups[pair[0]] != groups[pair[1]]
-            if not apart and matches_of[list(pair)].min() >= 4:
-                continue
-            thorough = not first_round and apart and self._matchable(pair, 0.7)
-            relation, was_thorough = self._failed.get(pair, (np.full(3, np.inf), False))
-            if np.abs(self._relation(*pair) - relation).max() > 0.03 or thorough > was_thorough:
-                jobs.append((*pair, bool(thorough), pair in successive))
-        return jobs
-
-    def _matchable(self, frames: tuple[int, ...], leniency: float = 1.0) -> bool:
-        return all(self._details(frame).texture > leniency * MATCHABLE_TEXTURE for frame in frames)
-
-    def _relation(self, first: int, second: int) -> Floats:
-        lenses = self._poses[[first, second], :3, 3]
-        relation: Floats = (lenses[1] - lenses[0]) / lenses[:, 2].max()
-        return relation
-
     def _adjust(self) -> None:
-        keys, inspection = self._keys, self._inspection
+        keys, inspection = self.keys, self._inspection
         measured = Measured(
             inspection.wall_from_camera_mm[keys],
             self._velocity_mm_s[keys],
@@ -148,13 +136,14 @@ class _Placer:
         solution = Solution(self._poses[keys], self._solution.shared)
         for _ in range(2):
             matches = [
-                replace(match, first=number[a], second=number[b]) for (a, b), match in self._matches.items()
+                replace(match, first=number[a], second=number[b])
+                for (a, b), match in self._ties.matches.items()
             ]
-            solution = adjust(measured, matches, self._details.px_per_ray, solution)
+            solution = adjust(measured, matches, self._ties.details.px_per_ray, solution)
             errors = solution.match_errors_px
             wrong = errors > max(MAX_MATCH_ERROR_PX, 5 * float(np.median(errors))) if matches else errors > 0
-            for pair in [pair for pair, is_wrong in zip(self._matches, wrong, strict=True) if is_wrong]:
-                del self._matches[pair]
+            for pair in [pair for pair, is_wrong in zip(self._ties.matches, wrong, strict=True) if is_wrong]:
+                del self._ties.matches[pair]
             if not wrong.any():
                 break
         self._solution = solution
@@ -164,7 +153,7 @@ class _Placer:
 
     def _spread_corrections(self) -> Floats:
         """Between key frames, a pose gets the corrections of the key frames before and after."""
-        keys, refined = self._keys, self._solution.wall_from_camera_mm
+        keys, refined = self.keys, self._solution.wall_from_camera_mm
         poses = self._inspection.wall_from_camera_mm.copy()
         poses[:, :3, 3] -= self._solution.shared[DELAY] * self._velocity_mm_s
         frames = np.arange(len(poses))
@@ -176,38 +165,9 @@ class _Placer:
         poses[:, :3, :3] = turns[nearest] @ poses[:, :3, :3]
         return poses
 
-    def _faults(self, matched: Array) -> list[str]:
-        faults = [""] * len(matched)
-        trusted, boxes = self._inspection.trusted, self.views.footprints_mm
-        groups = connected_groups(len(matched), list(self._matches))
-        anchored = np.bincount(groups, trusted) > 0
-        for key in self._keys.tolist():
-            near = self.views.index.meeting(self.views.boxes_mm[key])
-            alike = np.abs(np.log(self.views.mm_per_px[near] / self.views.mm_per_px[key])) < 0.3
-            witnesses = near[matched[near] & alike & (overlap(boxes[near], boxes[key]) > 0.4)]
-            if not anchored[groups[key]] and trusted.any():
-                faults[key] = "its position is distrusted, and it matches no other frame"
-            elif not matched[key] and len(witnesses) >= 2 and self._matchable((key,)):
-                faults[key] = "it does not show what other frames show where its pose puts it"
-        return faults
-
-    def _refuse_contradiction(self, matched: Array) -> None:
-        boxes = self.views.footprints_mm
-        surprises = [
-            pair
-            for pair in self._failed
-            if not matched[list(pair)].any() and overlap(*boxes[list(pair)]) > 0.4
-        ]
-        if (
-            len(surprises) > 8 + 4 * len(self._matches)
-            and np.mean([self._matchable(pair, 1.05) for pair in surprises]) > 0.8
-        ):
-            raise CrackflyError(
-                "Frames that overlap by their poses show different things. Check that each row of poses.csv "
-                "names the right file, and that the frames are neither mirrored nor turned."
-            )
-        measured = self._inspection.wall_from_camera_mm[self._keys, 2, 3]
-        ratio = float(np.median(self._poses[self._keys, 2, 3] / measured))
+    def _refuse_wrong_distance(self) -> None:
+        measured = self._inspection.wall_from_camera_mm[self.keys, 2, 3]
+        ratio = float(np.median(self._poses[self.keys, 2, 3] / measured))
         if not 0.5 < ratio < 2:
             raise CrackflyError(
                 f"By the frames, the wall is {ratio:.2g} times as far away as the poses and wall.yaml say. "
@@ -215,16 +175,19 @@ class _Placer:
             )
 
     def _quality(self, scale_sd: Floats) -> Quality:
-        solution, keys = self._solution, self._keys
+        solution, keys = self._solution, self.keys
         errors_px = solution.match_errors_px
-        standoff_mm = float(np.median(self._poses[keys, 2, 3]))
+        # By area, or a few close-ups with their many small frames would outvote the survey.
+        distances_mm = self._poses[keys, 2, 3]
+        areas = np.minimum(distances_mm, np.percentile(distances_mm, 80)) ** 2
+        standoff_mm = float(np.percentile(distances_mm, 50, weights=areas, method="inverted_cdf"))
         scale_sd_all = float(np.median(scale_sd[keys]))
         # The drift is only partly averaged out, and a wrong scale moves the wall's ends.
-        drift_mm = 1.48 * float(np.median(np.abs(solution.pose_errors_mm[:, :2])))
+        drift_mm = float(np.percentile(np.hypot(*solution.pose_errors_mm[:, :2].T), 80)) / 1.8
         reach_mm = float(np.hypot(*self._poses[keys, :2, 3].std(axis=0)))
         position_sd_mm = np.linalg.norm([LEAST_POSITION_SD_MM, drift_mm / 2, solution.scale_sd * reach_mm])
         by_pose = len(errors_px) < len(keys) / 2
-        mm_per_px = standoff_mm / self._details.px_per_ray
+        mm_per_px = standoff_mm / self._ties.details.px_per_ray
         return Quality(
             standoff_mm=round(standoff_mm, 1),
             neighbour_error_mm=round(float(np.median(errors_px)) * mm_per_px, 3) if len(errors_px) else None,

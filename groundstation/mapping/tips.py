@@ -25,8 +25,8 @@ from groundstation.mapping.valleys import across, darkest_path, path_to, sample,
 
 LOOK_AHEAD_PX = 28
 MAX_LOOKS = 14
-LEAST_DEPTH_SHARE = 0.45  # of the crack's depth just before the tip
-LEAST_DEPTH_SDS = 2.0  # of the wall's own texture
+LEAST_DEPTH_SHARE = 0.35  # of the crack's depth just before the tip
+LEAST_DEPTH_SDS = 1.7  # of the wall's own texture
 SHORTEST_FOLLOWED_PX = 8
 GAP_PX, SIDE_GAP_PX = 20.0, 12.0  # of sound wall, from a tip to another tip, and to the side of a line
 LONGEST_BRIDGE_PX = 45.0

@@ -39,9 +39,10 @@ def trace_cracks(
         if _likelihoods(one, probability).max() > LEAST_PEAK
     ]
     lines = follow_tips([line for network in networks for line in network], mosaic, probability, coverage)
-    lines = prune(bridge_gaps(lines, mosaic), probability)
+    lines = prune(lines, probability)
     joints = [] if keep_straight else find_joints(lines, mosaic, probability, canvas.mm_per_px)
     lines = prune(remove_joints(lines, joints), probability)
+    lines = prune(bridge_gaps(lines, mosaic), probability)
     rejected = [_rejected([joint.line], joint.reason, canvas) for joint in joints]
     # Beside a joint too, its darkness would be taken for the crack's.
     in_joints = shapely.union_all(shapely.buffer([joint.band for joint in joints], 2.0, quad_segs=1))

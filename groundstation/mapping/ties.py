@@ -1,0 +1,106 @@
+"""Which key frames the images tie together, and which pairs are still worth a try."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crackfly_base.arrays import Array, Floats
+from crackfly_base.progress import Progress
+from groundstation.mapping.detail import Details
+from groundstation.mapping.groups import connected_groups
+from groundstation.mapping.key_frames import choose_pairs, overlap
+from groundstation.mapping.matching import FramePair, Match
+from groundstation.mapping.parallel import in_parallel
+from groundstation.mapping.views import Views
+
+SURE_TEXTURE, SOME_TEXTURE = 1.0, 0.7  # see `Detail.texture`
+ENOUGH_MATCHES = 4  # for one frame
+WIDE_OVERLAP = 0.4  # frames that share this much should match
+MOVED = 0.04  # of a frame's width: once the poses have changed this much, a pair is looked at again
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    pair: Pair
+    relation: Floats  # how the frames lay: the shift between them, and the logarithm of their scale
+    thorough: bool
+    successive: bool
+
+
+class Ties:
+    def __init__(self, details: Details, count: int) -> None:
+        self.details, self._count = details, count
+        self.matches: dict[Pair, Match] = {}
+        self._attempts: dict[Pair, _Attempt] = {}
+
+    @property
+    def groups(self) -> Array:
+        return connected_groups(self._count, list(self.matches))
+
+    @property
+    def counts(self) -> Array:
+        """Of each frame's matches."""
+        return np.bincount(np.array(list(self.matches), int).ravel(), minlength=self._count)
+
+    def extend(self, views: Views, keys: Array, progress: Progress) -> bool:
+        """Returns whether any match was made or lost."""
+
+        def match(attempt: _Attempt) -> Match | None:
+            return FramePair(self.details, views, *attempt.pair).match(attempt.thorough, attempt.successive)
+
+        attempts, changed = self._worth_trying(views, keys), False
+        for attempt, found in zip(
+            attempts, in_parallel(match, attempts, "Placing frames", progress), strict=True
+        ):
+            self._attempts[attempt.pair] = attempt
+            changed |= bool(self.matches.pop(attempt.pair, None) or found)
+            if found:
+                self.matches[attempt.pair] = found
+        return changed
+
+    def forget(self, frames: set[int]) -> None:
+        self.matches = {pair: match for pair, match in self.matches.items() if frames.isdisjoint(pair)}
+        self._attempts = {pair: one for pair, one in self._attempts.items() if frames.isdisjoint(pair)}
+
+    def surprises(self, views: Views) -> list[Pair]:
+        """Pairs with plenty of texture and overlap that did not match."""
+        failed = [pair for pair in self._attempts if pair not in self.matches]
+        return [
+            pair
+            for pair in failed
+            if overlap(*views.footprints_mm[list(pair)]) > WIDE_OVERLAP
+            and abs(_relation(views, pair)[2]) < 1
+            and self._texture(pair) > SURE_TEXTURE
+        ]
+
+    def _worth_trying(self, views: Views, keys: Array) -> list[_Attempt]:
+        first_round, groups, counts = not self._attempts, self.groups, self.counts
+        successive = set(zip(keys[:-1].tolist(), keys[1:].tolist(), strict=True))
+        pairs = {(int(keys[first]), int(keys[second])) for first, second in choose_pairs(views.subset(keys))}
+        attempts = []
+        for pair in sorted(pairs if first_round else pairs | successive | self.matches.keys()):
+            before, relation = self._attempts.get(pair), _relation(views, pair)
+            moved = np.abs(relation - before.relation) > MOVED if before else np.ones(3, bool)
+            fewest, apart = min(counts[pair[0]], counts[pair[1]]), groups[pair[0]] != groups[pair[1]]
+            if pair in self.matches:
+                # Patches that were compared at the wrong scale gave rough points, if not wrong ones.
+                wanted, thorough = moved[2], False
+            else:
+                thorough = not first_round and (apart or fewest < 2) and self._texture(pair) > SOME_TEXTURE
+                harder = thorough and not (before and before.thorough)
+                wanted = (apart or (fewest < ENOUGH_MATCHES and pair in pairs)) and (moved.any() or harder)
+            if wanted:
+                attempts.append(_Attempt(pair, relation, bool(thorough), pair in successive))
+        return attempts
+
+    def _texture(self, pair: Pair) -> float:
+        return min(self.details(frame).texture for frame in pair)
+
+
+def _relation(views: Views, pair: Pair) -> Floats:
+    first, second = pair
+    width_mm = views.mm_per_px[first] * views.camera.width_px
+    along, up = (views.axes_mm[second] - views.axes_mm[first]) / width_mm
+    return np.array([along, up, np.log(views.mm_per_px[second] / views.mm_per_px[first])])
