@@ -29,7 +29,7 @@ CALIBRATION_QUANTILE = 0.9
 _KEEP_THEIR_SCALE = {"Concat", "MaxPool", "GlobalMaxPool", "Resize", "Slice", "Flatten"}
 
 
-def export_float(network: nn.Module, card: ModelCard, path: Path) -> None:
+def export_float(network: nn.Module, card: ModelCard, path: Path, **other_inputs: torch.Tensor) -> None:
     outputs = ["logits"]
     if card.task == "detector":
         outputs = [f"{kind}{stride}" for stride in card.strides for kind in ("boxes", "scores")]
@@ -40,9 +40,9 @@ def export_float(network: nn.Module, card: ModelCard, path: Path) -> None:
     with _quiet():
         torch.onnx.export(
             copy.deepcopy(network).cpu().eval(),
-            (torch.zeros(1, 1, *card.input_size[::-1]),),
+            (torch.zeros(1, 1, *card.input_size[::-1]), *other_inputs.values()),
             content,  # type: ignore[arg-type]
-            input_names=["image"],
+            input_names=["image", *other_inputs],
             output_names=outputs,
             dynamic_axes=free_sides if card.task == "segmenter" else None,
             opset_version=17,

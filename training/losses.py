@@ -15,6 +15,7 @@ from training.data.pool import Batch
 ANCHOR_RATIO = 3.5  # an anchor learns boxes up to this much larger or smaller; decoding reaches 4
 BOX_WEIGHT = 2.5
 VERDICT_WEIGHT = 0.5
+MISS_SHARE = 0.6  # of the cost of errors in a mask: a missed crack is worse than a false mark
 
 
 class Objective(nn.Module):
@@ -27,7 +28,7 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         image = batch.grey if self.card.task == "segmenter" else deck_levels(batch.grey)
-        with torch.autocast(image.device.type, torch.bfloat16, enabled=_has_bfloat16(image.device)):
+        with reduced_precision(image.device):
             outputs = self.network(image)
         if self.card.task == "segmenter":
             return mask_loss(outputs.float(), batch.masks)
@@ -53,7 +54,7 @@ def mask_loss(logits: Tensor, masks: Tensor) -> Tensor:
     weights = (masks != UNKNOWN) / (1 + 4 * (crowding - 0.25).clamp(min=0))
     entropy = functional.binary_cross_entropy_with_logits(logits, targets, weights * (1 + targets))
     found, wanted = logits.sigmoid() * weights, targets * weights
-    dice = (2 * (found * targets).sum((0, 2, 3)) + 1) / ((found + wanted).sum((0, 2, 3)) + 1)
+    dice = ((found * targets).sum((0, 2, 3)) + 1) / (found.lerp(wanted, MISS_SHARE).sum((0, 2, 3)) + 1)
     return 8 * entropy + 1 - dice.mean()
 
 
@@ -134,6 +135,10 @@ def _level_loss(
 
 def _area(sides: Tensor) -> Tensor:
     return sides[..., 0] * sides[..., 1]
+
+
+def reduced_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
 
 
 def _has_bfloat16(device: torch.device) -> bool:

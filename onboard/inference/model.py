@@ -29,6 +29,6 @@ class Model:
         self.path = path
         self.card = ModelCard.from_metadata(self._session.get_modelmeta().custom_metadata_map, path, task)
 
-    def run(self, image: Floats) -> list[Floats]:
-        outputs: list[Floats] = self._session.run(None, {"image": image})
+    def run(self, image: Floats, **others: Floats) -> list[Floats]:
+        outputs: list[Floats] = self._session.run(None, {"image": image, **others})
         return outputs

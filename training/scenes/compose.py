@@ -36,9 +36,9 @@ def generate_scene(seed: int, library: Library) -> Example:
         _wall: 4.0,
         _real_wall: 2.4,
         _boarded_wall: 1.1,
-        _brick_wall: 2.0,
+        _brick_wall: 2.2,
         _marked_photograph: 0.5,
-        _prints: 0.8,
+        _prints: 1.1,
         _room: 0.25,
     }
     canvas.pick(kinds)(canvas, library)
@@ -91,9 +91,9 @@ def _brick_wall(canvas: Canvas, library: Library) -> None:
     bond = lay_masonry(canvas, library)
     for _ in range(canvas.count(0, 2)):
         canvas.pick({marks.stains: 3, marks.holes: 3, marks.streaks: 0.5})(canvas, library)
-    if canvas.chance(0.55):
+    if canvas.chance(0.6):
         add_stepped_crack(canvas, bond)
-    elif canvas.chance(0.3):
+    if canvas.chance(0.2):
         add_crack(canvas, library)
     _furnish(canvas, library, 0.15)
 
@@ -118,15 +118,20 @@ def _marked_photograph(canvas: Canvas, library: Library) -> None:
 def _prints(canvas: Canvas, library: Library) -> None:
     """Photographs pasted edge to edge, or on panels with gaps between them."""
     canvas.shade = plain(canvas) * canvas.scale(0.25, 1.5)
-    width = int(canvas.scale(130, 410))
+    width = int(canvas.scale(140, 410))
     height = int(width * canvas.scale(0.7, 1.3))
     gap = 0 if canvas.chance(0.4) else int(canvas.scale(1, 50))
-    cracked_share = canvas.pick({0.0: 1, 0.3: 1.5, 0.8: 1})
+    cracked_share = canvas.pick({0.0: 0.8, 0.3: 1.7, 0.8: 1})
+    margin = canvas.count(3, 22) * canvas.chance(0.4 * bool(gap))
+    panel = (canvas.between(0.9, 1.5), 0, 1)
     pasted = np.zeros((SIDE + 2 * height, SIDE + 2 * width, 3), np.float32)  # shade, mask, opacity
     left = canvas.count(0, width - 1)
     for y in range(canvas.count(0, height - 1), SIDE + height, height + gap):
         for x in range(left, SIDE + width, width + gap):
-            pasted[y : y + height, x : x + width] = _print(canvas, library, (width, height), cracked_share)
+            inner = _print(canvas, library, (width - 2 * margin, height - 2 * margin), cracked_share)
+            pasted[y : y + height, x : x + width] = cv2.copyMakeBorder(
+                inner, *[margin] * 4, cv2.BORDER_CONSTANT, value=panel
+            )
     shade, mask, opacity = cv2.split(pasted[height:-height, width:-width])
     canvas.tint(-canvas.between(0, 1) * blur(canvas.cast(opacity, canvas.scale(1, 6)), canvas.scale(0.6, 3)))
     canvas.cover(opacity, shade)
@@ -153,7 +158,7 @@ def _age(canvas: Canvas, library: Library, count: int) -> None:
 
 def _crack(canvas: Canvas, library: Library) -> None:
     if canvas.chance(CRACKED_SHARE):
-        for _ in range(canvas.pick({1: 8, 2: 1.6, 3: 0.4})):
+        for _ in range(canvas.pick({1: 7, 2: 2.3, 3: 0.7})):
             add_crack(canvas, library)
 
 

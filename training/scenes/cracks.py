@@ -54,7 +54,7 @@ def paint_crack(
     covered = ink(SHAPE, segments)
     segments[:, :, 2] = np.maximum(segments[:, :, 2] + 0.6, NARROWEST_MASK_PX)
     outline = ink(SHAPE, segments)
-    faintest = max(FAINTEST_CONTRAST * (1 + width / 3), 2.6 * graininess(canvas)) / min(0.75 * width, 1)
+    faintest = _faintest_contrast(canvas, width) / min(0.75 * width, 1)
     depth = (
         faintest * canvas.between(1, 2) if canvas.chance(faint_share) else canvas.between(shallowest, 0.92)
     )
@@ -87,8 +87,9 @@ def transplant(canvas: Canvas, library: Library) -> None:
     inside = cv2.warpAffine(crack, placement, SHAPE) > 0.4
     if inside.any():
         contrast = max(-float(np.quantile(log_gain[inside], 0.35)), 0.02)
-        needed = max(FAINTEST_CONTRAST, 2.4 * graininess(canvas)) / contrast * 1.2
-        if needed > 4:
+        width = 4 * float(cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3)[inside].mean()) - 3
+        needed = _faintest_contrast(canvas, width) / contrast
+        if needed > 3:
             return  # so much gain would raise the wall's grain along with the crack
         canvas.tint(np.minimum(log_gain * max(canvas.scale(0.5, 1.5), needed), 0.3))
         canvas.mask[inside] = 1
@@ -98,6 +99,11 @@ def varied_widths(canvas: Canvas, count: int, width: float) -> Floats:
     swelling = canvas.between(0.1, 0.4) * smooth_noise(canvas.rng, count, canvas.scale(30, 120))
     swelling += canvas.between(0.05, 0.3) * smooth_noise(canvas.rng, count, 4 + 2 * width)
     return width * np.exp(np.clip(swelling, -0.8, 0.9))
+
+
+def _faintest_contrast(canvas: Canvas, width: float) -> float:
+    """A wide mark must be darker than a hairline, or it is a stain."""
+    return max(FAINTEST_CONTRAST * (1 + width / 3), 2.6 * graininess(canvas))
 
 
 def _direction(heading_rad: float) -> Floats:

@@ -65,7 +65,7 @@ def ledge(canvas: Canvas, library: Library) -> None:
     if canvas.chance(0.35):
         depth = np.minimum(depth, along * canvas.sign() + canvas.between(-60, 150))
     if canvas.chance(0.5):
-        depth = depth + canvas.scale(0.1, 1.0) * canvas.fractal(25, 0.7)
+        depth = depth + canvas.scale(0.1, 0.8) * canvas.fractal(25, 0.7)
     profile, edge = np.zeros_like(PLACES), 0.0
     softness = canvas.scale(1, 3)
     for _ in range(canvas.count(0, 5)):

@@ -36,7 +36,7 @@ def lay_masonry(canvas: Canvas, library: Library) -> Bond:
     def by_unit(deviation: float) -> Floats:
         return canvas.rng.normal(0, deviation, _TABLE**2).astype(np.float32).take(unit)
 
-    wear = 0.0 if tiles else canvas.scale(0.03, 0.22) * bond.joint
+    wear = 0.0 if tiles else canvas.scale(0.03, 0.2) * min(bond.joint, 22)
     to_bed = (0.5 - np.abs(down / bond.course % 1 - 0.5)) * bond.course + by_unit(wear * 0.6)
     to_head = (0.5 - np.abs(units_along % 1 - 0.5)) * length + by_unit(wear)
     rounding = 0.5 + 3 * wear
@@ -61,7 +61,7 @@ def lay_masonry(canvas: Canvas, library: Library) -> Bond:
     if canvas.chance(0.7):
         recess = bond.joint * canvas.between(0.1, 0.45)
         shadow = blur(np.maximum(canvas.cast(brick, recess) - brick, 0), 0.5 + recess / 3)
-        canvas.tint(-canvas.scale(0.1, 0.8) * shadow * (1 + 0.35 * canvas.noise(bond.course / 2)))
+        canvas.tint(-canvas.scale(0.1, 0.65) * shadow * (1 + 0.35 * canvas.noise(bond.course / 2)))
         canvas.tint(canvas.between(0, 0.6) * canvas.relief(blur(brick, 1)))
     canvas.shade /= canvas.shade.mean()
     return bond

@@ -27,7 +27,7 @@ class Lesson:
     himax_share: float
 
 
-_FRAMES = Views((0.55, 1.05), (0, 1), turn_rad=0.15, barrel=0.14, shortest_px=32)
+_FRAMES = Views((0.55, 1.05), (0, 1), turn_rad=0.15, barrel=0.26, shortest_px=32)
 _WHOLE = Views((0.7, 1.12), (0, 0.4), turn_rad=0.2, barrel=0.1, shortest_px=32)
 _TILES = Views((0.92, 1.02), overhang=0.02, shortest_px=24)
 _ANCHORS = (((30, 26), (110, 24), (26, 95), (85, 75)), ((290, 42), (48, 220), (170, 170), (300, 170)))

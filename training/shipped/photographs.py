@@ -58,11 +58,18 @@ def tightened(grey: Grey, region: Array) -> Array:
     """Polygons are drawn wider than their cracks: keep the dark core, and call the rest unknown."""
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.8)
     reach = 2 * int(cv2.distanceTransform(region, cv2.DIST_L2, 3).max(initial=0).clip(0, 30)) + 7
-    darkness = cv2.morphologyEx(smooth, cv2.MORPH_BLACKHAT, np.ones((reach, reach))) * region
-    usual = cv2.morphologyEx(smooth, cv2.MORPH_BLACKHAT, np.ones((reach, reach)))[::4, ::4]
-    darkness -= np.median(usual)
+    hollows = cv2.morphologyEx(smooth, cv2.MORPH_BLACKHAT, np.ones((reach, reach)))
+    darkness = hollows * region - np.median(hollows[::4, ::4])
     core = (darkness > 0.45 * cv2.dilate(darkness, np.ones((9, 9)))) & (darkness > 3)
     return np.where(core, 1, region * np.uint8(UNKNOWN)).astype(np.uint8)
+
+
+def dark_core(grey: Grey) -> Array:
+    """A mask for a crack that is far darker than anything else in its tile, as Özgenel's are."""
+    smooth = cv2.GaussianBlur(grey, (0, 0), 1.5)
+    wall, floor = np.quantile(smooth[::2, ::2], (0.6, 0.005))
+    doubtful = cv2.dilate((smooth < wall - 0.3 * (wall - floor)).view(np.uint8), np.ones((7, 7)))
+    return np.where(smooth < wall - 0.5 * (wall - floor), 1, doubtful * np.uint8(UNKNOWN)).astype(np.uint8)
 
 
 def _held_out(file: Path) -> bool:
@@ -82,13 +89,8 @@ def _facade(file: Path) -> Example:
 
 
 def _wide_crack(file: Path) -> Example:
-    """These cracks are far darker than anything else in their tiles."""
     grey = read_grey(file)
-    smooth = cv2.GaussianBlur(grey, (0, 0), 1.5)
-    wall, floor = np.quantile(smooth[::2, ::2], (0.6, 0.005))
-    doubtful = cv2.dilate((smooth < wall - 0.3 * (wall - floor)).view(np.uint8), np.ones((7, 7)))
-    mask = np.where(smooth < wall - 0.5 * (wall - floor), 1, doubtful * np.uint8(UNKNOWN)).astype(np.uint8)
-    return Example(grey, mask, label=0)
+    return Example(grey, dark_core(grey), label=0)
 
 
 def _hairline(file: Path) -> Example:

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crackfly_base.progress import no_progress
-from groundstation.cli.terminal import JsonFlag, print_json, print_table, progress_bar
+from groundstation.cli.terminal import (
+    ClassifierFile,
+    DetectorFile,
+    JsonFlag,
+    SegmenterFile,
+    print_json,
+    print_table,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     from groundstation.learning.evaluation import Evaluation
@@ -17,9 +25,6 @@ commands = typer.Typer()
 Data = Annotated[
     Path, typer.Argument(help="Class folders, or images with YOLO, VOC or COCO labels or masks.")
 ]
-ClassifierFile = Annotated[Path | None, typer.Option(help="Your own classifier (.onnx).")]
-DetectorFile = Annotated[Path | None, typer.Option(help="Your own detector (.onnx).")]
-SegmenterFile = Annotated[Path | None, typer.Option(help="Your own segmenter (.onnx).")]
 Background = Annotated[
     str | None,
     typer.Option(help="The class folder of sound images, unless it is Negative, Sound or the like."),

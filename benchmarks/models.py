@@ -1,0 +1,55 @@
+"""The shipped models on the public test sets, with their default thresholds.
+
+    python -m benchmarks.models DATA_FOLDER
+
+The folder holds ozgenel, crack-seg, sdnet-walls, deepcrack, cfd and masonry.
+"""
+
+import argparse
+from functools import cache
+from pathlib import Path
+
+from groundstation.learning.evaluation import evaluate
+from groundstation.vision import segmenter
+from onboard import models
+from training.data.datasets import read_dataset
+
+SHIPPED = {"classifier": models.CLASSIFIER, "detector": models.DETECTOR, "segmenter": segmenter.SHIPPED}
+# Title, data set, task, and the figure's place in what `crackfly evaluate --json` prints.
+MEASURES = (
+    ("Classifier, accuracy", "ozgenel", "classifier", "classifier", "accuracy"),
+    ("Both stages, accuracy", "ozgenel", "detector", "two stages", "accuracy"),
+    ("Both stages, cracked images flagged", "crack-seg", "detector", "two stages", "recall"),
+    ("Both stages, cracked images flagged", "deepcrack", "detector", "two stages", "recall"),
+    ("Both stages, cracked tiles flagged", "sdnet-walls", "detector", "two stages", "recall"),
+    ("Detector alone, cracked tiles flagged", "sdnet-walls", "detector", "detector alone", "recall"),
+    ("Both stages, sound tiles flagged", "sdnet-walls", "detector", "two stages", "sound_flagged"),
+    ("Detector alone, sound tiles flagged", "sdnet-walls", "detector", "detector alone", "sound_flagged"),
+    ("Detector, AP50", "crack-seg", "detector", "boxes", "ap50"),
+    ("The same, of the boxes that `detect` prints", "crack-seg", "detector", "boxes", "ap50_as_reported"),
+    ("Segmenter, centreline F1", "deepcrack", "segmenter", "centrelines", "f1"),
+    ("Segmenter, centreline F1", "cfd", "segmenter", "centrelines", "f1"),
+    ("Segmenter, centreline F1", "masonry", "segmenter", "centrelines", "f1"),
+    ("Segmenter, pixel F1", "deepcrack", "segmenter", "pixels", "f1"),
+)
+
+
+@cache
+def scored(folder: Path, task: str):
+    return evaluate(read_dataset(folder), {task: SHIPPED[task]})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data
+    print("| Measure | Set | Images | As shipped | Before int8 |\n|---|---|---|---|---|")
+    for title, name, task, subject, key in MEASURES:
+        result = scored(data / name, task)
+        rows = [result.figures.get(subject + kind) for kind in ("", " (float)")]
+        cells = " | ".join(f"{row[key]:.4f}" if row else "" for row in rows)
+        print(f"| {title} | {name}, {result.part} | {result.images} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
