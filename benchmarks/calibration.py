@@ -74,7 +74,8 @@ def simulated(folder: Path) -> None:
             errors_px = table[:, :4] - TRUTH
             ratios = np.sqrt(((errors_px / table[:, 6:]) ** 2).mean(axis=0)) if name == "crackfly" else []
             print(
-                f"| {light} | {name} | {np.nanmean(table[:, 5]):.1f} | {np.sqrt(np.nanmean(errors_px**2)):.2f} px | "
+                f"| {light} | {name} | {np.nanmean(table[:, 5]):.1f} | "
+                f"{np.sqrt(np.nanmean(errors_px**2)):.2f} px | "
                 f"{np.nanmax(abs(errors_px)):.2f} px | {', '.join(f'{ratio:.2f}' for ratio in ratios)} | "
                 f"{times_s[name]:.2f} s |",
                 flush=True,
@@ -91,7 +92,8 @@ def photographs(folder: Path, halved: Path) -> None:
             fx, _, cx, cy, k1, views = method(images)[:6]
             best_s = min(timeit.repeat(partial(method, images), number=1, repeat=3))
             print(
-                f"| {size} | {name} | {views:.0f} | {fx:.1f} | {cx:.1f}, {cy:.1f} | {k1:.3f} | {best_s:.2f} s |"
+                f"| {size} | {name} | {views:.0f} | {fx:.1f} | {cx:.1f}, {cy:.1f} | {k1:.3f} | "
+                f"{best_s:.2f} s |"
             )
 
 

@@ -19,7 +19,6 @@ from sim.scenes import Shot
 from sim.simulation import Simulation
 
 CELL_M = 0.002
-MOST_BLUR = 1.25  # times the plan's allowance: a frame that a gust blurs more than this counts for nothing
 
 
 def planning_times() -> None:
@@ -78,7 +77,7 @@ def fly_and_measure(plan: Plan, seed: int) -> dict[str, float]:
         if plan.airspace.to_wall(shot.world_from_body[:3, 3])[2] < 1.2 * plan.view.distance_m
     ]
     assert saved >= len(near), "some of the frames that would be counted were not saved"
-    sharp = [shot for shot in near if blur_px(plan, shot) <= MOST_BLUR * plan.settings.blur_px]
+    sharp = [shot for shot in near if blur_px(plan, shot) <= plan.settings.blur_px]
     return {
         "flown_s": truth.airborne_s,
         "batteries": len(outcomes),
@@ -89,9 +88,7 @@ def fly_and_measure(plan: Plan, seed: int) -> dict[str, float]:
 
 
 def sweep_against_grid(seeds: int = 3) -> None:
-    print(
-        "| Pattern | Planned | Flown | Batteries | m² a minute | Truly seen, worst | Blur, 95th percentile | Least clearance |"
-    )
+    print("| Pattern | Planned | Flown | Batteries | m² a minute | Truly seen | Blur | Clearance |")
     print("|---|---|---|---|---|---|---|---|")
     wall = wall_ahead(4, 2)
     for name, settings in {

@@ -13,6 +13,7 @@ from flight_plans.settings import Settings
 Box = tuple[float, float, float, float]  # u0, v0, u1, v1 on the wall, in metres
 
 WOBBLE_RAD = math.radians(2)
+BLUR_HEADROOM = 0.88  # draughts and position error make the vehicle a little faster or nearer at times
 WORST_GAP_FRAMES = 3.5  # the longest wait for a frame on a real deck, in median intervals
 
 # Measured on simulated flights: the width, in pixels, from which cracks are found. See docs/figures.md.
@@ -53,7 +54,7 @@ def speed_limits_m_s(camera: Camera, settings: Settings, standoff_m: float, axis
     finest_m_per_px = standoff_m / max(camera.fx_px, camera.fy_px)
     step_m = min(view.spacing_m(axis, settings.overlap), view.size_m[axis] / WORST_GAP_FRAMES)
     return {
-        "blur": settings.blur_px * finest_m_per_px / (settings.exposure_ms / 1000),
+        "blur": BLUR_HEADROOM * settings.blur_px * finest_m_per_px / (settings.exposure_ms / 1000),
         "frame rate": step_m * settings.frames_per_s,
         "max_speed_m_s": settings.max_speed_m_s,
     }

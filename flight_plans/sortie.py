@@ -1,18 +1,15 @@
 """Legs compiled into a checked flight, and shared out between batteries."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from crackfly_base.errors import CrackflyError
-from flight_plans.airspace import MIN_CLEARANCE_M
 from flight_plans.legs import Job, Leg
 from flight_plans.moves import Move, to_trajectory
-from flight_plans.routes import back_off, descend, fly_leg, go_home
+from flight_plans.routes import descend, fly_leg, go_home
 from flight_plans.trajectory import Trajectory
 
 TAKEOFF_S = 3.0
@@ -30,52 +27,34 @@ class LegSpan(NamedTuple):
 
 @dataclass(frozen=True)
 class Sortie:
-    job: Job
     legs: tuple[Leg, ...]
-    moves: tuple[Move, ...]  # the last one descends
-
-    @cached_property
-    def trajectory(self) -> Trajectory:
-        return to_trajectory(self.moves, self.job.wall)
+    moves: tuple[Move, ...]
+    trajectory: Trajectory
+    clearance_m: float  # the least, at the propeller tips
 
     @property
     def duration_s(self) -> float:
         return TAKEOFF_S + self.trajectory.duration_s
 
-    @cached_property
+    @property
     def spans(self) -> tuple[LegSpan, ...]:
-        return _spans(self.moves)
+        ends_s = np.cumsum([move.duration_s for move in self.moves]).tolist()
+        return tuple(
+            LegSpan(move.leg, end_s - move.duration_s, end_s)
+            for move, end_s in zip(self.moves, ends_s, strict=True)
+            if move.leg is not None
+        )
 
-    @cached_property
-    def clearance_m(self) -> float:
-        """Raises if it is too small. A flight that starts too near may still leave."""
-        at_start_m = float(self.job.airspace.clearance_m(self.trajectory.setpoints[0]))
-        return self.job.airspace.check(self.trajectory, min(MIN_CLEARANCE_M, at_start_m))
 
-
-def compile_sortie(
-    job: Job,
-    legs: Sequence[Leg],
-    start_world: ArrayLike | None = None,
-    *,
-    speed_share: float = 1.0,
-    home: bool = True,
-) -> Sortie:
-    """Fly the legs from rest at a point in the air, by default the hover over the takeoff point.
-
-    It ends on the floor: at the takeoff point or, without `home`, straight out from the last leg. With no
-    legs, that makes an escape. `speed_share` slows the passes. An unsafe flight is refused.
-    """
-    here = job.airspace.home if start_world is None else job.airspace.point(start_world)
-    slowed = tuple(replace(leg, speed_m_s=leg.speed_m_s * speed_share) for leg in legs)
-    moves: list[Move] = []
-    for index, leg in enumerate(slowed):
+def compile_sortie(job: Job, legs: Sequence[Leg]) -> Sortie:
+    """From the hover over the takeoff point, along the legs, and back to the floor. Refused if unsafe."""
+    here, moves = job.airspace.home, []
+    for index, leg in enumerate(legs):
         moves += fly_leg(job, here, leg, index)
         here = leg.end
-    moves += go_home(job, here) if home else [back_off(job, here)]
-    sortie = Sortie(job, slowed, (*moves, descend(job, moves[-1].end if moves else here)))
-    _ = sortie.clearance_m
-    return sortie
+    moves += [*go_home(job, here), descend(job, job.airspace.home)]
+    trajectory = to_trajectory(moves, job.wall)
+    return Sortie(tuple(legs), tuple(moves), trajectory, job.airspace.check(trajectory))
 
 
 def split_into_sorties(job: Job, legs: Sequence[Leg]) -> list[list[Leg]]:
@@ -108,12 +87,3 @@ def split_into_sorties(job: Job, legs: Sequence[Leg]) -> list[list[Leg]]:
 
 def _duration_s(moves: Sequence[Move]) -> float:
     return sum(move.duration_s for move in moves)
-
-
-def _spans(moves: Sequence[Move]) -> tuple[LegSpan, ...]:
-    ends_s = np.cumsum([move.duration_s for move in moves]).tolist()
-    return tuple(
-        LegSpan(move.leg, end_s - move.duration_s, end_s)
-        for move, end_s in zip(moves, ends_s, strict=True)
-        if move.leg is not None
-    )

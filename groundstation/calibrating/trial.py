@@ -9,9 +9,10 @@ from crackfly_base.files import write_atomically
 from crackfly_base.progress import Progress, no_progress
 from flight_plans.trial import TrialPlan
 from groundstation.calibrating.trial_scores import TrialResult, score_trial
-from groundstation.flight.flying import fly
+from groundstation.flight.flying import Options, fly
 from groundstation.flight.outcome import Outcome
 from groundstation.flight.watching import Controls, Observer
+from onboard.inference.two_stage import TwoStage
 
 
 def run_trial(
@@ -19,6 +20,7 @@ def run_trial(
     uri: str,
     deck: str,
     folder: Path,
+    two_stage: TwoStage,
     *,
     clock: Clock | None = None,
     observer: Observer | None = None,
@@ -27,14 +29,24 @@ def run_trial(
 ) -> TrialResult:
     """Like a survey, a trial that was cut short goes on where it stopped when it is run again."""
     outcome = fly(
-        trial.plan, uri, deck, folder, clock=clock, observer=observer, controls=controls, progress=progress
+        trial.plan,
+        uri,
+        deck,
+        folder,
+        Options(two_stage=two_stage),
+        clock=clock,
+        observer=observer,
+        controls=controls,
+        progress=progress,
     )
-    return conclude_trial(trial, outcome, progress)
+    return conclude_trial(trial, outcome, two_stage, progress)
 
 
-def conclude_trial(trial: TrialPlan, outcome: Outcome, progress: Progress = no_progress) -> TrialResult:
+def conclude_trial(
+    trial: TrialPlan, outcome: Outcome, two_stage: TwoStage, progress: Progress = no_progress
+) -> TrialResult:
     if not outcome.complete:
         raise CrackflyError(outcome.message)
-    result = score_trial(outcome.folder, trial.stations, progress)
+    result = score_trial(outcome.folder, trial.stations, two_stage, progress)
     write_atomically(outcome.folder / "map" / "trial.json", json.dumps(result.summary(), indent=1))
     return result

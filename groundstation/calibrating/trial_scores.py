@@ -39,6 +39,7 @@ class DistanceScore:
 @dataclass(frozen=True)
 class TrialResult:
     scores: tuple[DistanceScore, ...]  # nearest first
+    unscored_m: tuple[float, ...] = ()  # distances at which the vehicle hovered too briefly
 
     @property
     def recommended_m(self) -> float | None:
@@ -61,6 +62,7 @@ class TrialResult:
                 f"{100 * score.standoff_m:>5g} cm  {score.frames:>6}  {score.found:>5.0%}  {alarms:>12}  "
                 f"{score.accuracy:>8.0%}  {measured} " + "({:.0f} x {:.0f})".format(*score.predicted_fov_mm)
             )
+        lines += [f"{100 * far:>5g} cm  too few steady frames to score" for far in self.unscored_m]
         return "\n".join(lines)
 
     @property
@@ -76,18 +78,21 @@ class TrialResult:
         return {
             "format": 1,
             "distances": [asdict(score) for score in self.scores],
+            "unscored_m": self.unscored_m,
             "recommended_m": self.recommended_m,
         }
 
 
-def score_trial(folder: Path, stations: Sequence[Station], progress: Progress = no_progress) -> TrialResult:
+def score_trial(
+    folder: Path, stations: Sequence[Station], two_stage: TwoStage, progress: Progress = no_progress
+) -> TrialResult:
     """The frames are placed as for a map, which measures how far the wall truly was."""
     inspection = read_inspection(folder)
     store = FrameStore(inspection.frames_folder, inspection.camera)
     inspection, sharpness = screen_frames(inspection, store, progress)
     placement = place_frames(inspection, store, sharpness, progress)
 
-    two_stage, visited = TwoStage(), _stations_visited(inspection, stations)
+    visited = _stations_visited(inspection, stations)
     boxed = np.zeros(len(visited), bool)
     for frame in np.flatnonzero(visited >= 0).tolist():
         progress("Detecting", frame / len(visited))
@@ -108,7 +113,8 @@ def score_trial(folder: Path, stations: Sequence[Station], progress: Progress = 
         raise CrackflyError(
             f"The vehicle did not hover long enough at any distance. Its frames are in {folder}."
         )
-    return TrialResult(tuple(scores))
+    unscored_m = {station.standoff_m for station in stations} - {score.standoff_m for score in scores}
+    return TrialResult(tuple(scores), tuple(sorted(unscored_m)))
 
 
 def _stations_visited(inspection: Inspection, stations: Sequence[Station]) -> Array:

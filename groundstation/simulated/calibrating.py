@@ -15,7 +15,9 @@ from flight_plans.wall import wall_ahead
 from groundstation.calibrating.live import collect_views
 from groundstation.calibrating.trial import conclude_trial
 from groundstation.calibrating.trial_scores import TrialResult
+from groundstation.flight.flying import Options
 from groundstation.simulated.flight import fly_simulated
+from onboard.inference.two_stage import TwoStage
 from sim.chessboard import WavedChessboard
 from sim.scenes import Scene
 from sim.simulation import Simulation
@@ -49,6 +51,7 @@ def collect_simulated_views(
 
 def simulate_trial(
     folder: Path,
+    two_stage: TwoStage,
     camera: Camera = AI_DECK_CAMERA,
     distances_m: Sequence[float] = DISTANCES_M,
     crack_width_m: float = TRIAL_CRACK_WIDTH_M,
@@ -64,5 +67,7 @@ def simulate_trial(
     surface = ConcreteWall(TRIAL_WALL.size_mm, seed, [TrueCrack([path])])
     trial = plan_trial(TRIAL_WALL, camera, distances_m, TRIAL_CRACK_M, TRIAL_SOUND_M)
     with Simulation(TRIAL_WALL, surface, camera, seed=seed) as simulation:
-        outcome = fly_simulated(trial.plan, simulation, folder, progress=progress)[-1]
-    return conclude_trial(trial, outcome, progress)
+        outcome = fly_simulated(
+            trial.plan, simulation, folder, Options(two_stage=two_stage), progress=progress
+        )[-1]
+    return conclude_trial(trial, outcome, two_stage, progress)

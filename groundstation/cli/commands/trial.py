@@ -3,7 +3,15 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import JsonFlag, length_option, print_json, progress_bar, warn
+from groundstation.cli.terminal import (
+    ClassifierFile,
+    DetectorFile,
+    JsonFlag,
+    length_option,
+    print_json,
+    progress_bar,
+    warn,
+)
 
 commands = typer.Typer()
 
@@ -27,6 +35,8 @@ def trial(
         list[float] | None, length_option(help="Repeatable. Default: 15, 20, 25, 30 and 40 cm.")
     ] = None,
     simulate: Annotated[float | None, length_option(help="Fly at a simulated crack of this width.")] = None,
+    classifier: ClassifierFile = None,
+    detector: DetectorFile = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Take off without asking.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -36,7 +46,9 @@ def trial(
     from calibration.camera import AI_DECK_CAMERA
     from calibration.camera_file import read_camera
     from flight_plans.trial import DISTANCES_M, plan_trial
+    from onboard.inference.two_stage import TwoStage
 
+    two_stage = TwoStage(classifier, detector)
     lens, distances_m = read_camera(camera) if camera else AI_DECK_CAMERA, distance or DISTANCES_M
     if simulate is not None:
         from crackfly_base.files import refuse_to_overwrite
@@ -44,7 +56,7 @@ def trial(
 
         refuse_to_overwrite(output)
         with progress_bar() as progress:
-            result = simulate_trial(output, lens, distances_m, simulate, progress=progress)
+            result = simulate_trial(output, two_stage, lens, distances_m, simulate, progress=progress)
     elif wall and uri and deck:
         from flight_plans.settings import parse_spot_m
         from flight_plans.wall import read_wall
@@ -58,7 +70,7 @@ def trial(
         cockpit = Cockpit(controls, asks=not yes)
         with cockpit.progress_bar() as progress:
             result = run_trial(
-                planned, uri, deck, output, observer=cockpit, controls=controls, progress=progress
+                planned, uri, deck, output, two_stage, observer=cockpit, controls=controls, progress=progress
             )
     else:
         raise typer.BadParameter("Give --wall, --uri and --deck, or --simulate with a crack's width.")

@@ -9,6 +9,7 @@ from flight_plans.trial import plan_trial
 from flight_plans.wall import wall_ahead
 from groundstation.calibrating.trial import run_trial
 from groundstation.calibrating.trial_scores import DistanceScore, TrialResult
+from onboard.inference.two_stage import TwoStage
 from sim.simulation import Simulation
 from sim.walls.concrete import ConcreteWall
 from sim.walls.cracks import TrueCrack, wandering_path
@@ -26,7 +27,9 @@ def test_the_trial_finds_the_crack_and_measures_the_true_field_of_view(tmp_path)
     with Simulation(
         true_wall, ConcreteWall(WALL.size_mm, 0, [TrueCrack([path])]), error_scale=0.3
     ) as simulation:
-        result = run_trial(trial, simulation.uri, simulation.deck, tmp_path, clock=simulation.clock)
+        result = run_trial(
+            trial, simulation.uri, simulation.deck, tmp_path, TwoStage(), clock=simulation.clock
+        )
     assert [score.standoff_m for score in result.scores] == [0.17, 0.3]
     for score in result.scores:
         assert score.frames > 30
