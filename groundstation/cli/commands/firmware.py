@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import JsonFlag, print_json, progress_bar
+from groundstation.cli.terminal import ClassifierFile, DetectorFile, JsonFlag, print_json, progress_bar
 
 commands = typer.Typer()
 firmware = typer.Typer(
@@ -11,16 +11,14 @@ firmware = typer.Typer(
 )
 commands.add_typer(firmware, name="firmware", rich_help_panel="Deck")
 
-Classifier = Annotated[Path | None, typer.Option(help="Your own int8 classifier.")]
-Detector = Annotated[Path | None, typer.Option(help="Your own int8 detector.")]
 SAMPLE_FRAMES = 200
 
 
 @firmware.command()
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    classifier: Classifier = None,
-    detector: Detector = None,
+    classifier: ClassifierFile = None,
+    detector: DetectorFile = None,
     access_point: Annotated[
         str | None, typer.Option(metavar="NAME", help="Open this Wi-Fi network. Default: crackfly.")
     ] = None,
@@ -57,8 +55,8 @@ def verify(
     images: Annotated[
         list[Path] | None, typer.Argument(help="Files or folders. Default: sample photographs.")
     ] = None,
-    classifier: Classifier = None,
-    detector: Detector = None,
+    classifier: ClassifierFile = None,
+    detector: DetectorFile = None,
     emulate: Annotated[int, typer.Option(min=1, help="How many frames the slow GAP8 emulator takes.")] = 4,
     random_networks: Annotated[
         int, typer.Option(min=0, help="How many networks of random shape to try.")
@@ -86,7 +84,9 @@ def verify(
 
 
 @firmware.command()
-def profile(classifier: Classifier = None, detector: Detector = None, as_json: JsonFlag = False) -> None:
+def profile(
+    classifier: ClassifierFile = None, detector: DetectorFile = None, as_json: JsonFlag = False
+) -> None:
     """Print cycles and memory by layer, from an instruction-level emulator of the GAP8's cluster."""
     from onboard.emulation.profile import profile
     from sim.emulated_deck import sample_frames

@@ -43,7 +43,8 @@ static void write_device(uint32_t device, uint32_t value)
     uint32_t bytes = devices[DEVICE_DMA_BYTES];
     devices[device] = value;
     if (device == DEVICE_DMA_START)
-        fail(start_transfer(value, memory_at(devices[DEVICE_DMA_TO], bytes), memory_at(devices[DEVICE_DMA_FROM], bytes), bytes));
+        fail(start_transfer(value, memory_at(devices[DEVICE_DMA_TO], bytes),
+                            memory_at(devices[DEVICE_DMA_FROM], bytes), bytes));
     if (device == DEVICE_DMA_WAIT)
         fail(finish_transfer(value));
     if (device == DEVICE_EXIT) {

@@ -50,19 +50,15 @@ static void start_workers(uint32_t work)
 static uint32_t device_write_cycles(uint32_t device, uint32_t value)
 {
     switch (device) {
-    case DEVICE_FORK:
-        start_workers(value);
-        return FORK_CYCLES;
-    case DEVICE_JOIN:
-        return busy_workers ? 0 : JOIN_CYCLES;
+    case DEVICE_FORK: start_workers(value); return FORK_CYCLES;
+    case DEVICE_JOIN: return busy_workers ? 0 : JOIN_CYCLES;
     case DEVICE_DMA_START:
-        dma_free_at = later(dma_free_at, now + DMA_CALL_CYCLES) + devices[DEVICE_DMA_BYTES] / DMA_BYTES_PER_CYCLE;
+        dma_free_at =
+            later(dma_free_at, now + DMA_CALL_CYCLES) + devices[DEVICE_DMA_BYTES] / DMA_BYTES_PER_CYCLE;
         transfer_ends_at[value % DMA_SLOTS] = dma_free_at;
         return DMA_CALL_CYCLES;
-    case DEVICE_DMA_WAIT:
-        return later(transfer_ends_at[value % DMA_SLOTS], now + DMA_CALL_CYCLES) - now;
-    default:
-        return 1;
+    case DEVICE_DMA_WAIT: return later(transfer_ends_at[value % DMA_SLOTS], now + DMA_CALL_CYCLES) - now;
+    default: return 1;
     }
 }
 
@@ -78,7 +74,8 @@ static uint32_t access_device(const struct core *core, uint32_t address, bool is
     return cycles;
 }
 
-static inline uint32_t access(struct core *core, uint32_t address, uint32_t bytes, bool is_store, uint32_t *value)
+static inline uint32_t access(struct core *core, uint32_t address, uint32_t bytes, bool is_store,
+                              uint32_t *value)
 {
     uint8_t *memory = memory_at(address, bytes);
     uint32_t cycles = address % 4 + bytes > 4 ? 2 : 1, bank = 1u << (address / 4 % L1_BANKS);
@@ -135,15 +132,18 @@ void machine_run(uint32_t entry, int32_t step, bool run_alone)
 {
     begin_run(step, alone = run_alone);
     for (uint32_t id = 0; id < CLUSTER_CORES; id++)
-        cores[id] = (struct core){.id = id, .pc = entry, .x[SP] = STACK_TOP(id), .ready_at = id ? ASLEEP : now};
+        cores[id] =
+            (struct core){.id = id, .pc = entry, .x[SP] = STACK_TOP(id), .ready_at = id ? ASLEEP : now};
     for (; running; now++, count_cycle()) {
         /* The first turn goes round, so that no core always wins its bank. */
-        uint32_t first = busy_workers ? now % CLUSTER_CORES : 0, end = first + (busy_workers ? CLUSTER_CORES : 1);
+        uint32_t first = busy_workers ? now % CLUSTER_CORES : 0,
+                 end = first + (busy_workers ? CLUSTER_CORES : 1);
         busy_banks = 0;
         for (uint32_t turn = first; turn < end; turn++) {
             struct core *core = &cores[turn % CLUSTER_CORES];
             uint32_t word;
-            if (core->ready_at > now || (core->pc / CACHE_LINE_BYTES != core->cached_line && !enter_line(core)))
+            if (core->ready_at > now ||
+                (core->pc / CACHE_LINE_BYTES != core->cached_line && !enter_line(core)))
                 continue;
             __builtin_memcpy(&word, machine.l2 + (core->pc - L2_START), sizeof word);
             core->ready_at = now + execute(core, word);

@@ -18,7 +18,8 @@ struct core {
 };
 
 /* The cluster supplies these. An access returns its cycles, or 0 if it has to be tried again. */
-static inline uint32_t access(struct core *core, uint32_t address, uint32_t bytes, bool is_store, uint32_t *value);
+static inline uint32_t access(struct core *core, uint32_t address, uint32_t bytes, bool is_store,
+                              uint32_t *value);
 static void fail(const char *fault);
 
 static uint32_t unknown(void)
@@ -63,7 +64,8 @@ static inline uint32_t multiply_or_divide(uint32_t funct3, uint32_t a, uint32_t 
     }
 }
 
-static inline uint32_t register_operation(uint32_t funct7, uint32_t funct3, uint32_t a, uint32_t b, uint32_t *cycles)
+static inline uint32_t register_operation(uint32_t funct7, uint32_t funct3, uint32_t a, uint32_t b,
+                                          uint32_t *cycles)
 {
     if (funct7 == 0x00 || funct7 == 0x20)
         return arithmetic(funct3, funct7, a, b);
@@ -74,7 +76,8 @@ static inline uint32_t register_operation(uint32_t funct7, uint32_t funct3, uint
     return unknown();
 }
 
-static inline uint32_t vector_operation(uint32_t funct7, uint32_t funct3, uint32_t a, uint32_t b, uint32_t sum)
+static inline uint32_t vector_operation(uint32_t funct7, uint32_t funct3, uint32_t a, uint32_t b,
+                                        uint32_t sum)
 {
     uint32_t largest = 0;
     if (funct3 == 1 && funct7 == 0x54) { /* pv.sdotusp.b */
@@ -97,12 +100,14 @@ static inline bool branch_taken(uint32_t funct3, uint32_t a, uint32_t b)
 
 static inline int32_t branch_offset(uint32_t word)
 {
-    return ((int32_t)word >> 31) * 4096 | (word >> 7 & 1) << 11 | (word >> 25 & 63) << 5 | (word >> 8 & 15) << 1;
+    return ((int32_t)word >> 31) * 4096 | (word >> 7 & 1) << 11 | (word >> 25 & 63) << 5 |
+           (word >> 8 & 15) << 1;
 }
 
 static inline int32_t jump_offset(uint32_t word)
 {
-    return ((int32_t)word >> 31) * 1048576 | (word & 0xFF000) | (word >> 20 & 1) << 11 | (word >> 21 & 1023) << 1;
+    return ((int32_t)word >> 31) * 1048576 | (word & 0xFF000) | (word >> 20 & 1) << 11 |
+           (word >> 21 & 1023) << 1;
 }
 
 static inline uint32_t after_hardware_loops(struct core *core)
@@ -114,8 +119,19 @@ static inline uint32_t after_hardware_loops(struct core *core)
 }
 
 enum opcode {
-    LOAD = 0x03, LOAD_AND_STEP = 0x0B, IMMEDIATE = 0x13, ADD_TO_PC = 0x17, STORE = 0x23, STORE_AND_STEP = 0x2B,
-    REGISTER = 0x33, UPPER = 0x37, VECTOR = 0x57, BRANCH = 0x63, JUMP_TO_REGISTER = 0x67, JUMP = 0x6F, LOOP = 0x7B,
+    LOAD = 0x03,
+    LOAD_AND_STEP = 0x0B,
+    IMMEDIATE = 0x13,
+    ADD_TO_PC = 0x17,
+    STORE = 0x23,
+    STORE_AND_STEP = 0x2B,
+    REGISTER = 0x33,
+    UPPER = 0x37,
+    VECTOR = 0x57,
+    BRANCH = 0x63,
+    JUMP_TO_REGISTER = 0x67,
+    JUMP = 0x6F,
+    LOOP = 0x7B,
 };
 
 static inline bool is_mac(uint32_t word)
@@ -127,8 +143,14 @@ static inline uint32_t registers_read(uint32_t word)
 {
     uint32_t first = 1u << (word >> 15 & 31), second = 1u << (word >> 20 & 31);
     switch (word & 0x7F) {
-    case UPPER: case ADD_TO_PC: case JUMP: return 0;
-    case LOAD: case LOAD_AND_STEP: case IMMEDIATE: case JUMP_TO_REGISTER: case LOOP: return first;
+    case UPPER:
+    case ADD_TO_PC:
+    case JUMP: return 0;
+    case LOAD:
+    case LOAD_AND_STEP:
+    case IMMEDIATE:
+    case JUMP_TO_REGISTER:
+    case LOOP: return first;
     default: return first | second | (uint32_t)((word & 0x7F) == VECTOR || is_mac(word)) << (word >> 7 & 31);
     }
 }

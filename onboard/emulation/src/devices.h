@@ -13,13 +13,13 @@
 #define STACK_TOP(core) (L1_START + MASTER_STACK_BYTES + (core) * WORKER_STACK_BYTES)
 
 enum device {
-    DEVICE_STEP,     /* what to run */
-    DEVICE_EXIT,     /* takes the answer, and ends the run */
-    DEVICE_ALONE,    /* set when one core does every core's share */
+    DEVICE_STEP,  /* what to run */
+    DEVICE_EXIT,  /* takes the answer, and ends the run */
+    DEVICE_ALONE, /* set when one core does every core's share */
     DEVICE_CORE,
     DEVICE_ARGUMENT,
-    DEVICE_FORK,     /* takes a function, and starts the other cores on it */
-    DEVICE_JOIN,     /* a write waits for them */
+    DEVICE_FORK, /* takes a function, and starts the other cores on it */
+    DEVICE_JOIN, /* a write waits for them */
     DEVICE_DMA_TO,
     DEVICE_DMA_FROM,
     DEVICE_DMA_BYTES,

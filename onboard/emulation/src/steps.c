@@ -1,4 +1,5 @@
-/* Runs inference a step at a time, so that each layer can be checked and timed. Not part of the deck's app. */
+/* Runs inference a step at a time, so that each layer can be checked and timed. Not part of the deck's app.
+ */
 #include "engine.h"
 
 /* As in machine.py. A step from 0 up is that layer. */
@@ -14,25 +15,13 @@ uintptr_t run_step(int32_t step)
     case OPEN:
         engine.frame = platform_take_l2(model.frame_rows * model.frame_columns);
         return engine.frame && engine_open(&engine);
-    case FRAME:
-        return (uintptr_t)engine.frame;
-    case ARENA:
-        return (uintptr_t)engine.arena;
-    case FINDINGS:
-        return (uintptr_t)&findings;
-    case LEVELS:
-        prepare_levels(&engine);
-        return 0;
-    case GATE:
-        return read_gate(&engine);
-    case BOXES:
-        find_boxes(&engine);
-        return 0;
-    case DETECT:
-        detect(&engine);
-        return 0;
-    default:
-        run_layer(&engine, &model.layers[step]);
-        return 0;
+    case FRAME: return (uintptr_t)engine.frame;
+    case ARENA: return (uintptr_t)engine.arena;
+    case FINDINGS: return (uintptr_t)&findings;
+    case LEVELS: prepare_levels(&engine); return 0;
+    case GATE: return read_gate(&engine);
+    case BOXES: find_boxes(&engine); return 0;
+    case DETECT: detect(&engine); return 0;
+    default: run_layer(&engine, &model.layers[step]); return 0;
     }
 }

@@ -41,7 +41,8 @@ static struct slot *oldest(enum slot_state state)
 {
     struct slot *found = NULL;
     for (struct slot *slot = slots; slot < slots + SLOTS; slot++)
-        if (slot->state == state && (!found || (int32_t)(slot->frame.capture.number - found->frame.capture.number) < 0))
+        if (slot->state == state &&
+            (!found || (int32_t)(slot->frame.capture.number - found->frame.capture.number) < 0))
             found = slot;
     __asm__ volatile("" ::: "memory");
     return found;

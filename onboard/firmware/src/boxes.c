@@ -53,11 +53,12 @@ static struct box decode(const uint8_t *arena, struct candidate candidate)
 {
     const struct head *head = &model.heads[candidate.head];
     uint32_t anchor = candidate.channel / model.box_classes, row = candidate.cell / head->columns;
-    const uint8_t *shape = arena + head->shapes.arena_offset + candidate.cell * head->shapes.pixel_bytes + 4 * anchor;
+    const uint8_t *shape =
+        arena + head->shapes.arena_offset + candidate.cell * head->shapes.pixel_bytes + 4 * anchor;
     struct box box = {.score = candidate.score, .label = candidate.channel - anchor * model.box_classes};
 
-    decode_axis(head, shape, candidate.cell - row * head->columns, head->anchors[2 * anchor], model.frame_columns,
-                &box.x0, &box.x1);
+    decode_axis(head, shape, candidate.cell - row * head->columns, head->anchors[2 * anchor],
+                model.frame_columns, &box.x0, &box.x1);
     decode_axis(head, shape + 1, row, head->anchors[2 * anchor + 1], model.frame_rows, &box.y0, &box.y1);
     return box;
 }

@@ -49,7 +49,8 @@ static void start_fetching(const struct engine *engine, const struct tile_job *j
 {
     for (uint32_t index = 0; index < job->layer->source_count; index++) {
         const struct source *source = &job->layer->sources[index];
-        const uint8_t *tensor = source->arena_offset == IN_FRAME ? engine->frame : engine->arena + source->arena_offset;
+        const uint8_t *tensor =
+            source->arena_offset == IN_FRAME ? engine->frame : engine->arena + source->arena_offset;
         uint32_t first = rows.first >> source->upsampling_shift;
         uint32_t count = ((rows.end - 1) >> source->upsampling_shift) - first + 1;
         if (index >= SOURCE_SLOTS)
@@ -70,7 +71,8 @@ static void list_windows_share(void *argument)
     const struct tile_job *job = argument;
     const struct layer *layer = job->layer;
     uint16_t *offsets = (uint16_t *)(job->scratch + layer->window_offsets_at);
-    int32_t rows = lesser((layer->tile_rows - 1) * layer->pool.row_step + layer->pool.rows, layer->convolved.rows);
+    int32_t rows =
+        lesser((layer->tile_rows - 1) * layer->pool.row_step + layer->pool.rows, layer->convolved.rows);
     int32_t columns = layer->convolved.columns, column = platform_core();
     uint32_t column_bytes = layer->conv.column_step * layer->input.pixel_bytes;
 
@@ -103,7 +105,8 @@ static void gather_source(const struct tile_job *job, const struct source *sourc
         if (source->table_at == NO_TABLE)
             kernel_copy(&copy);
         else
-            kernel_copy_through_table(&copy, source->table_at == LEVEL_TABLE ? job->levels : job->scratch + source->table_at);
+            kernel_copy_through_table(
+                &copy, source->table_at == LEVEL_TABLE ? job->levels : job->scratch + source->table_at);
     }
 }
 
@@ -160,7 +163,8 @@ static void convolve_share(void *argument)
     for (block -= group * group_blocks; left > 0; left -= conv.blocks, group++, block = 0) {
         conv.blocks = lesser(left, group_blocks - block);
         conv.window_offsets = (const uint16_t *)(job->scratch + layer->window_offsets_at) + BLOCK * block;
-        conv.filter_group = job->scratch + group * FILTER_GROUP_BYTES(conv.window_rows * conv.window_row_words);
+        conv.filter_group =
+            job->scratch + group * FILTER_GROUP_BYTES(conv.window_rows * conv.window_row_words);
         conv.output = output + BLOCK * (block * conv.output_pixel_bytes + group);
         kernel_conv(&conv);
     }
@@ -184,13 +188,15 @@ static void pool_share(void *argument)
     const struct tile_job *job = argument;
     const struct layer *layer = job->layer;
     const struct window window = layer->pool;
-    int32_t pixel_bytes = layer->output.pixel_bytes, columns = layer->output.columns, column = platform_core();
+    int32_t pixel_bytes = layer->output.pixel_bytes, columns = layer->output.columns,
+            column = platform_core();
     int32_t row_bytes = layer->convolved.columns * pixel_bytes;
     uint8_t *to = job->output;
 
     for (int32_t row = job->tile.output.first; row < job->tile.output.end; row++) {
         struct rows rows = clipped(rows_under((struct rows){row, row + 1}, &window), layer->convolved.rows);
-        const uint8_t *from = job->scratch + layer->convolved_at + (rows.first - job->tile.convolved.first) * row_bytes;
+        const uint8_t *from =
+            job->scratch + layer->convolved_at + (rows.first - job->tile.convolved.first) * row_bytes;
         for (; column < columns; column += CLUSTER_CORES) {
             int32_t start = column * window.column_step - window.left_pad;
             int32_t first = greater(start, 0), end = lesser(start + window.columns, layer->convolved.columns);
@@ -226,7 +232,8 @@ void run_layer(const struct engine *engine, const struct layer *description)
 {
     struct workspace *workspace = engine->workspace;
     const struct layer *layer = &workspace->layer;
-    struct tile_job job = {.layer = layer, .scratch = (uint8_t *)workspace->scratch, .levels = workspace->levels};
+    struct tile_job job = {
+        .layer = layer, .scratch = (uint8_t *)workspace->scratch, .levels = workspace->levels};
     uint32_t tiles = 0;
 
     begin_layer(engine, &job, description);

@@ -8,8 +8,8 @@
 #define MAX_SOURCES 8
 #define MAX_BOXES 32
 
-#define IN_FRAME (-1)   /* as an arena offset: the camera's frame */
-#define NO_TABLE (-1)   /* as a table's offset */
+#define IN_FRAME (-1)    /* as an arena offset: the camera's frame */
+#define NO_TABLE (-1)    /* as a table's offset */
 #define LEVEL_TABLE (-2) /* as a table's offset: the table that evens out this frame's exposure */
 
 /* Some channels of a tensor. Slices, joins, upsampling and byte-wise functions are no layers of their own:
@@ -34,7 +34,8 @@ struct shape {
 
 enum pooling { NO_POOLING, MAX_POOLING, MEAN_POOLING };
 
-/* Gather, then convolve, then pool, for one tile of output rows at a time. Either of the last two may be absent. */
+/* Gather, then convolve, then pool, for one tile of output rows at a time. Either of the last two may be
+ * absent. */
 struct layer {
     struct shape input, convolved, output;
     struct window conv, pool;
@@ -42,7 +43,8 @@ struct layer {
     uint32_t pooling;
     int32_t mean_multiplier, mean_zero, mean_offset; /* (sum - zero) * multiplier >> 24, rounded, + offset */
     int32_t tile_rows;
-    uint32_t constants_offset, constants_bytes; /* filters, then tables: copied to the start of scratch memory */
+    uint32_t constants_offset,
+        constants_bytes; /* filters, then tables: copied to the start of scratch memory */
     uint32_t output_offset;
     uint32_t gathered_row_bytes, gathered_at, window_offsets_at, convolved_at, output_at[2];
     uint32_t source_count;

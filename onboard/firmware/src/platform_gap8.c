@@ -214,7 +214,8 @@ static void start(void)
 int main(void)
 {
     pi_bsp_init();
-    /* Setting a clock does not check the voltage, so the voltage goes first. Bitcraze's apps use this call too. */
+    /* Setting a clock does not check the voltage, so the voltage goes first. Bitcraze's apps use this call
+     * too. */
     __pi_pmu_voltage_set(PI_PMU_DOMAIN_FC, CORE_MILLIVOLTS);
     pi_freq_set(PI_FREQ_DOMAIN_FC, CONTROLLER_HZ);
     return pmsis_kickoff((void *)start);

@@ -9,7 +9,8 @@ enum { FLAG_CRACK = 1, FLAG_IMAGE_FOLLOWS = 2 };
 
 #define LE16(value) (uint8_t)(value), (uint8_t)((value) >> 8)
 #define LE32(value) LE16(value), LE16((value) >> 16)
-#define SEND_RECORD(...) platform_send(NODE_HOST, CHANNEL_APP, (uint8_t[RECORD_BYTES]){__VA_ARGS__}, RECORD_BYTES)
+#define SEND_RECORD(...) \
+    platform_send(NODE_HOST, CHANNEL_APP, (uint8_t[RECORD_BYTES]){__VA_ARGS__}, RECORD_BYTES)
 
 bool wire_send_packet(const struct frame *frame, bool with_image, uint32_t index)
 {
@@ -32,7 +33,8 @@ bool wire_send_packet(const struct frame *frame, bool with_image, uint32_t index
         SEND_RECORD(RECORD_IMAGE, LE16(model.frame_columns), LE16(model.frame_rows), 1, 0, LE32(image_bytes));
     } else {
         uint32_t sent = (index - header_index - 1) * PACKET_MAX_BYTES;
-        platform_send(NODE_HOST, CHANNEL_APP, frame->pixels + sent, lesser(image_bytes - sent, PACKET_MAX_BYTES));
+        platform_send(NODE_HOST, CHANNEL_APP, frame->pixels + sent,
+                      lesser(image_bytes - sent, PACKET_MAX_BYTES));
         return sent + PACKET_MAX_BYTES < image_bytes;
     }
     return with_image || index + 1 < header_index;

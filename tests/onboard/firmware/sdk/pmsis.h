@@ -9,15 +9,24 @@ typedef enum { PI_PMU_DOMAIN_FC } pi_pmu_domain_e;
 typedef enum { PI_CL_DMA_DIR_LOC2EXT, PI_CL_DMA_DIR_EXT2LOC } pi_cl_dma_dir_e;
 enum { PI_PERF_CYCLES = 16, PI_GPIO_OUTPUT = 1 };
 
-struct pi_device { void *config; };
-struct pi_cluster_conf { int id; };
+struct pi_device {
+    void *config;
+};
+struct pi_cluster_conf {
+    int id;
+};
 struct pi_cluster_task {
     void (*entry)(void *);
     void *arg, *stacks;
     uint32_t stack_size, slave_stack_size;
 };
-typedef struct { void (*callback)(void *); void *arg; } pi_task_t;
-typedef struct { uint32_t to, from, size; } pi_cl_dma_cmd_t;
+typedef struct {
+    void (*callback)(void *);
+    void *arg;
+} pi_task_t;
+typedef struct {
+    uint32_t to, from, size;
+} pi_cl_dma_cmd_t;
 
 int pmsis_kickoff(void *entry);
 int32_t pi_freq_set(pi_freq_domain_e domain, uint32_t hz);
@@ -44,7 +53,7 @@ void pi_perf_stop(void);
 unsigned int pi_perf_read(int id);
 
 enum { pdPASS = 1, tskIDLE_PRIORITY = 0, portTICK_PERIOD_MS = 1 };
-long xTaskCreate(void (*body)(void *), const char *name, uint32_t stack_words, void *arg, unsigned long priority,
-                 void **handle);
+long xTaskCreate(void (*body)(void *), const char *name, uint32_t stack_words, void *arg,
+                 unsigned long priority, void **handle);
 uint32_t xTaskGetTickCount(void);
 void vTaskDelay(uint32_t ticks);

@@ -3,7 +3,9 @@
 #include "pmsis.h"
 
 typedef enum { PI_CAMERA_CMD_START, PI_CAMERA_CMD_STOP } pi_camera_cmd_e;
-struct pi_himax_conf { enum { PI_CAMERA_QVGA } format; };
+struct pi_himax_conf {
+    enum { PI_CAMERA_QVGA } format;
+};
 
 void pi_himax_conf_init(struct pi_himax_conf *conf);
 int32_t pi_camera_open(struct pi_device *device);
