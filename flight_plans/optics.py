@@ -16,8 +16,8 @@ WOBBLE_RAD = math.radians(2)
 BLUR_HEADROOM = 0.88  # draughts and position error make the vehicle a little faster or nearer at times
 WORST_GAP_FRAMES = 3.5  # the longest wait for a frame on a real deck, in median intervals
 
-# Measured on simulated flights: the width, in pixels, from which cracks are found. See docs/figures.md.
-NARROWEST_CRACK_PX = 0.6
+# On generated concrete, maps find nearly every crack from 0.35 px wide. Real walls are rougher.
+NARROWEST_CRACK_PX = 0.4
 FURTHEST_CHOSEN_M = 0.6  # a standoff that we choose; further out, the figure above is untested
 
 
