@@ -91,7 +91,7 @@ def _truth(wall: ConcreteWall, wall_from_camera: Floats) -> tuple[Floats, Floats
 
 
 def noisy_truth(shots: list[Shot], seed: int) -> list[Floats]:
-    """A stand-in detector's rows: edges off by 2 px and 4%, one crack in ten missed, a false box in ten frames."""
+    """A detector's rows: edges off by 2 px and 4%, a tenth missed, and a false box in every tenth frame."""
     rng, found = np.random.default_rng(seed), []
     for shot in shots:
         boxes = shot.boxes[~shot.slivers & (rng.random(len(shot.boxes)) > 0.1)]

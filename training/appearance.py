@@ -6,6 +6,7 @@ other box is not.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,19 +15,23 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from crackfly_base.errors import CrackflyError
+from crackfly_base.files import refuse_to_overwrite
 from crackfly_base.progress import Progress, no_progress
 from onboard.inference.card import ModelCard
 from onboard.inference.levels import fit as resized
 from training.data.camera import deck_levels, photograph
+from training.data.datasets import read_dataset
 from training.data.example import Example
+from training.data.split import split
 from training.data.views import chance, uniform
-from training.loop import Check, Schedule, best_device, fit
+from training.export import export_float
+from training.loop import Schedule, best_device, fit
 from training.networks.embedder import EmbeddingNet
 
 CARD = ModelCard("embedder", "embedder", input_size=(48, 48))
 MARGIN = 0.4  # in cosine distance
 THINGS_PER_BATCH = 48
-MIN_BOXES = 8
+MIN_BOXES = 4
 CONTEXT = 1.5  # a patch is this many times its box, so that a view can overshoot as a detector does
 _PATCH_PX = 96
 
@@ -39,7 +44,9 @@ def cut_patches(examples: Iterable[Example]) -> Tensor:
             patch = cv2.getRectSubPix(example.grey, size.tolist(), ((box[:2] + box[2:]) / 2 - 0.5).tolist())
             patches.append(resized(patch, (_PATCH_PX, _PATCH_PX)))
     if len(patches) < MIN_BOXES:
-        raise CrackflyError(f"An embedder learns from labelled boxes, and needs {MIN_BOXES} at least.")
+        raise CrackflyError(
+            f"An embedder learns from boxes, polygons or masks: {5 * MIN_BOXES} or more. Add some."
+        )
     return torch.from_numpy(np.stack(patches))[:, None]
 
 
@@ -91,15 +98,19 @@ def twin_accuracy(network: nn.Module, pairs: Pairs, batches: int = 10) -> float:
 
 
 def train_embedder(
-    training: Iterable[Example],
-    validation: Iterable[Example],
-    schedule: Schedule,
-    progress: Progress = no_progress,
-) -> tuple[nn.Module, list[Check]]:
-    device = best_device()
-    network = EmbeddingNet(CARD).to(device)
-    seen, unseen = (Pairs(cut_patches(examples).to(device)) for examples in (training, validation))
-    history = fit(
-        TripletLoss(network), seen, schedule, score=lambda: twin_accuracy(network, unseen), progress=progress
+    data: Path, folder: Path, steps: int, seed: int = 0, progress: Progress = no_progress
+) -> tuple[Path, float]:
+    """Gives the model, and its twin accuracy on the validation images."""
+    refuse_to_overwrite(folder)
+    dataset, device = split(read_dataset(data), seed), best_device()
+    seen, unseen = (
+        Pairs(
+            cut_patches(dataset.load(record) for record in dataset.records if record.part == part).to(device)
+        )
+        for part in ("train", "val")
     )
-    return network, history
+    torch.manual_seed(seed)
+    network, path = EmbeddingNet(CARD).to(device), folder / "embedder.onnx"
+    fit(TripletLoss(network), seen, Schedule(steps), progress=progress)
+    export_float(network, CARD, path)
+    return path, twin_accuracy(network, unseen)

@@ -29,7 +29,8 @@ CALIBRATION_QUANTILE = 0.9
 _KEEP_THEIR_SCALE = {"Concat", "MaxPool", "GlobalMaxPool", "Resize", "Slice", "Flatten"}
 
 
-def export_float(network: nn.Module, card: ModelCard, path: Path, **other_inputs: torch.Tensor) -> None:
+def export_float(network: nn.Module, card: ModelCard, path: Path, **inputs: torch.Tensor) -> None:
+    inputs = inputs or {"image": torch.zeros(1, 1, *card.input_size[::-1])}
     outputs = ["logits"]
     if card.task == "detector":
         outputs = [f"{kind}{stride}" for stride in card.strides for kind in ("boxes", "scores")]
@@ -40,9 +41,9 @@ def export_float(network: nn.Module, card: ModelCard, path: Path, **other_inputs
     with _quiet():
         torch.onnx.export(
             copy.deepcopy(network).cpu().eval(),
-            (torch.zeros(1, 1, *card.input_size[::-1]), *other_inputs.values()),
+            tuple(inputs.values()),
             content,  # type: ignore[arg-type]
-            input_names=["image", *other_inputs],
+            input_names=list(inputs),
             output_names=outputs,
             dynamic_axes=free_sides if card.task == "segmenter" else None,
             opset_version=17,

@@ -5,13 +5,17 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import JsonFlag, print_json, print_table, progress_bar, warn
+from groundstation.cli.terminal import (
+    ClassifierFile,
+    DetectorFile,
+    JsonFlag,
+    print_json,
+    print_table,
+    progress_bar,
+    warn,
+)
 
 commands = typer.Typer()
-
-Model = Annotated[
-    Path | None, typer.Option(metavar="ONNX", help="Your own model, in place of the shipped one.")
-]
 
 
 @commands.command(rich_help_panel="Models")
@@ -32,9 +36,9 @@ def track(
     moving: Annotated[
         bool, typer.Option("--moving", help="The things move by themselves, as cracks do not.")
     ] = False,
-    classifier: Model = None,
-    detector: Model = None,
-    embedder: Model = None,
+    classifier: ClassifierFile = None,
+    detector: DetectorFile = None,
+    embedder: Annotated[Path | None, typer.Option(metavar="ONNX", help="Your own embedder.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Follow cracks from frame to frame, and give each one id."""
@@ -63,3 +67,23 @@ def track(
     print(f"Ids: {len(rows)}. Frames: {len(tracked.frames)}.")
     for path in filter(None, (video, mot)):
         print(f"Wrote {path}")
+
+
+@commands.command(rich_help_panel="Models")
+def train_embedder(
+    data: Annotated[Path, typer.Argument(help="Images with YOLO, VOC or COCO labels, or masks.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder for the model.")],
+    steps: Annotated[int, typer.Option(min=1, help="Batches to learn from.")] = 1000,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="Of the split and the training.")] = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Teach the tracker to tell your own kind of thing apart."""
+    from training import appearance
+
+    with progress_bar() as progress:
+        model, accuracy = appearance.train_embedder(data, output, steps, seed, progress)
+    if as_json:
+        print_json({"model": str(model), "twin_accuracy": accuracy})
+    else:
+        print(f"{accuracy:.1%} of unseen boxes are matched with their own second view.")
+        print(f"Use it with: crackfly track --embedder {model}")

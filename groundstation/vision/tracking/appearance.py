@@ -18,11 +18,12 @@ class Embedder(Model):
 
     def __call__(self, grey: Grey, boxes: Floats) -> list[Floats]:
         size = self.card.input_size
-        return [self.run(network_input(_crop(grey, box, size), size))[0][0] for box in boxes]
+        return [self.run(crop_input(grey, box, size))[0][0] for box in boxes]
 
 
-def _crop(grey: Grey, box: Floats, size: tuple[int, int]) -> Grey:
+def crop_input(grey: Grey, box: Floats, size: tuple[int, int]) -> Floats:
+    """The inside of a box, as a network takes it."""
     left, top = np.minimum(box[:2], np.subtract(grey.shape[::-1], 1)).astype(int)
     crop = grey[top : max(int(box[3]), top) + 1, left : max(int(box[2]), left) + 1]
     # Averaging down from twice the size keeps thin lines, at a fraction of the cost of doing so in one step.
-    return cv2.resize(cv2.resize(crop, (2 * size[0], 2 * size[1])), size, interpolation=cv2.INTER_AREA)
+    return network_input(cv2.resize(crop, (2 * size[0], 2 * size[1])), size)

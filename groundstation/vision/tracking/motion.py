@@ -1,4 +1,4 @@
-"""How the camera moved: from frame to frame by the pictures, and over the wall by the pose if there is one."""
+"""How the camera moved: between frames by the pictures, and over the wall by the pose, if there is one."""
 
 import math
 

@@ -18,14 +18,13 @@ SMALLEST_WIDTH_PX = 640  # smaller frames are enlarged, so that ids can be read
 
 
 def mot_text(frames: Sequence[Sequence[Sighting]]) -> str:
-    """Frame, id, left, top, width, height, score, and no place in the world. Frames and pixels count from 1."""
+    """Frame, id, left, top, width, height, score, and no place in the world. All count from 1."""
     lines = []
     for number, found in enumerate(frames, 1):
         for one in found:
             x0, y0, x1, y1 = one.box
-            lines.append(
-                f"{number},{one.id},{x0 + 1:.2f},{y0 + 1:.2f},{x1 - x0:.2f},{y1 - y0:.2f},{one.score:.3f},-1,-1,-1\n"
-            )
+            place = ",".join(f"{side:.2f}" for side in (x0 + 1, y0 + 1, x1 - x0, y1 - y0))
+            lines.append(f"{number},{one.id},{place},{one.score:.3f},-1,-1,-1\n")
     return "".join(lines)
 
 
