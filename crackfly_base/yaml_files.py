@@ -45,6 +45,7 @@ def read_yaml(path: Path) -> dict[Any, Any]:
 
 
 def parse_yaml(content: bytes, source: Path) -> dict[Any, Any]:
+    content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # pasted from web pages and documents
     try:
         _check_structure(yaml.compose(content, yaml.SafeLoader), source)
         values = yaml.safe_load(content)

@@ -80,3 +80,7 @@ PIECES = [
 def test_nonsense_gives_a_message_and_never_a_crash(pieces):
     with contextlib.suppress(CrackflyError):
         assert isinstance(parse_yaml(("a: " + "".join(pieces)).encode(), Path("x")), dict)
+
+
+def test_a_pasted_no_break_space_is_a_space():
+    assert load("shelf_height:\N{NO-BREAK SPACE}2".encode()).shelf_height == 2
