@@ -12,6 +12,7 @@ from groundstation.mapping.severity import DEFAULT_SCHEME, find_scheme
 from groundstation.reports.export import name_of_format, publish, write_export
 from groundstation.review.edits import read_edits
 from groundstation.review.session import FOUND_NAME, Review
+from groundstation.vision.naming.findings import name_findings
 
 
 def map_inspection(
@@ -21,6 +22,7 @@ def map_inspection(
     segmenter: Path | None = None,
     classifier: Path | None = None,
     detector: Path | None = None,
+    namer: Path | None = None,
     progress: Progress = no_progress,
 ) -> SavedMap:
     """Rebuilds `map/`, with the user's review applied. The width scheme stays as it was unless given."""
@@ -29,13 +31,22 @@ def map_inspection(
     scheme = scheme or _previous_scheme(inspection)
     find_scheme(scheme)
     read_edits(inspection)  # a damaged review should stop us before the old map is touched
+    if namer:
+        from groundstation.vision.naming.namer import Namer
+
+        Namer(namer)  # and so should a file that is no namer
     found = survey(
         inspection, progress=progress, segmenter=segmenter, classifier=classifier, detector=detector
     )
     found.severity_scheme = scheme
-    write_register(inspection / "map" / FOUND_NAME, found)
-    saved = Review(inspection, found).saved_map
-    publish(saved)
+    try:
+        if namer:
+            kinds = name_findings(SavedMap(inspection, found), namer, progress)
+            found.cracks = [crack.model_copy(update={"kind": kinds[crack.id]}) for crack in found.cracks]
+    finally:  # the layers are already the new ones, so the register must follow even if naming is cancelled
+        write_register(inspection / "map" / FOUND_NAME, found)
+        saved = Review(inspection, found).saved_map
+        publish(saved)
     return saved
 
 

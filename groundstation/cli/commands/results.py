@@ -35,6 +35,9 @@ def map_(
     segmenter: SegmenterFile = None,
     classifier: ClassifierFile = None,
     detector: DetectorFile = None,
+    namer: Annotated[
+        Path | None, typer.Option(metavar="ONNX", help="Name each finding with this model, from train-namer.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Stitch an inspection, measure its cracks, and write DIR/map/."""
@@ -48,6 +51,7 @@ def map_(
             segmenter=segmenter,
             classifier=classifier,
             detector=detector,
+            namer=namer,
             progress=progress,
         )
     register = saved.register
