@@ -1,0 +1,246 @@
+"""Flying a plan, on a vehicle or in the simulator, and watching it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFrame
+
+from flight_plans.outlook import Outlook
+from flight_plans.plan import Plan
+from groundstation.flight.safety import State
+from groundstation.flight.watching import Status
+from groundstation.mapping.live import Patch
+from groundstation.ui.look.inputs import Choice
+from groundstation.ui.look.layout import GAP, STRETCH, card, column, panel, row
+from groundstation.ui.look.widgets import Bar, Button, Note, ShortLabel, label
+from groundstation.ui.pages.fly.instruments import Instruments
+from groundstation.ui.pages.fly.live_wall import LiveWall
+from groundstation.ui.pages.fly.setup import Setup
+from groundstation.ui.pages.page import Page
+from groundstation.ui.state.flight import VEHICLE_LANE
+from groundstation.ui.state.workspace import Workspace
+from groundstation.ui.views.legend import Legend
+from groundstation.ui.views.painting import CRACK_PIXELS
+from groundstation.ui.views.sheet import HIGHLIGHT, rgb
+from groundstation.ui.work import errands, flights
+from groundstation.ui.work.jobs import Job
+
+if TYPE_CHECKING:
+    from groundstation.simulated.demo import Demo
+
+REDRAW_MS, TICKS_A_CHART = 50, 5
+SPEEDS = {"1": "1×", "4": "4×", "0": "Fastest"}
+
+
+class FlyPage(Page):
+    name, symbol, title, purpose = "Fly", "drone", "Fly", "Check the vehicle, take off, and watch"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        flight = self._flight = workspace.flight
+        self.setup, self.instruments = Setup(workspace), Instruments()
+        self.take_off = Button("Take off", flight.take_off, role="primary")
+        self.question = Note(Button("Cancel", flight.land), self.take_off)
+        middle = column(self.question, self._make_wall(), self.instruments.charts, gap=GAP)
+        self.setLayout(row(self.setup, middle, self.instruments.side, gap=GAP))
+        self._redrawing, self._ticks = QTimer(self, interval=REDRAW_MS), 0
+        self._redrawing.timeout.connect(self._redraw)
+        self.setup.check.clicked.connect(self._check)
+        self.setup.fly.clicked.connect(self._fly)
+        self.setup.folder.chosen.connect(self._take_up)
+        flight.changed.connect(self._follow)
+        flight.reported.connect(self._hear)
+        flight.ended.connect(self._conclude)
+        workspace.plan_changed.connect(self._show_plan)
+        self._follow()
+
+    def fly_demo(self, demo: "Demo | None" = None, folder: Path | None = None) -> None:
+        self.workspace.go("Fly")
+        if self.workspace.is_vehicle_free():
+            self.setup.choose("simulator")
+            self._simulate(folder, flights.fly_demo, demo or 0)
+
+    def ask_for_vehicle(self) -> None:
+        self.workspace.go("Fly")
+        self.setup.choose("vehicle")
+        self.setup.uri.setFocus()
+
+    def _make_wall(self) -> QFrame:
+        self.wall, self.heading, self._share, self._bar = (
+            LiveWall(),
+            ShortLabel(role="heading"),
+            label(role="muted"),
+            Bar(),
+        )
+        self._bar.setFixedWidth(110)
+        self._progress = panel(row(self._bar, self._share))
+        self.edit = Button("Edit the plan", lambda: self.workspace.go("Plan"), role="chip")
+        self.map_it = Button(
+            "Map what was seen", lambda: self.workspace.open_inspection(self._flight.folder), role="chip"
+        )
+        self.speed = Choice(SPEEDS, "chip")
+        self.speed.show_value("4")
+        self.speed.chosen.connect(lambda speed: self._flight.set_speed(float(speed)))
+        legend = Legend({"Plan": "accent", "Vehicle": HIGHLIGHT, "Crack pixels": rgb(CRACK_PIXELS)})
+        top = row(6, self.heading, STRETCH, self._progress, self.map_it, self.edit)
+        return card(
+            column(
+                top,
+                self.wall,
+                row(38, legend, STRETCH, self.speed),
+                gap=6,
+                margins=(8, 10, 12, 8),
+                grow=self.wall,
+            )
+        )
+
+    def _check(self) -> None:
+        setup, outlook = self.setup, self.workspace.outlook
+        if self._has_addresses(needs_deck=False) and self.workspace.is_vehicle_free():
+            job = Job(
+                "Preflight",
+                errands.check_vehicle,
+                setup.uri.address,
+                setup.deck.address or None,
+                outlook and outlook.plan.camera,
+            )
+            job.succeeded.connect(setup.show_checks)
+            setup.show_checks([])
+            self.workspace.jobs.add(job, VEHICLE_LANE)
+
+    def _fly(self) -> None:
+        space, setup = self.workspace, self.setup
+        close_ups = setup.close_ups.isChecked()
+        if not space.is_vehicle_free():
+            return
+        if space.outlook is None:
+            space.say("There is no plan that may be flown. The Plan page says why.", "warning")
+        elif setup.is_simulated:
+            self._simulate(None, flights.rehearse, space.outlook.plan, round(setup.seed.amount), close_ups)
+        elif space.wall_is_example:
+            space.say(
+                "The plan's wall is only an example. On the Plan page, measure yours, open its file, or type its corners.",
+                "warning",
+            )
+        elif self._has_addresses(needs_deck=True):
+            folder = setup.folder.path or space.new_folder("inspection")
+            job = Job(
+                "Flying",
+                flights.fly_vehicle,
+                space.outlook.plan,
+                setup.uri.address,
+                setup.deck.address,
+                folder,
+                close_ups,
+            )
+            self._start(job, folder, is_simulated=False)
+
+    def _has_addresses(self, needs_deck: bool) -> bool:
+        setup = self.setup
+        for field, whose, needed in ((setup.uri, "vehicle's", True), (setup.deck, "AI deck's", needs_deck)):
+            if needed and not field.address:
+                self.workspace.say(
+                    f"Type the {whose} address first. crackfly never searches for one.", "warning"
+                )
+                field.setFocus()
+                return False
+            field.remember()
+        self.workspace.say("")
+        return True
+
+    def _take_up(self, folder: Path) -> None:
+        """An unfinished inspection can be resumed only with its own plan."""
+        if (folder / "plan.yaml").is_file():
+            self.workspace.plan_file_wanted.emit(folder / "plan.yaml")
+            self.workspace.say(
+                f"{folder.name} holds an inspection, so its plan was opened. Fly to add what is missing.",
+                "accent",
+            )
+
+    def _simulate(self, folder: Path | None, errand: Any, *arguments: object) -> None:
+        folder = folder or self.workspace.new_folder("simulated")
+        self._start(Job("Flying", errand, *arguments, folder), folder, is_simulated=True)
+        self._flight.set_speed(float(self.speed.value))
+
+    def _start(self, job: Job, folder: Path, is_simulated: bool) -> None:
+        self.workspace.say("")
+        self.setup.show_checks([])
+        self.instruments.clear()
+        self.wall.show_plan(None)
+        self.setFocus()
+        self._redrawing.start()
+        self._flight.start(job, folder, is_simulated)
+
+    def _hear(self, news: object) -> None:
+        match news:
+            case Status():
+                self.wall.add_status(news)
+                self.instruments.add_status(news)
+            case flights.Sight():
+                self.instruments.add_sight(news)
+            case Patch():
+                self.wall.add_patch(news)
+            case str():
+                self.instruments.add_notice(news)
+            case Plan():
+                self.wall.show_plan(Outlook(news))
+            case list():
+                self.setup.show_checks(news)
+
+    def _redraw(self) -> None:
+        job, self._ticks = self._flight.job, self._ticks + 1
+        if not (job and self.isVisible()):
+            return
+        self.wall.redraw()
+        if self._ticks % TICKS_A_CHART == 0:
+            status = self._flight.status
+            is_at_work = status is None or status.state is State.INSPECTING
+            self.heading.setText(
+                job.stage or "Starting"
+                if is_at_work or not status
+                else f"{status.state.value.capitalize()}: {status.reason}"
+            )
+            self._bar.set_share(status and status.done)
+            self._share.setText(f"{status.done:.0%}" if status else "")
+            self.instruments.redraw()
+
+    def _follow(self) -> None:
+        flight = self._flight
+        self.question.say(flight.question, "warning")
+        self.setup.choices.setVisible(not flight.is_on)
+        self._progress.setVisible(flight.is_on)
+        self.speed.setVisible(flight.is_on and flight.is_simulated)
+        self.edit.setVisible(not flight.is_on)
+        self.map_it.setVisible(bool(flight.ending and not flight.ending.complete and flight.ending.frames))
+
+    def _show_plan(self) -> None:
+        outlook = self.workspace.outlook
+        if not self._flight.is_on:
+            self.wall.show_plan(outlook)
+            self.heading.setText(_summary(outlook, self.workspace.wall_is_example) if outlook else "No plan")
+
+    def _conclude(self) -> None:
+        space, flight, ending = self.workspace, self._flight, self._flight.ending
+        self._redrawing.stop()
+        self.instruments.redraw()
+        self.instruments.camera.clear("The flight is over")
+        if ending is None:
+            return self._show_plan()
+        self.heading.setText(ending.state.value.capitalize())
+        self.instruments.add_notice(ending.message)
+        if not flight.is_simulated:
+            self.setup.folder.show_path(None if ending.complete else ending.folder)
+        if not ending.complete:
+            return space.say(ending.message, "warning" if ending.state is State.LANDED else "danger")
+        if not space.is_closing:
+            space.open_inspection(ending.folder)
+        return None
+
+
+def _summary(outlook: Outlook, is_example: bool) -> str:
+    wall, facts = outlook.plan.wall, outlook.facts()
+    name = "Example wall" if is_example else wall.name or "Wall"
+    return (
+        f"{name}: {wall.width_m:.2f} × {wall.height:.2f} m from {facts['Standoff']}, {facts['Flight time']}"
+    )

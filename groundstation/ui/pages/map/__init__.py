@@ -1,0 +1,1 @@
+"""The Map page, on which a map is also reviewed."""

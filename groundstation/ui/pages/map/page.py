@@ -1,0 +1,153 @@
+"""Looking at a map, and reviewing it."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QFrame, QStackedWidget
+
+from groundstation.ui.look.layout import STRETCH, card, column, row, rule
+from groundstation.ui.look.widgets import Button, label
+from groundstation.ui.pages.map.details import Details
+from groundstation.ui.pages.map.lists import Lists
+from groundstation.ui.pages.map.reviewing import Reviewer
+from groundstation.ui.pages.map.tools import TOOLS, Tools
+from groundstation.ui.pages.map.view import LAYERS, MapView
+from groundstation.ui.pages.no_map import NoMap
+from groundstation.ui.pages.page import Page
+from groundstation.ui.state.map_shapes import box_around
+from groundstation.ui.state.workspace import Workspace
+from groundstation.ui.views.legend import WidthScale
+
+SHOWN_AT_FIRST = ("mosaic", "centrelines", "coverage", "set aside")
+
+
+class MapPage(Page):
+    name, symbol, title = "Map", "crack", "Map and review"
+    purpose = "Each judgement is saved as you make it"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        inspection = self._inspection = workspace.inspection
+        self.view, self.lists = MapView(), Lists()
+        self.reviewer = Reviewer(inspection, lambda: [row.key for row in self.lists.cracks.rows])
+        self.tools, self.details = Tools(self.view), Details(inspection, self.reviewer, self.view.setFocus)
+        side = self.splitter(
+            "map-side",
+            card(column(self.lists, margins=(1, 2, 1, 5))),
+            card(column(self.details)),
+            360,
+            upright=True,
+        )
+        side.setMinimumWidth(404)
+        self._stack = QStackedWidget()
+        self.absent = NoMap(workspace)
+        self._stack.addWidget(self.absent)
+        self._stack.addWidget(self.splitter("map", self._make_map(), side, 404))
+        self.setLayout(column(self._stack))
+        self._connect()
+        self._bind_keys()
+
+    def _make_map(self) -> QFrame:
+        reviewer, settings = self.reviewer, self.workspace.settings
+        self.merge = Button("Merge", reviewer.merge, "merge", "tool", "Join the selected cracks into one (M)")
+        self.undo = Button("", reviewer.undo, "undo", "tool", "Undo (Ctrl+Z)")
+        self.redo = Button("", reviewer.redo, "redo", "tool", "Redo (Ctrl+Shift+Z)")
+        self.again = Button(
+            "Map again", self._map_again, "again", "tool", "From the frames. Your review is kept."
+        )
+        fit = Button("", self.view.fit, "fit", "tool", "Show the whole wall (0)")
+        self.layers = {name: Button(name.capitalize(), self._show_layers, role="chip") for name in LAYERS}
+        for name, chip in self.layers.items():
+            chip.setCheckable(True)
+            chip.setChecked(bool(settings.value(f"layers/{name}", name in SHOWN_AT_FIRST, bool)))
+        self._place = label(role="small")
+        top = row(
+            self.tools, self.merge, rule(upright=True), self.undo, self.redo, STRETCH, fit, self.again, gap=4
+        )
+        advice = row(46, self.tools.advice, STRETCH, self._place, gap=0)
+        bottom = row(46, *self.layers.values(), STRETCH, WidthScale(), gap=4)
+        return card(column(top, self.view, advice, bottom, gap=5, margins=(8, 8, 12, 8), grow=self.view))
+
+    def _connect(self) -> None:
+        reviewer = self.reviewer
+        self._inspection.changed.connect(self._show_inspection)
+        self._inspection.edited.connect(self._show_shapes)
+        self.tools.picked.connect(reviewer.pick)
+        self.tools.drawn.connect(reviewer.draw)
+        self.tools.split.connect(reviewer.split)
+        self.lists.picked.connect(partial(reviewer.select, reveal=True))
+        self.lists.cracks.doubleClicked.connect(lambda: self._reveal(zoom=True))
+        self.lists.scheme.activated.connect(lambda: self._map_again(self.lists.scheme.currentData()))
+        reviewer.selected.connect(self._show_selection)
+        self.view.hovered.connect(lambda place: self._place.setText("u {:.0f}, v {:.0f} mm".format(*place)))
+
+    def _bind_keys(self) -> None:
+        reviewer = self.reviewer
+        for name, (key, _) in TOOLS.items():
+            self.bind(key, partial(self.tools.take, name))
+        for key, act in {
+            "J": partial(reviewer.step, 1),
+            "K": partial(reviewer.step, -1),
+            "A": partial(reviewer.judge, "accepted", go_on=True),
+            "R": partial(reviewer.judge, "rejected", go_on=True),
+            "U": partial(reviewer.judge, "unreviewed"),
+            "M": self.merge.click,
+            "N": self.details.note.setFocus,
+            "Z": partial(self._reveal, zoom=True),
+            "C": self.layers["centrelines"].click,
+            "0": self.view.fit,
+            "Return": self.tools.finish,
+            "Enter": self.tools.finish,
+            "Backspace": self.tools.take_back,
+            "Esc": partial(self.tools.take, "select"),
+            "Ctrl+Z": self.undo.click,
+            "Ctrl+Shift+Z": self.redo.click,
+            "Ctrl+Y": self.redo.click,
+        }.items():
+            self.bind(key, act)
+
+    def _map_again(self, scheme: str | None = None) -> None:
+        if folder := self._inspection.folder:
+            self.workspace.open_inspection(folder, map_again=True, scheme=scheme)
+
+    def _show_inspection(self) -> None:
+        self._stack.setCurrentIndex(self._inspection.shapes is not None)
+        self.reviewer.select([])
+        self.tools.take("select")
+        self._show_shapes()
+        self.view.fit()
+
+    def _show_shapes(self) -> None:
+        if shapes := self._inspection.shapes:
+            self.lists.show_shapes(shapes)
+            self.undo.setEnabled(self._inspection.can_undo)
+            self.redo.setEnabled(self._inspection.can_redo)
+            self.reviewer.select(self.reviewer.keys)
+            self._paint()
+
+    def _show_layers(self) -> None:
+        for name, chip in self.layers.items():
+            self.workspace.settings.setValue(f"layers/{name}", chip.isChecked())
+        self._paint()
+
+    def _paint(self) -> None:
+        inspection, layers = self._inspection, self._inspection.layers
+        shown = [name for name, chip in self.layers.items() if chip.isChecked()]
+        if layers and inspection.shapes:
+            self.view.show_map(layers, inspection.shapes, shown)
+            if unread := layers.unread(shown):
+                inspection.background.run(lambda: layers.read(unread), lambda _: self._paint())
+
+    def _show_selection(self, keys: list[int], reveal: bool) -> None:
+        self.view.selected = keys
+        self.view.redraw()
+        self.lists.select(keys)
+        self.details.show_selection(keys)
+        self.merge.setEnabled(len(self.reviewer.crack_ids) > 1)
+        if reveal:
+            self._reveal()
+
+    def _reveal(self, zoom: bool = False) -> None:
+        if (shapes := self._inspection.shapes) and self.reviewer.keys:
+            self.view.reveal(
+                box_around([path for key in self.reviewer.keys for path in shapes.paths_mm[key]]), zoom
+            )

@@ -1,0 +1,82 @@
+"""What a click on the map does: select, measure, draw or split."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from groundstation.mapping.register import Point
+from groundstation.ui.look.inputs import Choice
+from groundstation.ui.look.layout import row
+from groundstation.ui.look.widgets import ShortLabel, set_tip
+from groundstation.ui.pages.map.view import MapView
+
+# By name: the key, and what to do.
+TOOLS = {
+    "select": ("V", "Click a crack. Ctrl+click selects several."),
+    "ruler": ("L", "Click two places to measure between them."),
+    "draw": ("D", "Click along a missed crack, then double-click or press Enter."),
+    "split": ("S", "Click a crack where it should be parted."),
+}
+
+
+class Tools(QWidget):
+    picked = Signal(object, bool)  # a key or None, and whether it adds to the selection
+    drawn = Signal(list)
+    split = Signal(int, object)
+
+    def __init__(self, view: MapView) -> None:
+        super().__init__()
+        self._view, self._points = view, list[Point]()
+        self.choice, self.advice = (
+            Choice({name: name.capitalize() for name in TOOLS}, "tool"),
+            ShortLabel(role="small"),
+        )
+        for name, button in self.choice.buttons.items():
+            button.relabel(name.capitalize(), name)
+            set_tip(button, "Key {}. {}".format(*TOOLS[name]))
+        self.setLayout(row(self.choice))
+        self.choice.chosen.connect(self.take)
+        view.clicked.connect(self._click)
+        view.double_clicked.connect(lambda place: self.finish())
+        view.hovered.connect(self._show_line)
+        self.take("select")
+
+    def take(self, name: str) -> None:
+        self.choice.show_value(name)
+        self._points, self._view.shows_length = [], name == "ruler"
+        self.advice.setText(TOOLS[name][1])
+        self._view.viewport().setCursor(
+            Qt.CursorShape.ArrowCursor if name == "select" else Qt.CursorShape.CrossCursor
+        )
+        self._view.line_mm = []
+        self._view.redraw()
+
+    def finish(self) -> None:
+        if self.choice.value == "draw" and len(points := self._points) > 1:
+            self.take("select")
+            self.drawn.emit(points)
+
+    def take_back(self) -> None:
+        self._view.line_mm = self._points = self._points[:-1]
+        self._view.redraw()
+
+    def _click(self, place: Point, held: Qt.KeyboardModifier) -> None:
+        tool = self.choice.value
+        if tool == "select":
+            adds = held & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier)
+            self.picked.emit(self._view.key_at(place), bool(adds))
+        elif tool == "split":
+            if (key := self._view.key_at(place) or 0) > 0:
+                self.take("select")
+                self.split.emit(key, place)
+        else:
+            self._view.line_mm = self._points = [place] if self._is_measured else [*self._points, place]
+            self._view.redraw()
+
+    @property
+    def _is_measured(self) -> bool:
+        return self.choice.value == "ruler" and len(self._points) == 2
+
+    def _show_line(self, pointer: Point) -> None:
+        if self._points and not self._is_measured:
+            self._view.line_mm = [*self._points, pointer]
+            self._view.redraw()

@@ -1,0 +1,84 @@
+"""The map with its layers, the selection, and the line that a tool has in hand."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from groundstation.mapping.centrelines import distances_along
+from groundstation.mapping.register import Point
+from groundstation.ui.look.theme import colour
+from groundstation.ui.state.map_shapes import Layers, Shapes, box_around
+from groundstation.ui.views.painting import CRACK_PIXELS, Painting
+from groundstation.ui.views.sheet import HIGHLIGHT, ON_HIGHLIGHT, SELECTED, Sheet
+from groundstation.ui.views.wall_view import REACH_PX, PaintedWall
+
+LAYERS = ("mosaic", "mask", "boxes", "centrelines", "coverage", "set aside")
+TINTS = {"boxes": ((240, 228, 66), 0.35), "mask": (CRACK_PIXELS, 0.9)}
+MOST_LABELS, MANY = 60, 12
+
+
+class MapView(PaintedWall):
+    def __init__(self) -> None:
+        super().__init__("The map")
+        self._shapes: Shapes | None = None
+        self._shown: Collection[str] = ()
+        self.selected: list[int] = []
+        self.line_mm: list[Point] = []
+        self.shows_length = False
+
+    def show_map(self, layers: Layers, shapes: Shapes, shown: Collection[str]) -> None:
+        self._shapes, self._shown = shapes, shown
+        pictures = {name: pyramid for name, pyramid in layers.pyramids.copy().items() if name in shown}
+        tints = [(pictures[name], *tint) for name, tint in TINTS.items() if name in pictures]
+        self._strokes = [shapes.set_aside, shapes.rejected] if "set aside" in shown else []
+        self._strokes += [shapes.centrelines] if "centrelines" in shown else []
+        painting = Painting(pictures.get("mosaic"), 205, pictures.get("coverage"), tints, self._strokes)
+        self.show_painting(painting, shapes.register.wall_size_mm)
+
+    def key_at(self, place_mm: Point) -> int | None:
+        """Of the nearest crack, or of a line that was set aside."""
+        if self._shapes is None:
+            return None
+        found = (
+            each.nearest(place_mm, REACH_PX / self.px_per_mm)
+            for each in {*self._strokes, self._shapes.centrelines}
+        )
+        return min(filter(None, found), default=(0, None))[1]
+
+    def sketch(self, sheet: Sheet) -> None:
+        super().sketch(sheet)
+        if self._shapes:
+            self._draw_selection(sheet, self._shapes)
+            if "centrelines" in self._shown:
+                self._draw_numbers(sheet, self._shapes)
+        if self.line_mm:
+            self._draw_tool(sheet)
+
+    def _draw_selection(self, sheet: Sheet, shapes: Shapes) -> None:
+        for key in self.selected:
+            if paths_mm := shapes.paths_mm.get(key):
+                sheet.selection(
+                    shapes.cracks[key].box_mm if key > 0 else box_around(paths_mm), len(self.selected) > MANY
+                )
+        if len(self.selected) == 1 and (crack := shapes.cracks.get(self.selected[0])):
+            sheet.dots(crack.widest_at_mm, 9 + crack.width_max_mm * self.px_per_mm / 2, None, SELECTED, 2)
+
+    def _draw_numbers(self, sheet: Sheet, shapes: Shapes) -> None:
+        low_mm, high_mm = np.reshape(self.shown_mm, (2, 2))
+        places = shapes.label_places_mm
+        in_view = np.flatnonzero(((places[:, :2] > low_mm) & (places[:, :2] < high_mm)).all(axis=1))
+        for index in in_view if len(in_view) <= MOST_LABELS else ():
+            crack, (u, v, right, up) = shapes.cracks[shapes.label_ids[index]], places[index]
+            words = f"{crack.id} ✓" if crack.review == "accepted" else str(crack.id)
+            inks = (SELECTED, ON_HIGHLIGHT) if crack.id in self.selected else ("#d91c2128", "white")
+            sheet.badge(words, (u, v), *inks, (26 * right, -22 * up))
+
+    def _draw_tool(self, sheet: Sheet) -> None:
+        sheet.line(self.line_mm, colour("black", 0.6), 4)
+        sheet.line(self.line_mm, HIGHLIGHT, 2)
+        sheet.dots(self.line_mm, 3.5, HIGHLIGHT, ON_HIGHLIGHT, 1)
+        if self.shows_length and len(self.line_mm) > 1:
+            length_mm = distances_along(np.array(self.line_mm))[-1]
+            sheet.badge(
+                f"{length_mm:.1f} mm", np.mean(self.line_mm, axis=0), HIGHLIGHT, ON_HIGHLIGHT, (0, -18)
+            )

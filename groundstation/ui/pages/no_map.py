@@ -1,0 +1,46 @@
+"""What the Map and Export pages show while there is no map."""
+
+from PySide6.QtWidgets import QFrame
+
+from groundstation.ui.look.layout import column, styled
+from groundstation.ui.look.widgets import Bar, Button, EmptyState
+from groundstation.ui.state.workspace import Workspace
+
+
+class NoMap(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        inspection = self._inspection = workspace.inspection
+        self.open = Button("Open an inspection…", workspace.ask_for_inspection, "folder", "primary")
+        self.retry = Button(
+            "Map it",
+            lambda: inspection.folder and workspace.open_inspection(inspection.folder, map_again=True),
+            "again",
+        )
+        self.cancel = Button("Cancel", lambda: inspection.mapping and inspection.mapping.cancel())
+        self._bar = Bar()
+        self._bar.setFixedWidth(240)
+        self.state = EmptyState("crack", "", "", self.open, self.retry, self._bar, self.cancel)
+        styled(self, role="card").setLayout(column(self.state))
+        inspection.changed.connect(self._follow)
+        workspace.jobs.changed.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        inspection, job = self._inspection, self._inspection.mapping
+        if inspection.folder is None:
+            self.state.say("No inspection is open", "Fly one, or open a folder of frames and poses.")
+        elif inspection.is_opening:
+            self.state.say(
+                f"{'Mapping' if job else 'Opening'} {inspection.folder.name}",
+                (job and job.stage) or "Reading",
+            )
+            self._bar.set_share(job and job.done)
+        else:
+            self.state.say(
+                f"{inspection.folder.name} has no map to show", "Nothing in the folder was changed."
+            )
+        self.open.setVisible(not inspection.is_opening)
+        self.retry.setVisible(not inspection.is_opening and inspection.folder is not None)
+        self._bar.setVisible(inspection.is_opening)
+        self.cancel.setVisible(job is not None)

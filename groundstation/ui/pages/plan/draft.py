@@ -1,0 +1,54 @@
+"""The choices on the Plan page, which need not yet make a plan."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from calibration.camera import AI_DECK_CAMERA, Camera
+from crackfly_base.yaml_files import validate
+from flight_plans.base_stations import BaseStations
+from flight_plans.outlook import Outlook
+from flight_plans.plan import make_plan
+from flight_plans.settings import Settings
+from flight_plans.wall import Wall, wall_ahead
+
+EXAMPLE_WALL = wall_ahead(2.0, 1.5)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Values that were not edited stay exactly as they were read, so that a flight can be resumed."""
+
+    wall: dict[str, Any] = field(default_factory=EXAMPLE_WALL.model_dump)
+    settings: dict[str, Any] = field(default_factory=Settings().model_dump)
+    camera: Camera = AI_DECK_CAMERA
+    camera_name: str = "A typical AI deck"
+    stations: BaseStations | None = None
+    stations_name: str = "Not checked"
+    is_example: bool = True  # until the user says where the wall stands; its size alone does not
+
+    @property
+    def width_m(self) -> float:
+        return math.dist(self.wall["lower_left"][:2], self.wall["lower_right"][:2])
+
+    def with_wall(self, **changes: Any) -> Self:
+        return replace(self, wall=self.wall | changes)
+
+    def with_settings(self, **changes: Any) -> Self:
+        return replace(self, settings=self.settings | changes)
+
+    def with_width(self, width_m: float) -> Self:
+        """The right corner moves along the wall."""
+        left, right = self.wall["lower_left"], self.wall["lower_right"]
+        if self.width_m < 1e-6:
+            return self.with_wall(lower_right=(left[0], left[1] - width_m, left[2]))
+        moved = (
+            round(start + (end - start) * width_m / self.width_m, 4)
+            for start, end in zip(left, right, strict=True)
+        )
+        return self.with_wall(lower_right=tuple(moved))
+
+    def outlook(self) -> Outlook:
+        return Outlook(
+            make_plan(validate(Wall, self.wall, "The wall"), self.camera, **self.settings), self.stations
+        )

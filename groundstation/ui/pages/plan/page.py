@@ -1,0 +1,175 @@
+"""Planning a flight, and seeing what it will give while it is typed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtWidgets import QFrame
+
+from calibration.camera import Camera
+from calibration.camera_file import read_camera
+from flight_plans.base_stations import BaseStations, read_base_stations
+from flight_plans.legs import Job
+from flight_plans.plan import read_job
+from flight_plans.request import save_plan
+from flight_plans.wall import Wall, read_wall
+from groundstation.ui.look.layout import GAP, STRETCH, card, column, row, rule, scrolling
+from groundstation.ui.look.widgets import Button, Checklist, Facts, Figure, Note, grid_of, label
+from groundstation.ui.pages.page import Page
+from groundstation.ui.pages.plan.draft import Draft
+from groundstation.ui.pages.plan.form import PlanForm
+from groundstation.ui.pages.plan.measuring import MeasuringDialog
+from groundstation.ui.pages.plan.picture import NOT_SEEN, PlanPicture, Preview, preview_of
+from groundstation.ui.state.workspace import Workspace
+from groundstation.ui.views.legend import Legend
+from groundstation.ui.views.plan_marks import KEEP_OUT
+from groundstation.ui.views.sheet import rgb
+from groundstation.ui.work.jobs import Background
+
+HEADLINE = ("Flight time", "Batteries", "Coverage", "Narrowest crack")
+Content = TypeVar("Content")
+
+
+class PlanPage(Page):
+    name, symbol, title, purpose = "Plan", "plan", "Plan", "A safe path over the wall, and what it will see"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._planner = Background(self)
+        self._planner.failed.connect(workspace.complain)
+        self.measuring = MeasuringDialog(self, workspace)
+        self.measure = Button("Measure…", self.measuring.show, "ruler", tip="With the vehicle in your hand")
+        self.open_wall = Button(
+            "Open…", self._opener("Open a wall", read_wall, self._use_wall), "folder", tip="A wall.yaml"
+        )
+        self.open_camera = Button(
+            "",
+            self._opener("Open a camera", read_camera, self._use_camera),
+            "folder",
+            "quiet",
+            "Open a camera.yaml",
+        )
+        self.open_stations = Button(
+            "",
+            self._opener("Open cfclient's Lighthouse file", read_base_stations, self._use_stations),
+            "folder",
+            "quiet",
+            "Open cfclient's Lighthouse file, to check that the stations reach the flight",
+        )
+        self.form = PlanForm([self.measure, self.open_wall], self.open_camera, self.open_stations)
+        self.setLayout(
+            row(
+                card(column(self.form, margins=(1, 2, 1, 4)), 316),
+                self._make_picture(),
+                self._make_outlook(),
+                gap=GAP,
+            )
+        )
+        self.form.edited.connect(self._use)
+        self.picture.keep_out_moved.connect(self.form.move_keep_out)
+        self.measuring.measured.connect(self._use_measured)
+        workspace.camera_calibrated.connect(self._use_camera)
+        workspace.plan_file_wanted.connect(partial(self._read, read_job, self._use_job))
+        self._use(Draft())
+
+    def _make_picture(self) -> QFrame:
+        self.picture, self.refusal = PlanPicture(), Note()
+        legend = Legend(
+            {"Passes": "accent", "Frames": "accent_soft", "Not seen": rgb(NOT_SEEN), "Keep-out": KEEP_OUT}
+        )
+        fit = Button("", self.picture.fit, "fit", "quiet", "Show the whole wall (0)")
+        return card(
+            column(
+                self.refusal,
+                self.picture,
+                row(38, legend, STRETCH, fit),
+                gap=4,
+                margins=(8, 12, 12, 6),
+                grow=self.picture,
+            )
+        )
+
+    def _make_outlook(self) -> QFrame:
+        self.figures = {name: Figure(name) for name in HEADLINE}
+        self._facts, self.warnings = Facts(), Checklist()
+        self.open = Button(
+            "Open…", self._opener("Open a plan", read_job, self._use_job), "folder", tip="A plan.yaml"
+        )
+        self.save = Button(
+            "Save…", lambda: self.workspace.files.new("Save the plan", "plan.yaml", self._save), "save"
+        )
+        self.onward = Button("Go on to fly it", lambda: self.workspace.go("Fly"), "drone", "primary")
+        outlook = column(
+            label("What to expect", "heading"),
+            grid_of(self.figures.values(), 2),
+            rule(),
+            self._facts,
+            self.warnings,
+            STRETCH,
+            gap=12,
+            margins=14,
+        )
+        return card(
+            column(
+                scrolling(outlook),
+                column(row(self.open, self.save), self.onward, margins=(14, 0, 14, 14)),
+                gap=0,
+            ),
+            280,
+        )
+
+    def _use(self, draft: Draft) -> None:
+        self.form.show_draft(draft)
+        self.picture.show_draft(draft)
+        self.workspace.wall_is_example, self.workspace.outlook = draft.is_example, None
+        self.workspace.plan_changed.emit()
+        self._planner.run_latest(partial(preview_of, draft), self._show)
+
+    def _show(self, preview: Preview) -> None:
+        outlook = self.workspace.outlook = None if preview.refusal else preview.outlook
+        facts = outlook.facts() if outlook else {}
+        for name, figure in self.figures.items():
+            figure.set(facts.pop(name, None))
+        self._facts.set(facts.items())
+        self.warnings.set([("warning", "", words) for words in (outlook.warnings if outlook else ())])
+        self.refusal.say(preview.refusal, "danger")
+        self.picture.show_preview(preview)
+        for button in (self.save, self.onward):
+            button.setEnabled(outlook is not None)
+        self.workspace.plan_changed.emit()
+
+    def _opener(
+        self, title: str, read: Callable[[Path], Content], use: Callable[[Content, str], None]
+    ) -> Callable[[], None]:
+        return partial(self.workspace.files.existing, title, partial(self._read, read, use))
+
+    def _read(self, read: Callable[[Path], Content], use: Callable[[Content, str], None], path: Path) -> None:
+        self.workspace.background.run(partial(read, path), lambda content: use(content, path.name))
+
+    def _use_wall(self, wall: Wall, source: str) -> None:
+        self._use(replace(self.form.draft, wall=wall.model_dump(), is_example=False))
+
+    def _use_measured(self, wall: Wall) -> None:
+        self._use_wall(wall.model_copy(update={"name": self.form.draft.wall["name"]}), "")
+        self.workspace.say(
+            f"The wall measures {wall.width_m:.2f} × {wall.height:.2f} m. Save the plan to keep it."
+        )
+
+    def _use_camera(self, camera: Camera, source: str) -> None:
+        self._use(replace(self.form.draft, camera=camera, camera_name=source))
+
+    def _use_stations(self, stations: BaseStations, source: str) -> None:
+        self._use(replace(self.form.draft, stations=stations, stations_name=source))
+
+    def _use_job(self, job: Job, source: str) -> None:
+        parts = {"wall": job.wall.model_dump(), "settings": job.settings.model_dump(), "camera": job.camera}
+        self._use(replace(self.form.draft, **parts, camera_name=f"From {source}", is_example=False))  # type: ignore[arg-type]
+
+    def _save(self, path: Path) -> None:
+        draft, space = self.form.draft, self.workspace
+        space.background.run(
+            lambda: save_plan(draft.outlook(), path),
+            lambda picture: space.say(f"Saved {path}, and {picture.name} beside it."),
+        )

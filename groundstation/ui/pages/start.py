@@ -1,0 +1,97 @@
+"""The Start page: three ways in, and the inspections opened last."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtSvgWidgets import QSvgWidget
+from PySide6.QtWidgets import QFrame, QWidget
+
+from groundstation.ui.look.layout import GAP, STRETCH, card, clear, column, panel, row, rule
+from groundstation.ui.look.theme import HERE, current_theme, filled_in
+from groundstation.ui.look.widgets import Button, ShortLabel, Symbol, grid_of, label
+from groundstation.ui.pages.page import Page
+from groundstation.ui.state.workspace import Workspace
+
+RECENT_SHOWN = 4
+WIDEST_PX = 1040
+
+
+class StartPage(Page):
+    name, symbol, title, purpose = "Start", "start", "crackfly", "Ground station"
+
+    def __init__(
+        self, workspace: Workspace, simulate: Callable[[], None], connect: Callable[[], None]
+    ) -> None:
+        super().__init__(workspace)
+        self.simulate = Button("Fly a simulated wall", simulate, "play", "primary")
+        self.connect_drone = Button("Connect a drone", connect)
+        self.open = Button("Open an inspection…", workspace.ask_for_inspection)
+        ways = [
+            _way(
+                "play",
+                "Try it",
+                "Watch a virtual Crazyflie survey a generated wall, then review its map. It needs no hardware.",
+                self.simulate,
+            ),
+            _way(
+                "drone",
+                "Inspect a wall",
+                "Check your Crazyflie, its AI deck and the base stations, and fly a plan of your wall.",
+                self.connect_drone,
+            ),
+            _way(
+                "folder",
+                "Go back to one",
+                "Map, review and export a folder of frames and poses, from this drone or any other.",
+                self.open,
+            ),
+        ]
+        self._recent, self._picture = column(gap=0), QSvgWidget()
+        self._picture.setFixedSize(400, 176)
+        words = column(
+            STRETCH,
+            label("From a wall to a crack map", "hero"),
+            label(
+                "Plan a flight, watch it, and get the length and width of every crack in millimetres, each with the frames that it was measured in.",
+                "lead",
+                wrap=True,
+            ),
+            STRETCH,
+        )
+        recent = card(column(label("Recent inspections", "heading"), self._recent, margins=(18, 14, 12, 8)))
+        content = panel(
+            column(row(words, 60, self._picture, grow=words), 8, grid_of(ways, 3, GAP), recent, gap=GAP)
+        )
+        content.setMaximumWidth(WIDEST_PX)
+        self.setLayout(column(STRETCH, row(content), STRETCH, STRETCH, gap=0))
+
+    def restyle(self) -> None:
+        self._picture.load(filled_in(HERE / "survey.svg", current_theme()).encode())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        clear(self._recent)
+        folders = [folder for folder in self.workspace.recent if folder.is_dir()][:RECENT_SHOWN]
+        lines = [self._line(folder) for folder in folders]
+        for line in lines or [
+            panel(
+                row(label("Those that you fly or open will be listed here.", "muted"), margins=(0, 0, 0, 8))
+            )
+        ]:
+            self._recent.addWidget(line)
+
+    def _line(self, folder: Path) -> QWidget:
+        opener = Button("Open", partial(self.workspace.open_inspection, folder), role="quiet")
+        names = ShortLabel(folder.name, "strong"), ShortLabel(str(folder.parent), "muted")
+        return panel(
+            column(rule(), row(Symbol("crack"), *names, STRETCH, opener, gap=10, margins=(0, 2, 0, 2)), gap=0)
+        )
+
+
+def _way(symbol: str, heading: str, words: str, button: Button) -> QFrame:
+    advice = label(words, "muted", wrap=True)
+    advice.setAlignment(Qt.AlignmentFlag.AlignTop)
+    top = row(Symbol(symbol, "accent", 24), label(heading, "heading"), STRETCH, gap=10)
+    return card(column(top, advice, 4, row(button, STRETCH), margins=18))

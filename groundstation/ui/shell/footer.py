@@ -1,0 +1,44 @@
+"""The strip under the pages: the open inspection, and the work under way with its Cancel."""
+
+from PySide6.QtWidgets import QFrame
+
+from groundstation.ui.look.layout import STRETCH, panel, row, styled
+from groundstation.ui.look.widgets import Bar, Button, ShortLabel, label
+from groundstation.ui.state.workspace import Workspace
+from groundstation.ui.work.jobs import Job
+
+
+class Footer(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.place, self.work, self._bar = ShortLabel(role="small"), label(role="small"), Bar()
+        self._bar.setFixedWidth(160)
+        self.cancel = Button("Cancel", self._cancel, role="chip")
+        self._progress = panel(row(self.work, self._bar, self.cancel, gap=10))
+        self.setLayout(row(self.place, STRETCH, self._progress, margins=(16, 1, 12, 0)))
+        styled(self, role="footer").setFixedHeight(30)
+        workspace.jobs.changed.connect(self._follow)
+        workspace.inspection.changed.connect(self._follow)
+        self._follow()
+
+    def _listed(self) -> list[Job]:
+        """The one that is shown comes first."""
+        return sorted(
+            (job for job in self._workspace.jobs.all if job.is_listed), key=lambda job: not job.process
+        )
+
+    def _follow(self) -> None:
+        self.place.setText(str(self._workspace.inspection.folder or "No inspection is open"))
+        jobs = self._listed()
+        self._progress.setVisible(bool(jobs))
+        if jobs:
+            job, others = jobs[0], f" (and {len(jobs) - 1} more)" if len(jobs) > 1 else ""
+            stage = "Cancelling" if job.is_cancelled else job.stage
+            self.work.setText((f"{job.title}: {stage}" if stage else job.title) + others)
+            self._bar.set_share(job.done)
+            self.cancel.setEnabled(not job.is_cancelled)
+
+    def _cancel(self) -> None:
+        for job in self._listed()[:1]:
+            job.cancel()

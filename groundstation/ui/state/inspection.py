@@ -1,0 +1,132 @@
+"""The open inspection: its map, its review, and keeping `map/` in step with that."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from groundstation.actions import is_mapped
+from groundstation.review.session import Review
+from groundstation.ui.state.map_shapes import Layers, Shapes, shapes_of
+from groundstation.ui.work import errands
+from groundstation.ui.work.jobs import Background, Job, Jobs
+
+FILES_LANE = "files"
+PUBLISH_AFTER_MS = 2500
+
+Edit = Callable[[Review], int | None]
+
+
+class Inspection(QObject):
+    """Its review is touched only on the background thread. The window sees snapshots: `shapes`."""
+
+    changed = Signal()  # opening, opened, or failed to
+    closing = Signal()  # the last moment for an edit
+    edited = Signal()
+    opened = Signal(object)
+    failed = Signal(str)
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__(jobs)
+        self._jobs, self.background = jobs, Background(self)
+        self.background.failed.connect(self._fail)
+        self.background.rested.connect(jobs.changed)
+        self.folder: Path | None = None
+        self.layers: Layers | None = None
+        self.shapes: Shapes | None = None
+        self.mapping: Job | None = None
+        self.is_opening = self.can_undo = self.can_redo = False
+        self._review: Review | None = None
+        self._unpublished: set[Path] = set()
+        self._publishing = QTimer(self, singleShot=True, interval=PUBLISH_AFTER_MS)
+        self._publishing.timeout.connect(self.publish)
+
+    @property
+    def is_settled(self) -> bool:
+        return not (self.background.backlog or self._unpublished)
+
+    def open(self, folder: Path, map_again: bool = False, scheme: str | None = None) -> None:
+        self.close()
+        self.folder, self.is_opening = folder, True
+        self.changed.emit()
+
+        def go_on(has_map: bool) -> None:
+            if self.folder == folder and self.is_opening and not self.mapping:
+                self._load(folder) if has_map and not map_again else self._map(folder, scheme)
+
+        # Edits still on their way are saved first.
+        self.background.run(lambda: is_mapped(folder), go_on)
+
+    def close(self) -> None:
+        self.closing.emit()
+        mapping, self.mapping = self.mapping, None
+        if mapping:
+            mapping.cancel()
+        self.folder = self.layers = self.shapes = self._review = None
+        self.is_opening = False
+
+    def edit(self, edit: Edit, then: Callable[[int], object] | None = None) -> None:
+        """`then` is given the id of the crack that results."""
+        review, earlier = self._review, self.shapes
+        if review is None:
+            return
+
+        def done(result: tuple[int | None, Shapes, bool, bool]) -> None:
+            self._unpublished.add(review.inspection)
+            self._publishing.start()
+            if review is self._review:
+                crack_id, self.shapes, self.can_undo, self.can_redo = result
+                self.edited.emit()
+                if then and crack_id is not None:
+                    then(crack_id)
+
+        self.background.run(
+            lambda: (edit(review), shapes_of(review.register, earlier), review.can_undo, review.can_redo),
+            done,
+        )
+
+    def publish(self) -> None:
+        waiting = [job.subject for job in self._jobs.all if job.must_finish and job.process is None]
+        while self._unpublished:
+            if (folder := self._unpublished.pop()) not in waiting:
+                job = Job("Updating the reports", errands.publish, folder)
+                job.subject, job.must_finish, job.may_be_killed = folder, True, True
+                self._jobs.add(job, FILES_LANE)
+
+    def _map(self, folder: Path, scheme: str | None) -> None:
+        job = self.mapping = Job("Mapping", errands.map_folder, folder, scheme)
+        had_map = is_mapped(folder)
+
+        def go_on(has_map: bool) -> None:
+            if self.mapping is job:
+                self.mapping = None
+                self._load(folder) if has_map else self._give_up()
+
+        job.succeeded.connect(lambda _: go_on(True))
+        job.ended.connect(lambda: go_on(had_map))
+        self._jobs.add(job, FILES_LANE)
+        self.changed.emit()
+
+    def _load(self, folder: Path) -> None:
+        def read() -> tuple[Review, Layers, Shapes]:
+            review = Review(folder)
+            saved = review.saved_map
+            return review, Layers(saved), shapes_of(saved.register)
+
+        def done(result: tuple[Review, Layers, Shapes]) -> None:
+            if self.folder == folder and self.is_opening and not self.mapping:
+                self._review, self.layers, self.shapes = result
+                self.is_opening, self.can_undo, self.can_redo = False, result[0].can_undo, False
+                self.changed.emit()
+                self.opened.emit(folder)
+
+        self.background.run(read, done)
+
+    def _fail(self, message: str) -> None:
+        if self.is_opening and not self.mapping and not self.background.backlog:
+            self._give_up()
+        self.failed.emit(message)
+
+    def _give_up(self) -> None:
+        self.is_opening = False
+        self.changed.emit()

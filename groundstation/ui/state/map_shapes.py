@@ -1,0 +1,95 @@
+"""A map made ready to show. All of this is worked out off the window's thread."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from crackfly_base.arrays import Floats
+from groundstation.mapping.register import Crack, Register
+from groundstation.mapping.saved_map import SavedMap
+from groundstation.reports.palette import INK, WIDTH_STOPS_MM, Rgb, width_colour
+from groundstation.ui.views.painting import Pyramid, Strokes
+
+REJECTED: Rgb = (225, 228, 232)
+SET_ASIDE: Rgb = (0, 158, 115)
+_SHADES_MM = np.geomspace(WIDTH_STOPS_MM[0], WIDTH_STOPS_MM[-1], 24)
+_SHADES = [width_colour(width_mm) for width_mm in _SHADES_MM]
+
+
+class Layers:
+    """A map's pictures, by the names of their files. The mask and the boxes are read when first wanted."""
+
+    def __init__(self, saved: SavedMap) -> None:
+        self._saved, self.pyramids = saved, dict[str, Pyramid]()
+        self.read(["mosaic", "coverage"])
+
+    def unread(self, wanted: Iterable[str]) -> list[str]:
+        return [name for name in wanted if name in ("mask", "boxes") and name not in self.pyramids]
+
+    def read(self, names: Iterable[str]) -> None:
+        for name in names:
+            gain = 1.7 if name == "mask" else 1.0
+            self.pyramids[name] = Pyramid(self._saved.layer(name), self._saved.register.mm_per_px, gain)
+
+
+@dataclass(frozen=True)
+class Shapes:
+    register: Register
+    cracks: dict[int, Crack]  # the rejected ones too
+    paths_mm: dict[int, list[Floats]]  # by id. A line that was set aside has a negative one.
+    centrelines: Strokes
+    rejected: Strokes
+    set_aside: Strokes
+    label_ids: list[int]
+    label_places_mm: Floats  # the middle of each crack, and the direction in which its number stands off
+
+
+def shapes_of(register: Register, earlier: Shapes | None = None) -> Shapes:
+    """An edit leaves most cracks' paths as they were, and these are not converted again."""
+    cracks = {crack.id: crack for crack in (*register.cracks, *register.rejected_cracks)}
+    known = (
+        {id(crack.paths): earlier.paths_mm[key] for key, crack in earlier.cracks.items()} if earlier else {}
+    )
+    paths = {
+        key: known.get(id(crack.paths)) or list(map(_array, crack.paths)) for key, crack in cracks.items()
+    }
+    lines = {
+        -number: list(map(np.array, line.paths)) for number, line in enumerate(register.rejected_lines, 1)
+    }
+    standing = {crack.id: paths[crack.id] for crack in register.cracks}
+    widths_mm = np.concatenate([[], *(path[:, 2] for path in itertools.chain(*standing.values()))])
+    shades = np.searchsorted(np.sqrt(_SHADES_MM[1:] * _SHADES_MM[:-1]), widths_mm)
+    rejected = {crack.id: paths[crack.id] for crack in register.rejected_cracks}
+    return Shapes(
+        register,
+        cracks,
+        paths | lines,
+        Strokes(*flattened(standing), _SHADES, shades),
+        Strokes(*flattened(rejected), [INK], thickness_px=1, halo=REJECTED),
+        Strokes(*flattened(lines), [SET_ASIDE], halo=None),
+        list(standing),
+        np.reshape([label_place(branches) for branches in standing.values()], (-1, 4)),
+    )
+
+
+def flattened(paths_by_owner: dict[int, list[Floats]]) -> tuple[list[Floats], list[int]]:
+    owners = [owner for owner, paths in paths_by_owner.items() for _ in paths]
+    return list(itertools.chain(*paths_by_owner.values())), owners
+
+
+def label_place(paths_mm: list[Floats]) -> tuple[float, float, float, float]:
+    path = max(paths_mm, key=len)
+    (u, v), along = path[len(path) // 2, :2], complex(*(path[-1, :2] - path[0, :2])) or 1
+    across = 1j * along / abs(along)
+    return u, v, across.real, across.imag
+
+
+def box_around(paths_mm: list[Floats]) -> Floats:
+    places = np.vstack([path[:, :2] for path in paths_mm])
+    return np.array([places.min(axis=0), places.max(axis=0)])
+
+
+def _array(path: list[tuple[float, float, float]]) -> Floats:
+    return np.fromiter(itertools.chain.from_iterable(path), float).reshape(-1, 3)

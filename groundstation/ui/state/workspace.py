@@ -1,0 +1,75 @@
+"""What the pages share."""
+
+import itertools
+from datetime import datetime
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtWidgets import QWidget
+
+from flight_plans.outlook import Outlook
+from groundstation.ui.look.inputs import remember, remembered
+from groundstation.ui.shell.file_dialogs import FileDialogs
+from groundstation.ui.state.flight import VEHICLE_LANE, Flight
+from groundstation.ui.state.inspection import Inspection
+from groundstation.ui.work.jobs import Background, Jobs
+
+
+class Workspace(QObject):
+    said = Signal(str, str)  # a sentence and its tone
+    page_wanted = Signal(str)
+    camera_calibrated = Signal(object, str)  # and its name
+    plan_file_wanted = Signal(object)
+    plan_changed = Signal()
+
+    def __init__(self, window: QWidget, settings: QSettings, home: Path) -> None:
+        """New inspections go into `home`, unless the user says otherwise."""
+        super().__init__(window)
+        self.settings, self.home = settings, home
+        self.jobs, self.background = Jobs(self), Background(self)
+        self.flight, self.inspection = Flight(self.jobs), Inspection(self.jobs)
+        self.files = FileDialogs(window, settings, lambda: self.flight.is_on)
+        self.outlook: Outlook | None = None  # None while the Plan page holds no plan that may be flown
+        self.wall_is_example, self.is_closing = True, False
+        for source in (self.jobs, self.background, self.inspection):
+            source.failed.connect(self.complain)
+        self.inspection.opened.connect(lambda folder: remember(settings, "recent", str(folder)))
+
+    @property
+    def recent(self) -> list[Path]:
+        return [Path(entry) for entry in remembered(self.settings, "recent")]
+
+    def say(self, sentence: str, tone: str = "good") -> None:
+        self.said.emit(sentence, tone)
+
+    def complain(self, sentence: str) -> None:
+        self.say(sentence, "danger")
+
+    def go(self, page: str) -> None:
+        self.page_wanted.emit(page)
+
+    def open_inspection(self, folder: Path, map_again: bool = False, scheme: str | None = None) -> None:
+        if self.is_free_of_flight():
+            self.go("Map")
+            self.inspection.open(folder.absolute(), map_again, scheme)
+
+    def ask_for_inspection(self) -> None:
+        if self.is_free_of_flight():
+            self.files.folder("Open an inspection", self.open_inspection)
+
+    def is_free_of_flight(self) -> bool:
+        """Reading a large map could hold up the flight's buttons for a moment, so it waits."""
+        if self.flight.is_on:
+            self.say("A flight is under way. That can be done once it has landed.", "warning")
+        return not self.flight.is_on
+
+    def is_vehicle_free(self) -> bool:
+        if is_busy := self.jobs.is_busy(VEHICLE_LANE):
+            self.say("The vehicle is in use. Let that finish, or cancel it, first.", "warning")
+        return not is_busy
+
+    def new_folder(self, kind: str, parent: Path | None = None) -> Path:
+        parent = parent or self.home
+        stem = f"{kind}-{datetime.now():%Y-%m-%d-%H%M}"
+        names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
+        return next(parent / name for name in names if not (parent / name).exists())

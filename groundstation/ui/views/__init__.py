@@ -1,0 +1,1 @@
+"""Pictures that several pages show: the wall, the camera, and charts."""

@@ -1,0 +1,111 @@
+"""Small charts that only show: a quantity in time, and a crack's width along its length."""
+
+from collections import deque
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from groundstation.mapping.centrelines import distances_along
+from groundstation.mapping.register import Crack
+from groundstation.ui.look.layout import STRETCH, column, row
+from groundstation.ui.look.theme import colour
+from groundstation.ui.look.widgets import ShortLabel, label
+from groundstation.ui.views.wall_view import Axis
+
+HISTORY_S = 60.0
+SAMPLE_S = 0.25
+
+
+class Chart(pg.PlotWidget):  # type: ignore[misc]
+    def __init__(self, name: str) -> None:
+        self._axes = {"left": Axis("left", 22), "bottom": Axis("bottom", 44)}
+        super().__init__(background=None, axisItems=self._axes, enableMenu=False)
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setMinimumSize(60, 60)
+        self.plotItem.hideButtons()
+        self.plotItem.setMouseEnabled(False, False)
+        self.plotItem.layout.setContentsMargins(0, 2, 2, 0)
+        self._axes["left"].setWidth(28)
+        self._axes["bottom"].setHeight(20)
+        self.curve = pg.PlotCurveItem(antialias=True, connect="finite")
+        self.plotItem.addItem(self.curve)
+
+    def restyle(self) -> None:
+        for axis in self._axes.values():
+            axis.restyle()
+        self.curve.setPen(colour("accent"), width=1.5)
+
+
+class TimeChart(QWidget):
+    """The last minute of a quantity, under its present value. The range grows when a value leaves it."""
+
+    def __init__(
+        self, name: str, unit: str, decimals: int, usual: tuple[float, float], limit: float | None = None
+    ) -> None:
+        super().__init__()
+        self._format, self._usual = f"{{:.{decimals}f}} {unit}", usual
+        self.samples: deque[tuple[float, float]] = deque(maxlen=round(HISTORY_S / SAMPLE_S))
+        self.value, self._chart = label("–", "strong"), Chart(name)
+        self._limit = pg.InfiniteLine(limit, angle=0)
+        self._limit.setVisible(limit is not None)
+        self._chart.plotItem.addItem(self._limit)
+        self.setLayout(column(row(ShortLabel(name, "small"), STRETCH, self.value), self._chart, gap=2))
+        self.clear()
+
+    def clear(self) -> None:
+        self.samples.clear()
+        self.redraw()
+
+    def add(self, time_s: float, value: float | None) -> None:
+        if self.samples and time_s < self.samples[-1][0] - 1:  # a new sortie
+            self.samples.clear()
+        if value is not None and not (self.samples and time_s < self.samples[-1][0] + SAMPLE_S):
+            self.samples.append((time_s, value))
+
+    def redraw(self) -> None:
+        times_s, values = np.reshape(self.samples, (-1, 2)).T
+        end_s = times_s.max(initial=HISTORY_S)
+        self.value.setText(self._format.format(values[-1]) if len(values) else "–")
+        self._chart.curve.setData(times_s, values)
+        span = values.min(initial=self._usual[0]), values.max(initial=self._usual[1])
+        self._chart.plotItem.getViewBox().setRange(
+            xRange=(end_s - HISTORY_S, end_s), yRange=span, padding=0.04
+        )
+
+    def restyle(self) -> None:
+        self._limit.setPen(colour("danger"), style=Qt.PenStyle.DashLine)
+
+
+class WidthProfile(Chart):
+    """Each branch in turn, on a band as wide as the uncertainty of the mean."""
+
+    def __init__(self) -> None:
+        super().__init__("Width along the crack")
+        self._band = pg.PlotCurveItem(antialias=True, pen=None, fillLevel="enclosed")
+        self._band.setZValue(-1)
+        self.plotItem.addItem(self._band)
+
+    def show_crack(self, crack: Crack) -> None:
+        start_mm, profiles = 0.0, []
+        for path in map(np.array, crack.paths):
+            along_mm = start_mm + distances_along(path)
+            profiles += [np.column_stack([along_mm, path[:, 2]])[:: len(path) // 400 + 1], [(np.nan, np.nan)]]
+            start_mm = along_mm[-1]
+        along_mm, widths_mm = np.vstack(profiles).T
+        self.curve.setData(along_mm, widths_mm)
+        along_mm, widths_mm = along_mm[np.isfinite(along_mm)], widths_mm[np.isfinite(along_mm)]
+        above, below = (
+            widths_mm + crack.width_uncertainty_mm,
+            np.maximum(widths_mm - crack.width_uncertainty_mm, 0),
+        )
+        self._band.setData(np.append(along_mm, along_mm[::-1]), np.append(above, below[::-1]))
+        self.plotItem.getViewBox().setRange(
+            xRange=(0, max(start_mm, 1)), yRange=(0, 1.1 * above.max() + 0.01), padding=0.01
+        )
+
+    def restyle(self) -> None:
+        super().restyle()
+        self._band.setBrush(colour("accent", 0.18))

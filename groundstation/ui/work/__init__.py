@@ -1,0 +1,1 @@
+"""Work away from the thread that draws the window."""

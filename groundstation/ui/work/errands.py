@@ -1,0 +1,104 @@
+"""The actions as jobs, but for flights. Each imports what it needs, so that the window need not."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crackfly_base.errors import Cancelled
+from groundstation.ui.work.channel import CANCEL, Channel
+
+if TYPE_CHECKING:
+    from calibration.board import Board
+    from calibration.camera import Camera
+    from calibration.result import Calibration
+    from flight_plans.wall import Wall
+    from groundstation.compare.comparison import Comparison
+    from groundstation.flight.watching import Check
+
+FINISH = "finish"
+LABELS = "labels"
+SIMULATED_BOARD_SPEED = 3.0
+
+
+def map_folder(channel: Channel, inspection: Path, scheme: str | None) -> None:
+    _give_way()
+    from groundstation.actions import map_inspection
+
+    map_inspection(inspection, scheme=scheme, progress=channel.progress)
+
+
+def publish(channel: Channel, inspection: Path) -> None:
+    _give_way()
+    from groundstation.review.session import Review
+
+    Review(inspection).publish()
+
+
+def export(channel: Channel, inspection: Path, targets: dict[str, Path | str]) -> None:
+    """By format, or `LABELS`. Each is told with its path as soon as it is written."""
+    _give_way()
+    from groundstation.actions import export_map
+    from groundstation.review.labels import export_labels
+    from groundstation.review.session import Review
+
+    saved = Review(inspection).saved_map
+    for number, (kind, target) in enumerate(targets.items()):
+        channel.progress(kind.upper() if kind != LABELS else "Training labels", number / len(targets))
+        if kind == LABELS:
+            export_labels(saved, Path(target))
+        channel.tell((kind, Path(target) if kind == LABELS else export_map(saved, target)))
+
+
+def compare(channel: Channel, old: Path, new: Path) -> "Comparison":
+    _give_way()
+    from groundstation.actions import compare_inspections
+
+    return compare_inspections(old, new, channel.progress)
+
+
+def calibrate_from_images(channel: Channel, paths: list[Path], board: "Board") -> "Calibration":
+    from calibration.from_images import calibrate_images
+
+    return calibrate_images(paths, board, channel.progress)
+
+
+def calibrate_live(channel: Channel, deck: str | None, board: "Board") -> "Calibration":
+    """From the simulator if there is no deck. `FINISH` makes do with the views in hand."""
+    from calibration.session import Session
+
+    def should_stop() -> bool:
+        return FINISH in channel.heard or CANCEL in channel.heard
+
+    session = Session(board)
+    if deck is None:
+        from groundstation.simulated.calibrating import collect_simulated_views
+
+        collect_simulated_views(session, channel.tell, should_stop=should_stop, speed=SIMULATED_BOARD_SPEED)
+    else:
+        from groundstation.calibrating.live import collect_views
+
+        collect_views(session, deck, channel.tell, should_stop=should_stop)
+    channel.progress("Solving", 0.0)
+    return session.finish()
+
+
+def check_vehicle(channel: Channel, uri: str, deck: str | None, camera: "Camera | None") -> "list[Check]":
+    from groundstation.flight.preflight import doctor
+
+    return doctor(uri, deck, camera, progress=channel.progress)
+
+
+def measure_wall(channel: Channel, uri: str) -> "Wall":
+    from groundstation.flight import wall_corners
+
+    def ask(corner: str) -> None:
+        if not channel.ask(corner):
+            raise Cancelled
+
+    return wall_corners.measure_wall(uri, ask, progress=channel.progress)
+
+
+def _give_way() -> None:
+    """To the window, and to any flight."""
+    if hasattr(os, "nice"):
+        os.nice(5)
