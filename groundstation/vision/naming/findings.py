@@ -50,7 +50,10 @@ def export_examples(saved: SavedMap, folder: Path) -> int:
             (crack.kind if crack.kind != "crack" else "rejected", f"finding{crack.id}", crack.paths)
             for crack in register.rejected_cracks
         ),
-        *(("joint", f"line{number}", line.paths) for number, line in enumerate(register.rejected_lines, 1)),
+        *(
+            ("rejected", f"line{number}", line.paths)
+            for number, line in enumerate(register.rejected_lines, 1)
+        ),
     ]
     if not sorted_paths:
         raise CrackflyError(f"The map of {saved.inspection} holds no findings to take examples from.")

@@ -23,11 +23,11 @@ _FORBIDDEN = 1e3
 
 
 class Track:
-    def __init__(self, row: Floats, look: Floats, moving: bool) -> None:
+    def __init__(self, row: Floats, look: Floats, moving: bool, hits: float) -> None:
         self.filter = BoxFilter(row[:4], moving)
         self.score, self.label = float(row[4]), int(row[5])
         self.looks = deque([look], GALLERY)
-        self.hits = 1.0
+        self.hits = hits
         self.age = 0  # frames since the last match
 
     @property
@@ -42,8 +42,10 @@ class Track:
 
 
 class DeepSort:
-    def __init__(self, moving: bool = False) -> None:
-        self._moving = moving
+    def __init__(self, moving: bool = False, at_once: bool = False) -> None:
+        """`at_once` believes every box, where there will be too few frames to confirm any."""
+        self._moving, self._first_hits = moving, CONFIRMING_HITS if at_once else 1.0
+        self._hit_weight = 1.0
         self.tracks: list[Track] = []
 
     def predict(self, step: Floats, doubt_px: float, size: Floats) -> None:
@@ -65,14 +67,14 @@ class DeepSort:
             _assign(of_age, rows, strong, matched, lambda track: _joint_cost(track, rows, looks))
         _assign(self.tracks, rows, strong, matched, lambda track: _overlap_cost(track, rows))
         _assign(self.tracks, rows, strong, matched, lambda track: _joint_cost(track, rows, looks))
-        _assign(confirmed, rows, weak, matched, lambda track: _overlap_cost(track, rows))
+        _assign(self.tracks, rows, weak, matched, lambda track: _overlap_cost(track, rows))
         for track, index in matched.items():
             track.filter.update(rows[index, :4])
             track.looks.append(looks[index])
             track.score, track.age = float(rows[index, 4]), 0
             track.hits += self._hit_weight * strong[index]
         for index in sorted(set(np.flatnonzero(strong)) - set(matched.values())):
-            self.tracks.append(Track(rows[index], looks[index], self._moving))
+            self.tracks.append(Track(rows[index], looks[index], self._moving, self._first_hits))
             matched[self.tracks[-1]] = int(index)
         return matched
 

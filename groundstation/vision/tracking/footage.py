@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -63,7 +64,9 @@ class Video:
         capture = self._open()
         if not capture.grab():
             raise CrackflyError(f"{path} is neither a video nor an image, or is damaged or cut short.")
-        self._count = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 1)
+        self._count = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
+        if not 0 < self._count <= MAX_FRAMES:  # a bare stream does not say, or says anything
+            self._count = 1 + sum(1 for _ in islice(iter(capture.grab, False), MAX_FRAMES))
         rate = capture.get(cv2.CAP_PROP_FPS)
         self.frames_per_s = rate if 0 < rate <= 1000 else STILLS_PER_S
 

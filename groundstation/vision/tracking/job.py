@@ -5,36 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from crackfly_base.arrays import Floats, Grey
 from crackfly_base.errors import CrackflyError
 from crackfly_base.files import refuse_to_overwrite, write_atomically
 from crackfly_base.progress import Progress, no_progress
+from groundstation.vision.tracking.deep_sort import CONFIRMING_HITS
+from groundstation.vision.tracking.finder import Finder
 from groundstation.vision.tracking.footage import open_footage
 from groundstation.vision.tracking.hindsight import in_hindsight
 from groundstation.vision.tracking.outputs import codec_of, mot_text, write_video
 from groundstation.vision.tracking.tracker import Sighting, Tracker
-from onboard.inference.two_stage import Classifier, Detector
-
-WEAK_SHARE = 0.4  # of the detector's threshold: boxes down to this score may continue a track
-
-
-class Finder:
-    """A detector's boxes, weak ones too. Where the classifier sees nothing, all of them count as weak."""
-
-    def __init__(self, classifier: Path | None = None, detector: Path | None = None) -> None:
-        self._detector = Detector(detector)
-        # The shipped classifier knows only cracks, so it gates no other detector unasked.
-        self._gate = Classifier(classifier) if classifier or not detector else None
-        self.threshold, self.classes = self._detector.card.threshold, self._detector.card.classes
-
-    def __call__(self, grey: Grey) -> Floats:
-        rows = self._detector(grey, WEAK_SHARE * self.threshold)
-        strong = rows[:, 4] >= self.threshold
-        if self._gate and strong.any() and self._gate(grey).max() < self._gate.card.threshold:
-            rows[strong, 4] = np.nextafter(self.threshold, 0)
-        return rows
 
 
 @dataclass(frozen=True)
@@ -86,7 +65,13 @@ def track(
 ) -> Tracked:
     _check_outputs(video, mot)
     footage, find = open_footage(paths), Finder(classifier, detector)
-    tracker = Tracker(footage.camera, threshold=find.threshold, moving=moving, embedder=embedder)
+    tracker = Tracker(
+        footage.camera,
+        threshold=find.threshold,
+        moving=moving,
+        at_once=len(footage) < CONFIRMING_HITS,
+        embedder=embedder,
+    )
     files, pieces, faults = [], [], []
     for frame in footage:
         files.append(frame.file)
@@ -94,7 +79,8 @@ def track(
             faults.append(frame.fault)
         else:
             grey = frame.grey
-            tracker.update(grey, find(grey), frame.wall_from_camera)
+            found = find(grey)
+            tracker.update(grey, found.rows, frame.wall_from_camera, found.mask)
         pieces.append([] if frame.picture is None else tracker.pieces)
         progress("Tracking", min(len(files) / len(footage), 1))
     if len(faults) == len(files):

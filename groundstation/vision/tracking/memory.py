@@ -9,12 +9,12 @@ from functools import cache
 import numpy as np
 
 from crackfly_base.arrays import Array, Floats
+from groundstation.vision.tracking.motion import CameraPath
 
 MIN_SHARED_CELLS = 6
 MIN_SHARED_SHARE = 0.7
 VOTES_TO_JOIN = 2
 MAX_VOTES_AGAINST = 6
-MAX_REACH_CELLS = 9
 _ROW = 1 << 24  # a cell's key is column × _ROW + row
 _NEIGHBOURS = np.array([column * _ROW + row for column in (-1, 0, 1) for row in (-1, 0, 1)])
 
@@ -81,22 +81,21 @@ class Memory:
             identity.forget_place()
         self._extents[:] = _extent(np.empty((0, 2)))
 
-    def observe(self, identity: Identity, cells: Floats, drift_cells: float) -> None:
+    def observe(self, identity: Identity, pixels: Floats, path: CameraPath) -> None:
         """Adds a line to an identity, and joins that to any other which keeps lying on the same line."""
+        cells, furthest = path.cells(pixels), path.max_slip_cells
         keys = np.unique(np.floor(cells).astype(np.int64) @ (_ROW, 1))
         low, high = np.split(_extent(cells), 2)
-        near = (self._extents[:, :2] < high + MAX_REACH_CELLS) & (
-            self._extents[:, 2:] > low - MAX_REACH_CELLS
-        )
+        near = (self._extents[:, :2] < high + furthest) & (self._extents[:, 2:] > low - furthest)
         for other in [self.known[index] for index in np.flatnonzero(near.all(axis=1))]:
             if other is not identity and other.label == identity.label:
-                reach = min(int(3 * (drift_cells - other.drift_cells)), MAX_REACH_CELLS)
+                reach = min(int(path.drift_cells - other.drift_cells), furthest)
                 votes = identity.votes[other] + _vote(keys, other.keys, reach)
                 identity.votes[other] = max(votes, -MAX_VOTES_AGAINST)
                 if votes >= VOTES_TO_JOIN:
                     identity = self._join(identity, other)
         identity.add(keys)
-        identity.drift_cells = drift_cells
+        identity.drift_cells = path.drift_cells
         if identity.id is not None:
             extent = self._extents[self.known.index(identity)]
             extent[:] = *np.minimum(extent[:2], low), *np.maximum(extent[2:], high)
@@ -124,7 +123,7 @@ def _vote(line: Array, known: Array, reach: int) -> int:
     if comparable.sum() < MIN_SHARED_CELLS:
         return 0
     # The further a line may be slid, the more of it must fit before that means anything.
-    if shared.sum() >= max(MIN_SHARED_CELLS + reach, MIN_SHARED_SHARE * comparable.sum()):
+    if shared.sum() >= max(MIN_SHARED_CELLS + reach // 3, MIN_SHARED_SHARE * comparable.sum()):
         return 1
     return -int(shared.sum() < 0.5 * comparable.sum())
 

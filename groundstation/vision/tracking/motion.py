@@ -55,6 +55,11 @@ class CameraPath:
     def on_wall(self) -> bool:
         return self._pose is not None
 
+    @property
+    def max_slip_cells(self) -> int:
+        """The furthest to look for a remembered crack. Any further, and its neighbours would pass for it."""
+        return 5 if self.on_wall else 9
+
     def advance(self, grey: Grey, wall_from_camera: Floats | None = None) -> None:
         self._size = np.array(grey.shape[::-1], float)
         pose = wall_from_camera if self._camera and _faces_wall(wall_from_camera) else None
@@ -64,7 +69,7 @@ class CameraPath:
         self.step = guess if seen is None else seen
         slide = float(np.hypot(*slide_px(self.step, self._size)))
         self.doubt_px = 0.05 * slide + (0.5 if seen is not None else 4.0 if by_pose is not None else 12.0)
-        self.drift_cells += (0.02 * slide + (seen is None) * self.doubt_px) / CELL_PX
+        self.drift_cells += 3 * (0.02 * slide + (seen is None) * self.doubt_px) / CELL_PX
         self._posed_from_now = self._posed_from_now @ _without_lens_drift(self.step, self._size)
         if pose is not None:
             self.plane += not self.on_wall

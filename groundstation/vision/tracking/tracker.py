@@ -11,7 +11,7 @@ from crackfly_base.arrays import Floats, Grey
 from groundstation.vision.tracking.appearance import Embedder
 from groundstation.vision.tracking.deep_sort import DeepSort, Track
 from groundstation.vision.tracking.memory import Identity, Memory
-from groundstation.vision.tracking.motion import CELL_MM, CameraPath
+from groundstation.vision.tracking.motion import CameraPath
 from groundstation.vision.tracking.traces import darkness, trace
 from onboard.inference.levels import fit
 
@@ -46,6 +46,7 @@ class Tracker:
         *,
         threshold: float = 0.0,
         moving: bool = False,
+        at_once: bool = False,
         embedder: Path | None = None,
     ) -> None:
         """Boxes that score below `threshold` continue a track, but start none.
@@ -53,17 +54,23 @@ class Tracker:
         Things that are `moving` are given a velocity of their own, and are not remembered by their place.
         """
         self._threshold, self._moving = threshold, moving
-        self._path, self._sort, self._memory = CameraPath(camera), DeepSort(moving), Memory()
+        self._path, self._sort, self._memory = CameraPath(camera), DeepSort(moving, at_once), Memory()
         self._embed = Embedder(embedder)
         self._identities: dict[Track, Identity] = {}
         self.pieces: list[Piece] = []  # of the latest frame, unconfirmed and lost ones too
 
     def update(
-        self, grey: Grey, boxes: Sequence[Sequence[float]] | Floats, wall_from_camera: Floats | None = None
+        self,
+        grey: Grey,
+        boxes: Sequence[Sequence[float]] | Floats,
+        wall_from_camera: Floats | None = None,
+        mask: Grey | None = None,
     ) -> list[Sighting]:
-        """A box is x0, y0, x1, y1, score and perhaps a class. The pose is in metres, and needs the camera."""
-        shrink = max(1.0, max(grey.shape) / WORKING_SIDE_PX)
-        small = fit(grey, (max(round(grey.shape[1] / shrink), 1), max(round(grey.shape[0] / shrink), 1)))
+        """A box is x0, y0, x1, y1, score and perhaps a class. The pose is in metres, and needs the camera.
+
+        Without a mask of crack pixels, the darkest line in a box is taken for its crack.
+        """
+        small = working_copy(grey)
         size = np.array(small.shape[::-1], float)
         frame_per_small = np.tile(grey.shape[::-1] / size, 2)
         rows = _sound_rows(boxes, frame_per_small, size)
@@ -77,7 +84,7 @@ class Tracker:
         self._identities = {
             track: self._identities.get(track) or Identity(track.label) for track in self._sort.tracks
         }
-        self._identify(small, {track: rows[index] for track, index in seen.items()})
+        self._identify(small, mask, {track: rows[index] for track, index in seen.items()})
 
         self.pieces = [
             Piece(
@@ -93,18 +100,13 @@ class Tracker:
             piece for piece in self.pieces if piece.age <= COASTING_FRAMES * piece.track.confirmed
         )
 
-    def places_mm(self) -> dict[int, Floats]:
-        """Points (u, v) along each crack so far, by id. Empty until a pose has been given."""
-        known = self._memory.known if self._path.on_wall else []
-        return {crack.id: crack.cells * CELL_MM for crack in known if crack.id and len(crack.keys)}
-
-    def _identify(self, small: Grey, seen: dict[Track, Floats]) -> None:
-        dark = darkness(small) if seen and not self._moving else None
+    def _identify(self, small: Grey, mask: Grey | None, seen: dict[Track, Floats]) -> None:
+        dark = None
+        if seen and not self._moving:
+            dark = darkness(small) if mask is None else working_copy(mask)
         for track, row in seen.items():
             if dark is not None and len(line := trace(dark, row)):
-                self._memory.observe(
-                    self._identities[track].root, self._path.cells(line), self._path.drift_cells
-                )
+                self._memory.observe(self._identities[track].root, line, self._path)
             if track.confirmed:
                 self._memory.name(self._identities[track].root)
 
@@ -112,6 +114,11 @@ class Tracker:
         self._memory.forget_places()
         for identity in self._identities.values():
             identity.forget_place()
+
+
+def working_copy(grey: Grey) -> Grey:
+    shrink = max(1.0, max(grey.shape) / WORKING_SIDE_PX)
+    return fit(grey, (max(round(grey.shape[1] / shrink), 1), max(round(grey.shape[0] / shrink), 1)))
 
 
 def sightings(pieces: Iterable[Piece]) -> list[Sighting]:
