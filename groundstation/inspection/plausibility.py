@@ -5,6 +5,7 @@ import numpy as np
 from calibration.camera import Camera
 from crackfly_base.arrays import Floats
 from crackfly_base.errors import CrackflyError
+from crackfly_base.transforms import rigid
 from flight_plans.wall import Wall
 
 MIN_STANDOFF_M = 0.03
@@ -25,6 +26,7 @@ def pose_faults(world_from_body: Floats, camera: Camera, wall: Wall) -> list[str
         "its pose puts the camera inside or behind the wall": lens_m[:, 2] < MIN_STANDOFF_M,
         f"its pose puts the camera over {MAX_STANDOFF_M:g} m from the wall": lens_m[:, 2] > MAX_STANDOFF_M,
         "its pose looks away from the wall": -axis[:, 2] < np.cos(np.radians(MAX_SLANT_DEG)),
+        "its pose holds the camera upside down": wall_from_camera[:, 1, 1] > 0.5,
         "its pose looks past the wall": beside,
     }
     return [str(fault) for fault in np.select(list(faults.values()), list(faults), "")]
@@ -48,13 +50,13 @@ def refuse_implausible(world_from_body: Floats, camera: Camera, wall: Wall) -> N
             "The poses lie behind the wall: lower_left and lower_right in wall.yaml seem to be swapped. "
             "Give them as the drone sees them."
         )
-    for unit, metres in (("millimetres", 0.001), ("centimetres", 0.01)):
-        scaled = world_from_body.copy()
-        scaled[:, :3, 3] *= metres
-        if share_on_wall(scaled, wall) > enough:
-            raise CrackflyError(
-                f"The positions in poses.csv seem to be in {unit}. Give x, y and z in metres."
-            )
+    by_unit = {
+        unit: share_on_wall(rigid(world_from_body[:, :3, :3], metres * world_from_body[:, :3, 3]), wall)
+        for unit, metres in (("centimetres", 0.01), ("millimetres", 0.001))
+    }
+    unit = max(by_unit, key=lambda unit: by_unit[unit])
+    if by_unit[unit] > enough:
+        raise CrackflyError(f"The positions in poses.csv seem to be in {unit}. Give x, y and z in metres.")
     if as_given < 0.05:
         faults = [fault for fault in pose_faults(world_from_body, camera, wall) if fault]
         raise CrackflyError(

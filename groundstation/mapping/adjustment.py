@@ -25,6 +25,7 @@ _FIRST_CHANGE_SD = np.array([4.0] * 3 + [0.02] * 3)
 _LEAST_CHANGE_SD = np.array([0.5] * 3 + [0.002] * 3)
 _LEAST_MATCH_SD_PX = 0.15
 _UNTRUSTED_WEIGHT = 1e-3
+MAX_ITERATIONS = 14
 
 
 @dataclass(frozen=True)
@@ -49,15 +50,13 @@ class Solution:
         return homographies(self.wall_from_camera_mm, self.shared[SHUTTER] * measured.velocity_mm_s[:, :2])
 
 
-def adjust(
-    measured: Measured, matches: list[Match], px_per_ray: float, start: Solution | None = None
-) -> Solution:
+def adjust(measured: Measured, matches: list[Match], px_per_ray: float, start: Solution) -> Solution:
     """Gauss-Newton with Cauchy weights, which tighten as the errors fall."""
-    start = start or Solution(measured.wall_from_camera_mm)
     solution = Solution(start.wall_from_camera_mm.copy(), start.shared.copy())
     images, prior = _ImageTerm(matches, measured, px_per_ray), _PoseTerm(measured, matches)
     count = len(measured.time_s)
-    for iteration in range(14):
+    # A start that is already refined skips the first, most lenient weights.
+    for iteration in range(2 * start.shared.any(), MAX_ITERATIONS):
         hessian, gradient = prior.linearise(solution, settled=iteration >= 3)
         if matches:
             image_hessian, image_gradient = images.linearise(solution, least_outlier_px=30 / 4**iteration)
@@ -73,7 +72,7 @@ def adjust(
         poses[:, :3, 3] += caution * moves[:, :3]
         poses[:, :3, :3] = _rotations(caution * moves[:, 3:]) @ poses[:, :3, :3]
         solution.shared += caution * step[6 * count :]
-        if iteration >= 4 and np.percentile(np.abs(moves[:, :3]), 95) < 0.3:
+        if iteration >= 3 and np.percentile(np.abs(moves[:, :3]), 95) < 0.5:
             break
     scale_gradient = np.zeros(len(step))
     scale_gradient[2 : 6 * count : 6] = 1 / (count * poses[:, 2, 3])

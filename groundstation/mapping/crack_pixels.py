@@ -5,13 +5,13 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 import shapely
-from skimage.morphology import skeletonize
 
 from crackfly_base.arrays import Array, Floats, Grey
 from crackfly_base.progress import Progress
 from groundstation.mapping.canvas import Canvas, Window, with_margin
-from groundstation.mapping.lines import degrees_of, ends_of, length_of, merged, shapes_of
+from groundstation.mapping.lines import Node, degrees_of, ends_of, length_of, merged, shapes_of
 from groundstation.mapping.parallel import in_parallel
+from groundstation.mapping.thinning import skeleton_of
 
 POSSIBLE = 90  # of 255: pixels this likely are traced; whole cracks are judged later
 MARGIN_PX = 32
@@ -63,6 +63,23 @@ def prune(lines: list[Floats], probability: Grey) -> list[Floats]:
     return lines
 
 
+def fuse_junctions(lines: list[Floats], probability: Grey) -> list[Floats]:
+    """Where two cracks cross, the skeleton has two junctions a few pixels apart. They are made one."""
+    degrees, kept = degrees_of(lines), []
+    moves: dict[Node, Floats] = {}
+    for line in lines:
+        ends, middle = ends_of(line), line[len(line) // 2]
+        between_junctions = ends[0] != ends[1] and all(degrees[end] > 2 and end not in moves for end in ends)
+        if between_junctions and length_of(line) < 3 + 2 * radius_px(probability, middle):
+            moves |= dict.fromkeys(ends, middle)
+        else:
+            kept.append(line)
+    return [
+        np.vstack([moves.get(start, start), line[1:-1], moves.get(end, end)])
+        for line, (start, end) in zip(kept, map(ends_of, kept), strict=True)
+    ]
+
+
 def radius_px(probability: Grey, point: tuple[float, float] | Floats) -> float:
     """From a point to the nearest pixel that is not crack."""
     x, y = round(point[0]), round(point[1])
@@ -82,12 +99,9 @@ def _skeleton(probability: Grey, tile: Window) -> Array:
         return np.zeros((0, 2), int)
     holes = [one for one, links in zip(outlines, nesting[0], strict=True) if links[3] >= 0]
     cv2.fillPoly(mask, [hole for hole in holes if cv2.contourArea(hole) < LARGEST_HOLE_PX], (1,))
-    left, top, width, height = cv2.boundingRect(mask)
-    part = mask[top : top + height, left : left + width]
-    part[:] = skeletonize(part.view(bool))
-    found = cv2.findNonZero(mask[rows, columns])
-    corner = (tile[1].start, tile[0].start)
-    return np.zeros((0, 2), int) if found is None else found.reshape(-1, 2) + corner
+    pixels = skeleton_of(mask)
+    own = ((pixels >= (columns.start, rows.start)) & (pixels < (columns.stop, rows.stop))).all(axis=1)
+    return np.add(pixels[own], (grown[1].start, grown[0].start))
 
 
 def _steps(pixels: Array, stride: int) -> Floats:

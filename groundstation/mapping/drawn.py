@@ -14,7 +14,7 @@ from groundstation.mapping.measuring import measure_cracks
 from groundstation.mapping.mosaic import paint_window
 from groundstation.mapping.register import Crack, Point
 from groundstation.mapping.stored import load_sources
-from groundstation.mapping.tracing import LEAST_DEPTH, Branch
+from groundstation.mapping.tracing import Branch
 from groundstation.mapping.valleys import across, centred, darkest_path, path_to, sample, valleys_along
 
 SNAP_PX = 16  # of the map: how far from the crack the line may be drawn
@@ -41,8 +41,6 @@ def measure_drawn(folder: Path, path_mm: Sequence[Point]) -> Crack:
     cracks = measure_cracks([[branch]], sources)
     if not cracks:
         raise CrackflyError("No frame shows that part of the wall, so nothing can be measured there.")
-    if np.median(valleys_along(picture, line, radius_px)[0].depth) < LEAST_DEPTH / 2:
-        raise CrackflyError("There is no dark line to measure there. Draw closer to the crack.")
     return cracks[0]
 
 

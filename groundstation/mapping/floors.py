@@ -20,8 +20,8 @@ USUAL_FLOOR, USUAL_FLOOR_SD = 0.2, 0.045
 FLOOR_RANGE = (0.02, 0.57)  # of real cracks
 _BLURS_PX = np.geomspace(0.4, 4.0, 36)  # σ of a Gaussian
 _EXPOSURES_S = np.array([0, 0.002, 0.003, 0.0045, 0.006, 0.008, 0.011, 0.015, 0.022, 0.033])
-_BLUR_SCATTER_STEPS = 0.9  # between cracks on one wall, in steps of `_BLURS_PX`
-_MODEL_ERROR = 0.012  # of a profile's peak: no lens is quite Gaussian, and no floor quite flat
+_BLUR_SCATTER_STEPS = (0.8, 3.0)  # between cracks on one wall, in steps of `_BLURS_PX`
+_MODEL_ERROR = 0.016  # of a profile's peak: no lens is quite Gaussian, and no floor quite flat
 _LEAST_GROUP, _MOST_PROFILES = 25, 20_000
 
 
@@ -117,7 +117,9 @@ def _normal_cdf(x: Floats) -> Floats:
 
 
 def _scattered(by_blur: Floats) -> Floats:
-    return smooth(by_blur.astype(float), _BLUR_SCATTER_STEPS)
+    """Most cracks have nearly the blur of the rest; one in a shaken frame has not."""
+    usual, rare = (smooth(by_blur.astype(float), steps) for steps in _BLUR_SCATTER_STEPS)
+    return 0.85 * usual + 0.15 * rare
 
 
 def _quantiles(values: Floats, weights: Floats, shares: tuple[float, ...]) -> list[float]:

@@ -6,7 +6,7 @@ import numpy as np
 from crackfly_base.arrays import Array, Floats
 from groundstation.mapping.views import Views
 
-SPACING = 0.27  # the least distance between key frames, as a share of a frame's width or height
+SPACING = 0.3  # the least distance between key frames, as a share of a frame's width or height
 CLOSER = 0.8  # a frame with pixels this much smaller is worth keeping beside another
 BLURRED = 0.85  # of the sharpness of the frames just before and after
 MIN_OVERLAP = 0.1
@@ -66,20 +66,18 @@ def overlap(first: Floats, second: Floats) -> Floats:
     return shared
 
 
-def choose_pairs(views: Views) -> list[tuple[int, int]]:
+def choose_pairs(views: Views) -> Array:
     """Each frame with the next in time, and with its best neighbour in each of four directions."""
     boxes = views.footprints_mm
     centres, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
-    pairs = set()
-    for frame in range(len(views)):
-        near = views.index.meeting(views.boxes_mm[frame])
-        near = near[near != frame]
-        shared = overlap(boxes[near], boxes[frame])
-        along, up = ((centres[near] - centres[frame]) / sizes[frame]).T
-        direction = 2 * (np.abs(along) > np.abs(up)) + (along + up > 0)
-        # Frames from another standoff are a direction of their own, so that close-ups join the survey.
-        direction[np.abs(np.log(views.mm_per_px[near] / views.mm_per_px[frame])) > 0.35] = 4
-        best = {int(direction[at]): int(near[at]) for at in np.argsort(shared) if shared[at] > MIN_OVERLAP}
-        following = near[(near == frame + 1) & (shared > MIN_OVERLAP)].tolist()
-        pairs |= {(min(frame, other), max(frame, other)) for other in [*best.values(), *following]}
-    return sorted(pairs)
+    first, second = views.index.pairs().T
+    shared = overlap(boxes[first], boxes[second])
+    order = np.argsort(-shared, kind="stable")[: np.count_nonzero(shared > MIN_OVERLAP)]
+    first, second = first[order], second[order]
+    along, up = ((centres[second] - centres[first]) / sizes[first]).T
+    direction = 2 * (np.abs(along) > np.abs(up)) + (along + up > 0)
+    # Frames from another standoff are a direction of their own, so that close-ups join the survey.
+    direction[np.abs(np.log(views.mm_per_px[second] / views.mm_per_px[first])) > 0.35] = 4
+    wanted = second == first + 1
+    wanted[np.unique(5 * first + direction, return_index=True)[1]] = True
+    return np.unique(np.sort(np.column_stack([first, second])[wanted], axis=1), axis=0)

@@ -1,4 +1,4 @@
-"""A rough mosaic and mask, painted during the flight from poses alone. It is for watching, never for measuring."""
+"""A rough mosaic and mask, painted in flight from poses alone: for watching, never for measuring."""
 
 import math
 from dataclasses import dataclass

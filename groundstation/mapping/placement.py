@@ -23,6 +23,10 @@ CALIBRATION_SCALE_SD = 0.004
 LEAST_POSITION_SD_MM = 6.0  # an error that the whole flight shares leaves no trace in the images
 WALL_DISTANCE_SD_MM = 15.0
 CONTRADICTED = "it does not show what other frames show where its pose puts it"
+MISMATCH = (
+    "The frames do not fit together as their poses say. Check that each row of poses.csv names the right "
+    "file, and that the frames are neither mirrored nor turned."
+)
 DISTRUSTED = "its position is distrusted, and it matches no other frame"
 
 
@@ -54,7 +58,7 @@ def place_frames(
                 fill_gaps(placer.views.subset(usable), chosen, sharpness[usable], inspection.trusted[usable])
             ]
         improved = placer.improve(keys, progress)
-        discarded = round_number > 0 and placer.discard_misfits()
+        discarded = (not improved or round_number >= 3) and placer.discard_misfits()
         keys = placer.keys
         if not improved and not discarded:
             break
@@ -87,10 +91,7 @@ class _Placer:
         counts, groups, trusted = self._ties.counts, self._ties.groups, self._inspection.trusted
         surprises = self._ties.surprises(self.views)
         if len(surprises) > 8 + 4 * len(self._ties.matches):
-            raise CrackflyError(
-                "Frames that overlap by their poses show different things. Check that each row of poses.csv "
-                "names the right file, and that the frames are neither mirrored nor turned."
-            )
+            raise CrackflyError(MISMATCH)
         accused = [
             frame for pair in surprises for frame, witness in (pair, pair[::-1]) if counts[witness] >= 2
         ]
@@ -108,6 +109,7 @@ class _Placer:
 
     def result(self) -> Placement:
         self._refuse_wrong_distance()
+        self._refuse_wrong_layout()
         # A frame that no image ties to the rest is as far from the wall as its pose says, give or take.
         groups = self._ties.groups
         alone_sd = WALL_DISTANCE_SD_MM / self._poses[:, 2, 3] / np.bincount(groups)[groups] ** 1.5
@@ -164,6 +166,19 @@ class _Placer:
         turns = refined[:, :3, :3] @ poses[keys, :3, :3].transpose(0, 2, 1)
         poses[:, :3, :3] = turns[nearest] @ poses[:, :3, :3]
         return poses
+
+    def _refuse_wrong_layout(self) -> None:
+        """Mirrored frames match each other well, and would give a plausible map that is wrong."""
+        pairs = np.array(list(self._ties.matches), int).reshape(-1, 2)
+        pairs = pairs[self._inspection.trusted[pairs].all(axis=1)]
+        measured, refined = (
+            np.diff(poses[pairs, :2, 3], axis=1)[:, 0]
+            for poses in (self._inspection.wall_from_camera_mm, self._poses)
+        )
+        far_apart = np.hypot(*measured.T) > 0.3 * self._poses[pairs[:, 0], 2, 3]
+        backward = (measured * refined).sum(axis=1) < 0.2 * (measured**2).sum(axis=1)
+        if backward[far_apart].sum() > 3 + 0.25 * far_apart.sum():
+            raise CrackflyError(MISMATCH)
 
     def _refuse_wrong_distance(self) -> None:
         measured = self._inspection.wall_from_camera_mm[self.keys, 2, 3]

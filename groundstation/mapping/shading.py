@@ -68,7 +68,7 @@ def _exposed(thumbnails: Floats) -> Floats:
 def _fit(views: Views, logs: Floats, probes: Floats) -> tuple[Floats, Floats]:
     """Solves log brightness = wall + exposure of the frame + a polynomial of the place in the frame."""
     count, size = len(views), np.array([views.camera.width_px, views.camera.height_px])
-    first, second = np.array(choose_pairs(views), int).reshape(-1, 2).T
+    first, second = choose_pairs(views).T
     points_mm = apply_homography(views.wall_from_ray[first], views.camera.rays(probes * size - 0.5)[:, :2])
     rays = apply_homography(views.ray_from_wall[second], points_mm)
     landed = (views.camera.project(np.concatenate([rays, np.ones_like(rays[..., :1])], axis=-1)) + 0.5) / size
@@ -80,11 +80,15 @@ def _fit(views: Views, logs: Floats, probes: Floats) -> tuple[Floats, Floats]:
     identity = sparse.eye_array(count, format="csr")
     design = sparse.hstack([identity[first] - identity[second], _terms(here) - _terms(there)]).tocsr()
     held = sparse.diags_array(np.repeat([_EXPOSURE_SD**-2, _FALLOFF_SD**-2], [count, len(_POWERS)]))
-    solution = np.zeros(design.shape[1])
+    # A slope in the falloff and a slope of exposure over the wall look alike. An evenly bright wall decides.
+    middles = np.median(logs[:, 6:-6, 8:-8], axis=(1, 2))
+    solution = expected = np.concatenate([middles - np.median(middles), np.zeros(len(_POWERS))])
     for outlier in (1.0, 0.06, 0.03):
         weights = _SAMPLE_SD**-2 / (1 + ((differences - design @ solution) / outlier) ** 2)
         weighted = design.T @ sparse.diags_array(weights)
-        solution = splu((weighted @ design + held).tocsc(), "MMD_AT_PLUS_A").solve(weighted @ differences)
+        solution = splu((weighted @ design + held).tocsc(), "MMD_AT_PLUS_A").solve(
+            weighted @ differences + held @ expected
+        )
     return solution[:count], solution[count:]
 
 

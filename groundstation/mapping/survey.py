@@ -1,5 +1,6 @@
 """The whole way from an inspection folder to the layers in `map/` and the register of cracks."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -46,12 +47,15 @@ def survey(
     canvas = canvas_for(sources.views)
     mosaic, coverage = paint_mosaic(sources, canvas, progress)
     probability = segment(mosaic, coverage, canvas, find_pixels, progress)
-    centrelines, rejected_lines = trace_cracks(mosaic, probability, coverage, canvas)
-    del probability
-    cracks = measure_cracks(centrelines, sources, progress)
-    boxes = paint_boxes(folder, sources, canvas, two_stage, not (classifier or detector), progress)
+    with ThreadPoolExecutor(1) as spare_core:
+        # Tracing is mostly Python, which leaves a core free for the networks.
+        use_log = not (classifier or detector)
+        boxes = spare_core.submit(paint_boxes, folder, sources, canvas, two_stage, use_log)
+        centrelines, rejected_lines = trace_cracks(mosaic, probability, coverage, canvas)
+        del probability
+        cracks = measure_cracks(centrelines, sources, progress)
 
-    layers = {"mosaic": mosaic, "mask": canvas.draw(cracks), "boxes": boxes, "coverage": coverage}
+    layers = {"mosaic": mosaic, "mask": canvas.draw(cracks), "boxes": boxes.result(), "coverage": coverage}
     in_parallel(lambda name: write_image(folder / "map" / f"{name}.png", layers[name]), list(layers))
     save_placement(folder, inspection.files, placement, sources, canvas)
     return Register(

@@ -1,5 +1,6 @@
 """Which key frames the images tie together, and which pairs are still worth a try."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +25,7 @@ Pair = tuple[int, int]
 @dataclass(frozen=True)
 class _Attempt:
     pair: Pair
-    relation: Floats  # how the frames lay: the shift between them, and the logarithm of their scale
+    relation: list[float]  # how the frames lay: the shift between them, and the logarithm of their scale
     thorough: bool
     successive: bool
 
@@ -67,22 +68,23 @@ class Ties:
     def surprises(self, views: Views) -> list[Pair]:
         """Pairs with plenty of texture and overlap that did not match."""
         failed = [pair for pair in self._attempts if pair not in self.matches]
-        return [
-            pair
-            for pair in failed
-            if overlap(*views.footprints_mm[list(pair)]) > WIDE_OVERLAP
-            and abs(_relation(views, pair)[2]) < 1
-            and self._texture(pair) > SURE_TEXTURE
-        ]
+        boxes = views.footprints_mm[np.array(failed, int).reshape(-1, 2)]
+        alike = (overlap(boxes[:, 0], boxes[:, 1]) > WIDE_OVERLAP) & (
+            np.abs(_relations(views, failed)[:, 2]) < 1
+        )
+        return [pair for pair in itertools.compress(failed, alike) if self._texture(pair) > SURE_TEXTURE]
 
     def _worth_trying(self, views: Views, keys: Array) -> list[_Attempt]:
         first_round, groups, counts = not self._attempts, self.groups, self.counts
         successive = set(zip(keys[:-1].tolist(), keys[1:].tolist(), strict=True))
-        pairs = {(int(keys[first]), int(keys[second])) for first, second in choose_pairs(views.subset(keys))}
+        pairs = {(first, second) for first, second in keys[choose_pairs(views.subset(keys))].tolist()}
         attempts = []
-        for pair in sorted(pairs if first_round else pairs | successive | self.matches.keys()):
-            before, relation = self._attempts.get(pair), _relation(views, pair)
-            moved = np.abs(relation - before.relation) > MOVED if before else np.ones(3, bool)
+        candidates = sorted(pairs if first_round else pairs | successive | self.matches.keys())
+        for pair, relation in zip(candidates, _relations(views, candidates).tolist(), strict=True):
+            before = self._attempts.get(pair)
+            moved = [
+                not before or abs(now - before.relation[axis]) > MOVED for axis, now in enumerate(relation)
+            ]
             fewest, apart = min(counts[pair[0]], counts[pair[1]]), groups[pair[0]] != groups[pair[1]]
             if pair in self.matches:
                 # Patches that were compared at the wrong scale gave rough points, if not wrong ones.
@@ -90,7 +92,7 @@ class Ties:
             else:
                 thorough = not first_round and (apart or fewest < 2) and self._texture(pair) > SOME_TEXTURE
                 harder = thorough and not (before and before.thorough)
-                wanted = (apart or (fewest < ENOUGH_MATCHES and pair in pairs)) and (moved.any() or harder)
+                wanted = (apart or (fewest < ENOUGH_MATCHES and pair in pairs)) and (any(moved) or harder)
             if wanted:
                 attempts.append(_Attempt(pair, relation, bool(thorough), pair in successive))
         return attempts
@@ -99,8 +101,8 @@ class Ties:
         return min(self.details(frame).texture for frame in pair)
 
 
-def _relation(views: Views, pair: Pair) -> Floats:
-    first, second = pair
-    width_mm = views.mm_per_px[first] * views.camera.width_px
-    along, up = (views.axes_mm[second] - views.axes_mm[first]) / width_mm
-    return np.array([along, up, np.log(views.mm_per_px[second] / views.mm_per_px[first])])
+def _relations(views: Views, pairs: list[Pair]) -> Floats:
+    first, second = np.array(pairs, int).reshape(-1, 2).T
+    widths_mm = views.mm_per_px[first, None] * views.camera.width_px
+    shifts = (views.axes_mm[second] - views.axes_mm[first]) / widths_mm
+    return np.column_stack([shifts, np.log(views.mm_per_px[second] / views.mm_per_px[first])])

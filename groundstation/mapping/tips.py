@@ -26,9 +26,10 @@ from groundstation.mapping.valleys import across, darkest_path, path_to, sample,
 LOOK_AHEAD_PX = 28
 MAX_LOOKS = 14
 LEAST_DEPTH_SHARE = 0.35  # of the crack's depth just before the tip
-LEAST_DEPTH_SDS = 1.7  # of the wall's own texture
+LEAST_DEPTH_SDS = 1.9  # of the wall's own texture
 SHORTEST_FOLLOWED_PX = 8
-GAP_PX, SIDE_GAP_PX = 20.0, 12.0  # of sound wall, from a tip to another tip, and to the side of a line
+GAP_MM, GAP_PX = 20.0, (16.0, 22.0)  # of sound wall between two tips of one crack, and the limits in pixels
+SIDE_GAP = 0.65  # as a share of that, from a tip to the side of a line
 LONGEST_BRIDGE_PX = 45.0
 _HEADING_PX = 10
 
@@ -46,7 +47,7 @@ def follow_tips(lines: list[Floats], mosaic: Grey, probability: Grey, coverage: 
     return _without_doubles(followed, lines)
 
 
-def bridge_gaps(lines: list[Floats], mosaic: Grey) -> list[Floats]:
+def bridge_gaps(lines: list[Floats], mosaic: Grey, mm_per_px: float) -> list[Floats]:
     """Joins each tip to the tip or line that lies ahead of it across the least sound wall."""
     degrees = degrees_of(lines)
     tips = {
@@ -55,19 +56,22 @@ def bridge_gaps(lines: list[Floats], mosaic: Grey) -> list[Floats]:
         for toward in (line, line[::-1])
         if degrees[ends_of(toward)[1]] == 1
     }
+    gap_px = float(np.clip(GAP_MM / mm_per_px, *GAP_PX))
     tree, bridges, joined = shapely.STRtree(shapes_of(lines)), [], set()
     for tip, (number, heading) in tips.items():
         options = []
         for other in sorted(tree.query(shapely.points(tip), "dwithin", LONGEST_BRIDGE_PX).tolist()):
             if other != number:
                 target = lines[other][_detours(lines[other] - tip, heading).argmin()]
-                options.append((_gap_px(mosaic, tip, target, heading) / SIDE_GAP_PX, tuple(target.tolist())))
+                options.append(
+                    (_gap_px(mosaic, tip, target, heading) / (SIDE_GAP * gap_px), tuple(target.tolist()))
+                )
             # A line's own other end may close a ring.
             if other != number or length_of(lines[number]) > 2 * LONGEST_BRIDGE_PX:
                 for end in ends_of(lines[other]):
                     if end in tips and end != tip:
                         mean_heading = (heading - tips[end][1]) / 2
-                        options.append((_gap_px(mosaic, tip, np.array(end), mean_heading) / GAP_PX, end))
+                        options.append((_gap_px(mosaic, tip, np.array(end), mean_heading) / gap_px, end))
         if options and tip not in joined and min(options)[0] < 1:
             bridges.append(resample(np.array([tip, min(options)[1]])))
             joined.add(min(options)[1])

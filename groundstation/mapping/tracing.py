@@ -8,8 +8,8 @@ import shapely
 
 from crackfly_base.arrays import Array, Floats, Grey
 from groundstation.mapping.canvas import Canvas
-from groundstation.mapping.crack_pixels import prune, radius_px, trace
-from groundstation.mapping.joints import find_joints, remove_joints
+from groundstation.mapping.crack_pixels import fuse_junctions, prune, radius_px, trace
+from groundstation.mapping.joints import Joint, find_joints, remove_joints
 from groundstation.mapping.lines import degrees_of, ends_of, length_of, networks_of, resample
 from groundstation.mapping.register import RejectedLine
 from groundstation.mapping.tips import bridge_gaps, follow_tips
@@ -30,25 +30,32 @@ class Branch:
 
 
 def trace_cracks(
-    mosaic: Grey, probability: Grey, coverage: Grey, canvas: Canvas, keep_straight: bool = False
+    mosaic: Grey, probability: Grey, coverage: Grey, canvas: Canvas
 ) -> tuple[list[list[Branch]], list[RejectedLine]]:
     """The branches of each crack, and the dark lines that were judged to be something else."""
-    networks = [
-        one
-        for one in networks_of(trace(probability, canvas))
-        if _likelihoods(one, probability).max() > LEAST_PEAK
-    ]
-    lines = follow_tips([line for network in networks for line in network], mosaic, probability, coverage)
-    lines = prune(lines, probability)
-    joints = [] if keep_straight else find_joints(lines, mosaic, probability, canvas.mm_per_px)
+    lines = dark_lines(mosaic, probability, coverage, canvas)
+    joints = find_joints(lines, mosaic, probability, canvas.mm_per_px)
+    return whole_cracks(lines, joints, mosaic, probability, canvas)
+
+
+def dark_lines(mosaic: Grey, probability: Grey, coverage: Grey, canvas: Canvas) -> list[Floats]:
+    """What the segmenter is sure of somewhere, followed to its ends. In pixels."""
+    networks = networks_of(trace(probability, canvas))
+    lines = [line for one in networks if _likelihoods(one, probability).max() > LEAST_PEAK for line in one]
+    return prune(follow_tips(lines, mosaic, probability, coverage), probability)
+
+
+def whole_cracks(
+    lines: list[Floats], joints: list[Joint], mosaic: Grey, probability: Grey, canvas: Canvas
+) -> tuple[list[list[Branch]], list[RejectedLine]]:
     lines = prune(remove_joints(lines, joints), probability)
-    lines = prune(bridge_gaps(lines, mosaic), probability)
+    lines = prune(bridge_gaps(lines, mosaic, canvas.mm_per_px), probability)
     rejected = [_rejected([joint.line], joint.reason, canvas) for joint in joints]
     # Beside a joint too, its darkness would be taken for the crack's.
     in_joints = shapely.union_all(shapely.buffer([joint.band for joint in joints], 2.0, quad_segs=1))
     shapely.prepare(in_joints)
     cracks = []
-    for network in networks_of(lines):
+    for network in networks_of(fuse_junctions(lines, probability)):
         length_px, evidence = sum(map(length_of, network)), _likelihoods(network, probability).sum()
         if length_px < SHORTEST_CRACK_PX or evidence < LEAST_EVIDENCE_PX:
             continue

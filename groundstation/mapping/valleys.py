@@ -93,7 +93,7 @@ def centred(
         sigma = max(float(np.interp(usual, (0.08, 0.3), (1.5, 0.8))), 0.15 * float(np.median(valleys.width)))
         shifts = smooth(valleys.centre * belief, sigma) / (smooth(belief, sigma) + 0.02)
         moved = line + normals * (shifts * free)[:, None]
-        line = resample(smooth_line(moved, 0.6 * sigma))
+        line = resample(smooth_line(moved, 0.6 * sigma).clip(0, np.subtract(image.shape[::-1], 1)))
     return line
 
 

@@ -1,12 +1,10 @@
 """Where frames lie on the wall. A frame's place is a homography from its rays to millimetres on the wall."""
 
-import itertools
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 
 from calibration.camera import Camera
@@ -41,27 +39,18 @@ def homographies(wall_from_camera_mm: Floats, sweep_mm: Floats | None = None) ->
 
 
 class BoxIndex:
-    """Finds the boxes that meet a box, in a time that does not grow with the wall."""
+    """Finds the boxes that meet, in a time that hardly grows with the wall."""
 
     def __init__(self, boxes: Floats) -> None:
-        self._boxes = boxes
-        self._cell = max(float(np.percentile(boxes[:, 2:] - boxes[:, :2], 75)), 1.0) if len(boxes) else 1e9
-        self._members: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for number, box in enumerate(boxes):
-            for cell in self._cells(box):
-                self._members[cell].append(number)
+        self._tree = shapely.STRtree(shapely.box(*boxes.T))
 
     def meeting(self, box: ArrayLike) -> Array:
-        box = np.asarray(box)
-        near = np.array(
-            sorted({one for cell in self._cells(box) for one in self._members.get(cell, ())}), int
-        )
-        meets = (self._boxes[near, :2] <= box[2:]) & (self._boxes[near, 2:] >= box[:2])
-        return near[meets.all(axis=1)]
+        return np.sort(self._tree.query(shapely.box(*np.asarray(box))))
 
-    def _cells(self, box: Floats) -> Iterator[tuple[int, int]]:
-        left, bottom, right, top = (int(side // self._cell) for side in box.tolist())
-        return itertools.product(range(left, right + 1), range(bottom, top + 1))
+    def pairs(self) -> Array:
+        """Each both ways round."""
+        pairs: Array = self._tree.query(self._tree.geometries).T
+        return pairs[pairs[:, 0] != pairs[:, 1]]
 
 
 @dataclass(frozen=True)

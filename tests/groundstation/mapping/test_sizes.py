@@ -1,0 +1,168 @@
+"""The measuring step alone: one frame at a known pose, and a mask that is given."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from calibration.camera import Camera
+from crackfly_base.images import write_image
+from crackfly_base.progress import no_progress
+from crackfly_base.transforms import rigid
+from groundstation.inspection.frames import FrameStore
+from groundstation.mapping.canvas import Canvas
+from groundstation.mapping.measuring import measure_cracks
+from groundstation.mapping.mosaic import paint_mosaic
+from groundstation.mapping.shading import estimate_shading
+from groundstation.mapping.sources import Sources
+from groundstation.mapping.summary import crack_from_paths, figures_of
+from groundstation.mapping.tracing import dark_lines, trace_cracks, whole_cracks
+from groundstation.mapping.views import Views, homographies
+from sim.render import Renderer
+from sim.walls.concrete import ConcreteWall, Joint
+from sim.walls.cracks import TrueCrack, wandering_path
+
+SIZE_MM, MIDDLE = (300.0, 300.0), np.array([150.0, 150.0])
+SQUARE = Camera(320, 320, 300, 300, 159.5, 159.5)  # 1 mm a pixel from 30 cm
+STRETCHED = Camera(320, 400, 300, 370, 159.5, 199.5)
+CANVAS = Canvas((300, 300), 1.0)
+
+
+def ray(degrees, start_mm, stop_mm, width_mm=2.0):
+    heading = np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+    points = MIDDLE + np.linspace(start_mm, stop_mm, 101)[:, None] * heading
+    return np.column_stack([points, np.full(101, width_mm)])
+
+
+@pytest.fixture
+def scene(tmp_path):
+    """The sources, mosaic, mask and coverage of a wall with these paths."""
+
+    def photograph(paths, camera=SQUARE, mask_px=3, floor=0.2, joints=(), masked=None):
+        wall = ConcreteWall(SIZE_MM, 3, [TrueCrack(paths, floor)] if paths else [], joints, texture=0.4)
+        facing = np.diag([1.0, -1, -1])
+        frame = Renderer(camera, wall).render(rigid(facing, (0.15, 0.15, 0.3)), np.random.default_rng(0))
+        write_image(tmp_path / "0.png", frame)
+        views = Views(camera, homographies(rigid(facing, [(150, 150, 300)])), SIZE_MM)
+        shading, one = estimate_shading(views, lambda _: frame), np.ones(1)
+        store = FrameStore(tmp_path, camera)
+        sources = Sources(["0.png"], store, views, shading, one, one > 0, 0.005 * one, np.zeros((1, 3)))
+        mosaic, coverage = paint_mosaic(sources, CANVAS, no_progress)
+        lines = [np.rint(CANVAS.to_px(path[:, :2])).astype(np.int32) for path in masked or paths]
+        return sources, mosaic, cv2.polylines(CANVAS.blank(), lines, False, 255, mask_px - 1), coverage
+
+    return photograph
+
+
+def measure(sources, mosaic, mask, coverage):
+    """Without the search for joints, which would rightly take a ruler-straight line for one."""
+    centrelines, _ = whole_cracks(dark_lines(mosaic, mask, coverage, CANVAS), [], mosaic, mask, CANVAS)
+    return measure_cracks(centrelines, sources)
+
+
+@pytest.mark.parametrize("camera", [SQUARE, STRETCHED], ids=["square pixels", "fx is not fy"])
+@pytest.mark.parametrize("degrees", [0, 22.5, 45, 90])
+def test_a_straight_crack_has_its_length_and_direction_at_any_angle(scene, camera, degrees):
+    (crack,) = measure(*scene([ray(degrees, -110, 110)], camera))
+    assert crack.length_mm == pytest.approx(220, rel=0.01)
+    assert crack.width_mean_mm == pytest.approx(2, abs=0.2)
+    assert abs((crack.direction_deg - degrees + 90) % 180 - 90) < 0.5
+    assert crack.area_mm2 == pytest.approx(440, rel=0.1)
+
+
+@pytest.mark.parametrize(("width_mm", "mask_px"), [(2, 10), (7, 3)])
+def test_width_comes_from_the_image_and_not_from_the_mask(scene, width_mm, mask_px):
+    (crack,) = measure(*scene([ray(30, -100, 100, width_mm)], mask_px=mask_px))
+    assert crack.width_mean_mm == pytest.approx(width_mm, abs=0.2)
+
+
+RING = np.array(
+    [(150 + 60 * np.cos(turn), 150 + 60 * np.sin(turn), 2) for turn in np.linspace(0, 2 * np.pi, 300)]
+)
+SHAPES = {
+    "X": ([ray(40, -90, 90), ray(125, -90, 90)], 4),
+    "Y": ([ray(270, 0, 90), ray(50, 0, 90), ray(120, 0, 90)], 3),
+    "T": ([ray(10, -90, 90), ray(280, 0, 90)], 3),
+    "ring": ([RING], 1),
+    "gap": ([ray(20, -100, -2), ray(20, 2, 100)], 1),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_shape_has_the_right_branches_and_no_width_peak_at_a_junction(scene, shape):
+    paths, branches = SHAPES[shape]
+    (crack,) = measure(*scene(paths))
+    assert len(crack.paths) == branches
+    assert crack.length_mm == pytest.approx(TrueCrack(paths).length_mm, rel=0.025)
+    assert crack.width_max_mm < 1.15 * crack.width_mean_mm
+
+
+def test_no_crack_or_one_pixel_of_one_gives_no_record(scene):
+    sources, mosaic, mask, coverage = scene([])
+    assert trace_cracks(mosaic, mask, coverage, CANVAS) == ([], [])
+    mask[100, 100] = 255
+    assert measure(sources, mosaic, mask, coverage) == []
+
+
+def test_a_mask_over_sound_wall_is_rejected_with_its_reason(scene):
+    _, mosaic, mask, coverage = scene([], masked=[ray(30, -60, 60)])
+    cracks, (rejected,) = trace_cracks(mosaic, mask, coverage, CANVAS)
+    assert cracks == []
+    assert "not darker" in rejected.reason
+
+
+@pytest.mark.parametrize("floor", [0.03, 0.55])
+def test_a_wide_crack_shows_its_floor_and_a_hairline_admits_that_it_does_not(scene, floor):
+    (wide,) = measure(*scene([ray(30, -100, 100, 5)], floor=floor))
+    assert abs(wide.width_mean_mm - 5) < wide.width_uncertainty_mm < 0.5
+    assert not wide.below_resolution
+    (hairline,) = measure(*scene([ray(30, -100, 100, 0.6)], floor=floor))
+    assert abs(hairline.width_mean_mm - 0.6) < 1.1 * hairline.width_uncertainty_mm
+    assert hairline.width_uncertainty_mm > 0.4 * hairline.width_mean_mm
+    assert hairline.below_resolution
+
+
+def test_the_widest_place_is_found(scene):
+    path = ray(30, -100, 100)
+    path[:, 2] += 2 * np.exp(-(((np.arange(101) - 70) / 10) ** 2))
+    (crack,) = measure(*scene([path]))
+    assert crack.width_max_mm == pytest.approx(4, abs=0.3)
+    assert np.hypot(*(crack.widest_at_mm - path[70, :2])) < 5
+
+
+def test_a_crack_that_the_mask_shows_in_part_is_followed_to_its_ends(scene):
+    path = wandering_path(np.random.default_rng(1), (40, 100), 0.4, 220, 1.0)
+    (crack,) = measure(*scene([path], masked=[path[40:90], path[130:170]]))
+    assert crack.length_mm == pytest.approx(219, rel=0.03)
+
+
+@pytest.mark.parametrize("joint_is_masked", [True, False])
+def test_a_joint_is_rejected_and_adds_nothing_to_the_crack_that_crosses_it(scene, joint_is_masked):
+    path = wandering_path(np.random.default_rng(2), (60, 70), 0.6, 220, 1.5)
+    masked = [path, ray(90, -145, 145)] if joint_is_masked else [path]
+    sources, *layers = scene([path], joints=[Joint(True, 150, 5, 0.3)], masked=masked)
+    centrelines, (rejected,) = trace_cracks(*layers, CANVAS)
+    (crack,) = measure_cracks(centrelines, sources)
+    assert "joint" in rejected.reason
+    assert np.abs(np.array(rejected.paths[0])[:, 0] - 150).max() < 1.5
+    assert crack.length_mm == pytest.approx(219, rel=0.03)
+    assert crack.width_max_mm == pytest.approx(path[:, 2].max(), abs=0.35)
+
+
+@given(st.floats(0, 179), st.floats(10, 2000), st.floats(0.05, 20), st.integers(1, 99))
+def test_figures_do_not_depend_on_where_a_path_is_cut(degrees, length_mm, width_mm, cut):
+    path = ray(degrees, 0, length_mm, width_mm)
+    for figures in (figures_of([path]), figures_of([path[: cut + 1], path[cut:][::-1]])):
+        assert figures["length_mm"] == pytest.approx(length_mm, abs=0.06)
+        assert figures["width_mean_mm"] == pytest.approx(width_mm, abs=0.001)
+        assert abs((figures["direction_deg"] - degrees + 90) % 180 - 90) < 0.06
+
+
+def test_merged_cracks_add_up_and_keep_their_uncertainty(scene):
+    parts = measure(*scene([ray(20, -130, -30, 1.5), ray(60, 30, 130, 4)]))
+    merged = crack_from_paths(7, [path for part in parts for path in part.paths], parts)
+    assert (merged.id, merged.frames) == (7, ["0.png"])
+    assert merged.length_mm == pytest.approx(sum(part.length_mm for part in parts), abs=0.2)
+    assert merged.width_mean_mm == pytest.approx(2.75, abs=0.15)
+    assert merged.width_uncertainty_mm >= min(part.width_uncertainty_mm for part in parts)

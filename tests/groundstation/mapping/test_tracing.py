@@ -1,0 +1,47 @@
+"""Thinning and tracing hold for any mask, however ragged."""
+
+import cv2
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from groundstation.mapping.canvas import Canvas
+from groundstation.mapping.thinning import skeleton_of
+from groundstation.mapping.tracing import trace_cracks
+
+
+def blotches(seed, size_px, share, shape=(90, 120)):
+    noise = cv2.GaussianBlur(np.random.default_rng(seed).random(shape), (0, 0), size_px)
+    return (noise >= np.quantile(noise, 1 - share)).astype(np.uint8)
+
+
+def pieces_and_holes(mask):
+    background = 1 - np.pad(mask, 1)
+    return cv2.connectedComponents(mask)[0], cv2.connectedComponents(background, connectivity=4)[0]
+
+
+@given(st.integers(0, 10_000), st.floats(1.5, 5), st.floats(0.02, 0.7))
+def test_thinning_keeps_every_piece_and_hole_and_leaves_thin_lines(seed, size_px, share):
+    mask, skeleton = blotches(seed, size_px, share), np.zeros((90, 120), np.uint8)
+    x, y = skeleton_of(mask).T
+    skeleton[y, x] = 1
+    assert mask[y, x].all()
+    assert pieces_and_holes(skeleton) == pieces_and_holes(mask)
+    assert not cv2.erode(np.pad(skeleton, 1), np.ones((3, 3), np.uint8)).any()
+
+
+@settings(max_examples=15)
+@given(
+    st.integers(0, 10_000),
+    st.floats(0.8, 6),
+    st.floats(0.02, 1),
+    st.sampled_from([(90, 120), (3, 200), (40, 40)]),
+)
+def test_any_mask_gives_finite_centrelines_on_the_wall(seed, size_px, share, shape):
+    mask, canvas = blotches(seed, size_px, share, shape), Canvas(shape, 0.7)
+    mosaic = cv2.GaussianBlur(150 - 100 * mask, (0, 0), 0.8)
+    cracks, _ = trace_cracks(mosaic, 255 * mask, np.full(shape, 255, np.uint8), canvas)
+    for branch in (branch for crack in cracks for branch in crack):
+        pixels = canvas.to_px(branch.points_mm)
+        assert len(pixels) >= 2
+        assert ((pixels > -0.51) & (pixels < np.add(shape[::-1], -0.49))).all()
