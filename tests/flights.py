@@ -18,7 +18,7 @@ from sim.simulation import Simulation
 
 # Two passes, flown from about 7 to 14 s after takeoff.
 WALL = wall_ahead(1.6, 0.5, distance_m=0.8, bottom_m=0.4)
-PLAN = small_plan(WALL)
+PLAN = small_plan(WALL, exposure_ms=1, max_speed_m_s=0.48)  # so that the speed is this one
 
 
 def simulation(*faults, wall=WALL, **options):

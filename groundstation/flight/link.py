@@ -40,30 +40,39 @@ class _Connection(Crazyflie):  # type: ignore[misc]
         self.has_tables = self.has_parameters = False
         self.failure: str | None = None
         self.heard_real_s = time.monotonic()
+        self._closing: threading.Thread | None = None
         # cflib's ping thread outlives the program, and can keep the send lock when the link fails.
         self.link_statistics.latency.start = lambda: None
         self.connected.add_callback(lambda uri: setattr(self, "has_tables", True))
         self.fully_connected.add_callback(lambda uri: setattr(self, "has_parameters", True))
-        self.packet_received.add_callback(lambda packet: setattr(self, "heard_real_s", time.monotonic()))
-        for failed in (self.connection_failed, self.connection_lost):
-            failed.add_callback(lambda uri, why: setattr(self, "failure", self.failure or why))
+        self.packet_received.add_callback(self._note_answer)
+        self.connection_failed.add_callback(lambda uri, why: self._link_error_cb(why))
         self.add_header_callback(heard, 0, 0, port_mask=0, channel_mask=0)
 
     def send_packet(self, *packet: Any, **options: Any) -> None:
         try:
             super().send_packet(*packet, **options)
         except Exception as error:  # the link vanished under it, and its lock would block every later send
-            self.failure = self.failure or str(error)
+            self._link_error_cb(str(error))
             with suppress(RuntimeError):
                 self._send_lock.release()
+
+    def _link_error_cb(self, why: str) -> None:
+        """cflib's own closes the driver on the thread that met the error, which may be the pilot's."""
+        if self.failure is None:
+            self.failure = why
+            self.abandon()
+
+    def _note_answer(self, packet: Any) -> None:
+        if not _is_unasked(packet):
+            self.heard_real_s = time.monotonic()
 
     def is_quiet(self, for_s: float) -> bool:
         return time.monotonic() - self.heard_real_s > for_s
 
     def abandon(self) -> threading.Thread:
         """`close_link` alone would send zero thrust, which drops a flying vehicle and locks a landed one."""
-        driver = self.link
-        self.link = None
+        driver, self.link = self.link, None
 
         def close() -> None:
             with suppress(Exception):
@@ -71,9 +80,15 @@ class _Connection(Crazyflie):  # type: ignore[misc]
                     driver.close()
                 self.close_link()
 
-        closing = threading.Thread(target=close, name="closing link", daemon=True)
-        closing.start()
-        return closing
+        if driver or not self._closing:
+            self._closing = threading.Thread(target=close, name="closing link", daemon=True)
+            self._closing.start()
+        return self._closing
+
+
+def _is_unasked(packet: Any) -> bool:
+    """Console text, telemetry and the radio's own empty packets keep coming while a handshake is stuck."""
+    return packet.port == 0 or (packet.port, packet.channel) in ((5, 2), (15, 3))
 
 
 class Link:
@@ -147,12 +162,12 @@ class Link:
                 cf.abandon()
                 self._connect()
             return
-        if now_s - self._pinged_s >= PING_EVERY_S:
-            self._pinged_s = now_s
-            cf.link_statistics.latency.ping()
         silent = now_s - self._logged_s > OUTAGE_S
         if self._blocks and silent and (self._needs_logs or now_s - self._retried_s > RETRY_EVERY_S):
             self._renew_logs()
+        if now_s - self._pinged_s >= PING_EVERY_S:
+            self._pinged_s = now_s
+            cf.link_statistics.latency.ping()
 
     def wait(self, done: Callable[[], bool], timeout_s: float) -> bool:
         """For work on the ground."""
@@ -183,10 +198,11 @@ class Link:
 
     def _heard(self, packet: Any) -> None:
         try:
-            now_s = self.clock.now()
-            self._needs_logs |= now_s - self._heard_s > OUTAGE_S
-            self._heard_s = now_s
-            self.on_packet(packet)
+            if not _is_unasked(packet):
+                now_s = self.clock.now()
+                self._needs_logs |= now_s - self._heard_s > OUTAGE_S
+                self._heard_s = now_s
+                self.on_packet(packet)
         finally:
             self._receipts.add(1)
 

@@ -22,6 +22,8 @@ _BUCKET_M = 0.5
 # As shares of a frame's size on the wall.
 WIDEST_GAP, END_SLACK, SIDE_SLACK = 0.7, 0.16, 0.22
 DEPTH_SLACK = 0.25  # of the distance from the wall
+# A viewpoint that is held for a stated time wants many frames, from that very distance.
+HELD_DEPTH_SLACK, LEAST_FRAMES_PER_S = 0.12, 1.5
 
 
 class Viewpoints:
@@ -52,9 +54,11 @@ class Viewpoints:
     def _missing_parts(self, leg: Leg) -> list[Leg]:
         size_m, ends = np.array(self.view_at(leg.start[2]).size_m), np.array([leg.start, leg.end])
         offsets = self.near(ends.min(axis=0)[:2] - size_m, ends.max(axis=0)[:2] + size_m) - leg.start
-        offsets = offsets[np.abs(offsets[:, 2]) < DEPTH_SLACK * leg.start[2], :2]
+        depth_m = (HELD_DEPTH_SLACK if leg.hold_s else DEPTH_SLACK) * leg.start[2]
+        offsets = offsets[np.abs(offsets[:, 2]) < depth_m, :2]
         if leg.length_m < END_SLACK * size_m.min():
-            return [] if (np.abs(offsets) < SIDE_SLACK * size_m).all(axis=1).any() else [leg]
+            frames = (np.abs(offsets) < SIDE_SLACK * size_m).all(axis=1).sum()
+            return [] if frames >= max(LEAST_FRAMES_PER_S * leg.hold_s, 1) else [leg]
         along = (ends[1] - ends[0])[:2] / leg.length_m
         beside = np.abs(offsets @ (along[1], -along[0])) < SIDE_SLACK * (np.abs(along[::-1]) @ size_m)
         frame = np.abs(along) @ size_m / leg.length_m  # as a share of the leg

@@ -56,7 +56,7 @@ def test_a_slow_stream_slows_the_flight(tmp_path):
     flight = flown(tmp_path, "slow-frames")
     time_s, x, y, _ = np.transpose(flight.sim.truth.track)
     assert flight.outcome.complete
-    assert np.percentile(np.abs(np.gradient(y, time_s))[x > 0.45], 75) < 0.9 * PLAN.speed_m_s
+    assert np.percentile(np.abs(np.gradient(y, time_s))[x > 0.45], 75) < 0.85 * PLAN.speed_m_s
     assert widest_gap_m(flight) < 0.7 * PLAN.view.size_m[0]
 
 
