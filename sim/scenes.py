@@ -38,17 +38,12 @@ class WallScene:
         self._renderer = Renderer(camera, surface, effects)
         self._wall_from_world, self._body_from_camera = wall.wall_from_world, camera.body_from_camera
         self._rng = np.random.default_rng([seed, 2])
-        self._last: tuple[Floats, Grey] | None = None
 
     def __call__(self, shot: Shot) -> Grey:
-        if self._last and np.array_equal(self._last[0], shot.world_from_body):
-            return self._last[1]  # standing on the floor, which a server may do for hours
         wall_from_camera = self._wall_from_world @ shot.world_from_body @ self._body_from_camera
-        grey = self._renderer.render(
+        return self._renderer.render(
             wall_from_camera, self._rng, self._wall_from_world[:3, :3] @ shot.velocity_m_s
         )
-        self._last = shot.world_from_body, grey
-        return grey
 
 
 def numbered_scene(camera: Camera) -> Scene:

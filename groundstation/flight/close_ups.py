@@ -6,8 +6,9 @@ from flight_plans.airspace import Point
 from flight_plans.legs import Job, Leg
 from groundstation.flight.course import Course
 from groundstation.flight.mission import Viewpoints
+from groundstation.flight.pilot import Rig
 from groundstation.flight.suspects import Suspects
-from groundstation.flight.telemetry import Telemetry
+from groundstation.flight.watching import Worker
 
 MOST_SIGMA_M = 0.025
 MOST_STEP_M = 0.03
@@ -18,25 +19,33 @@ class CloseUps:
         self,
         job: Job,
         suspects: Suspects,
-        telemetry: Telemetry,
+        rig: Rig,
         course: Course,
-        has_searched: Callable[[], bool],
+        models: Worker,
         tell: Callable[[str], None],
     ) -> None:
-        self._job, self._suspects, self._telemetry, self._course = job, suspects, telemetry, course
-        self._has_searched, self._tell = has_searched, tell
+        self._job, self._suspects, self._rig, self._course = job, suspects, rig, course
+        self._models, self._tell = models, tell
+        self._is_asked = False
+        self._legs: list[Leg] | None = None
         self.objection = ""
 
     def choose(self, viewpoints: Viewpoints, here: Point) -> list[Leg] | None:
-        """None until the models have caught up with the survey."""
-        if not self._has_searched():
-            return None
-        legs = self._suspects.legs(viewpoints, self._job.airspace.to_world(here))
-        self._tell(f"Close-up passes to fly: {len(legs)}." if legs else "Nothing needs a close-up.")
-        return legs
+        """None until the models' thread has got through the survey's frames, and then through this."""
+
+        def lay_out() -> None:
+            legs = self._suspects.legs(viewpoints, self._job.airspace.to_world(here))
+            self._tell(f"Close-up passes to fly: {len(legs)}." if legs else "Nothing needs a close-up.")
+            self._legs = legs
+
+        if not self._is_asked:
+            self._is_asked = True
+            self._models.submit(lay_out)
+            self._rig.link.clock.catch_up(lambda: not self._models.backlog)
+        return self._legs
 
     def are_safe(self) -> bool:
-        stations, course = self._telemetry.health.stations, self._course
+        stations, course = self._rig.telemetry.health.stations, self._course
         objections = {
             "only one base station is in use": stations is not None and stations < 2,
             "the position is too uncertain": course.steady_sigma_m > MOST_SIGMA_M,

@@ -105,13 +105,8 @@ class _Flight:
         at_takeoff = min(rig.telemetry.health.stations or 1, 2) * ("stations" not in self._options.waived)
         stations = at_takeoff if self._options.stations is None else self._options.stations
         pilot = Pilot(job, rig, mission, film, self._controls, stations, self._tell)
-
-        def has_searched() -> bool:
-            rig.link.clock.catch_up(lambda: not film.models.backlog)
-            return film.models.backlog <= 2  # the last frames show where the vehicle already hovers
-
         if suspects := self._eyes.suspects:
-            self._close_ups = CloseUps(job, suspects, rig.telemetry, pilot.course, has_searched, self._tell)
+            self._close_ups = CloseUps(job, suspects, rig, pilot.course, film.models, self._tell)
             mission.chooser = self._close_ups
         try:
             pilot.run()

@@ -116,7 +116,9 @@ def wall(
 
     def ask(corner: str) -> None:
         warn(
-            f"Press Enter, then hold the vehicle still at the {corner} corner: level, facing the wall, "
+            "\a"
+            * sys.stderr.isatty()  # the user is at the wall, and cannot see the screen
+            + f"Press Enter, then hold the vehicle still at the {corner} corner: level, facing the wall, "
             "with its front propellers pointing forward and touching it."
         )
         sys.stdin.readline()
