@@ -15,6 +15,7 @@ WORKING_SIDE_PX = 480
 SHRINK = 3  # from the fine image to the small one
 PATCH_PX = 21
 NEUTRAL = 128
+SOME_TEXTURE, SURE_TEXTURE = 0.68, 1.0  # see `Detail.texture`
 _WIDEST_RAY = 2.5
 _LEAST_NOISE = 0.004  # compression removes noise, and leaves patterns of its own
 
@@ -72,8 +73,10 @@ class Details:
         flat = cv2.remap(contrast, self._undistortion[0], self._undistortion[1], cv2.INTER_LINEAR)
         fine = cv2.addWeighted(flat, 24 / spread, flat, 0, NEUTRAL, dtype=cv2.CV_8U)
         small = cv2.resize(flat, None, fx=1 / SHRINK, fy=1 / SHRINK, interpolation=cv2.INTER_AREA)
-        small = np.clip(small / (2.5 * _typical(small[::2, ::2]) + 0.5 * spread), -1, 1)
-        return Detail(fine, small, spread / max(noise, _LEAST_NOISE))
+        texture = spread / max(noise, _LEAST_NOISE)
+        # On a blank wall, though, a crack or a mark is all that there is to go by.
+        limit = (2.5 * _typical(small[::2, ::2]) + 0.5 * spread) * (1 if texture > SOME_TEXTURE else 5)
+        return Detail(fine, np.clip(small / limit, -1, 1), texture)
 
 
 def _typical(values: Floats) -> float:

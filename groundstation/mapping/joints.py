@@ -15,11 +15,11 @@ from crackfly_base.arrays import Array, Floats, Grey
 from groundstation.mapping.crack_pixels import radius_px
 from groundstation.mapping.lines import degrees_of, merged, noded, perpendicular, resample, shapes_of
 from groundstation.mapping.rulers import MAX_WANDER_PX, PIECE_PX, Ruler, lay_ruler
-from groundstation.mapping.valleys import find_valleys, sample
+from groundstation.mapping.valleys import find_valleys, sample, valleys_along
 
 SEED_PX = 16
 SHORTEST_PLUMB_PX = 90  # for lines that are level or upright, as built ones are
-LONG_MM, LONG_PX = 300.0, 150  # both are needed of a slanted line
+LONG_MM, LONG_PX = 300.0, 150  # a slanted line needs both, or the second and an end at the wall's edge
 PLUMB_DEG = 3.0
 # A crack runs along a joint where it is this many times darker than elsewhere, or where the segmenter agrees.
 CRACKED, CRACKED_IF_MARKED = 1.6, 1.2
@@ -37,14 +37,14 @@ class Joint:
 
 def find_joints(lines: list[Floats], mosaic: Grey, probability: Grey, mm_per_px: float) -> list[Joint]:
     """Those that the lines follow or cross."""
-    seeds = [(seed, radius_px(probability, seed.mean(axis=0))) for seed in _straight_stretches(lines)]
+    seeds = [(seed, _radius_px(seed, mosaic, probability)) for seed in _straight_stretches(lines)]
     seeds = _plumb_lines_beside(lines, mosaic) + seeds
     waiting = np.ones(len(seeds), bool)
     middles = shapely.STRtree(shapely.points(np.reshape([seed.mean(axis=0) for seed, _ in seeds], (-1, 2))))
     joints = []
     for number, (seed, radius) in enumerate(seeds):
         ruler = lay_ruler(mosaic, seed, radius) if waiting[number] else None
-        if ruler and _is_joint(ruler, radius, mm_per_px):
+        if ruler and _is_joint(ruler, radius, mm_per_px, mosaic.shape):
             joints.append(_joint(ruler, radius, probability, mm_per_px))
             waiting[middles.query(joints[-1].band, "intersects")] = False
     return joints
@@ -63,6 +63,13 @@ def remove_joints(lines: list[Floats], joints: list[Joint]) -> list[Floats]:
     cut = [tips[np.sort(tree.query(band, "dwithin", 3.0))] for band in bands]
     links = [link for joint, ends in zip(joints, cut, strict=True) for link in _crossings(joint, ends)]
     return [resample(line) for line in noded(left + links)]
+
+
+def _radius_px(seed: Floats, mosaic: Grey, probability: Grey) -> float:
+    """Of the dark line, which may be much wider than the scrap of it that was marked."""
+    marked = radius_px(probability, seed.mean(axis=0))
+    valleys, _ = valleys_along(mosaic, resample(seed, 3.0), marked + 4)
+    return max(marked, float(np.median(valleys.width)) / 2)
 
 
 def _straight_stretches(lines: list[Floats]) -> list[Floats]:
@@ -117,13 +124,15 @@ def _slant_deg(spans: Floats) -> Floats:
     return slants
 
 
-def _is_joint(ruler: Ruler, radius: float, mm_per_px: float) -> bool:
-    is_long = ruler.length_px >= max(LONG_MM / mm_per_px, LONG_PX)
+def _is_joint(ruler: Ruler, radius: float, mm_per_px: float, shape: tuple[int, ...]) -> bool:
+    ends = ruler.centres[[0, -1]]
+    leaves_the_wall = np.minimum(ends, shape[::-1] - ends).min() < 3 * PIECE_PX
+    is_long = ruler.length_px >= LONG_PX and (leaves_the_wall or ruler.length_px * mm_per_px >= LONG_MM)
     if not is_long and (ruler.length_px < SHORTEST_PLUMB_PX or _slant_deg(ruler.heading) > PLUMB_DEG):
         return False
     # A crack may well run straight for a while, so a short line has to be flawless.
-    leeway, least_found = (1.5, 0.6) if is_long else (0.7, 0.85)
-    straight = ruler.wander_px <= leeway * MAX_WANDER_PX * max(1, radius / 6)
+    leeway, least_found = (1.6, 0.6) if is_long else (0.7, 0.85)
+    straight = ruler.wander_px <= leeway * MAX_WANDER_PX * max(1, radius / 4)
     return straight and len(ruler.centres) * PIECE_PX >= least_found * ruler.length_px
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from groundstation.mapping.detail import NEUTRAL, PATCH_PX, SHRINK, WORKING_SIDE_PX, Details
+from crackfly_base.arrays import Floats, Grey
+from groundstation.mapping.detail import NEUTRAL, PATCH_PX, SHRINK, SOME_TEXTURE, WORKING_SIDE_PX, Details
 from groundstation.mapping.views import Views, apply_homography, scaling
 
 POINTS, MIN_POINTS = 24, 5  # for a pair
@@ -35,6 +35,7 @@ class FramePair:
         self._details, self._views, self._frames = details, views, (first, second)
         self._own_mm_per_px = (views.mm_per_px[[first, second]] * details.source_px).tolist()
         self._mm_per_px = max(self._own_mm_per_px)
+        self._blank = min(details(first).texture, details(second).texture) < SOME_TEXTURE
         self._limits_mm = np.array([(0, 0), views.wall_size_mm]) + [[-EDGE_MARGIN_MM], [EDGE_MARGIN_MM]]
 
     def match(self, thorough: bool = False, successive: bool = False) -> Match | None:
@@ -110,9 +111,6 @@ class FramePair:
             self._views.ray_from_wall[second] @ np.linalg.inv(correction) @ wall_from_patch,
         ]
         fines_from_patch = [self._details.fine_from_ray @ matrix for matrix in rays_from_patch]
-        starts = self._spread_points(size, fines_from_patch)
-        if len(starts) < MIN_POINTS:
-            return None
         before, after = (
             cv2.warpPerspective(
                 self._softened(self._details(frame).fine, side),
@@ -123,13 +121,16 @@ class FramePair:
             )
             for side, frame in enumerate(self._frames)
         )
+        starts = self._points(before, fines_from_patch)
+        if len(starts) < MIN_POINTS:
+            return None
         stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.02)
         ends, followed, _ = cv2.calcOpticalFlowPyrLK(
             before, after, starts, starts.copy(), winSize=(PATCH_PX, PATCH_PX), maxLevel=1, criteria=stop
         )
-        agreeing = cv2.estimateAffine2D(starts, ends, ransacReprojThreshold=1.2, maxIters=100, refineIters=0)[
-            1
-        ]
+        # Marks along one crack are nearly in a line, which leaves a full affine fit undetermined.
+        fit = cv2.estimateAffinePartial2D if self._blank else cv2.estimateAffine2D
+        agreeing = fit(starts, ends, ransacReprojThreshold=1.2, maxIters=100, refineIters=0)[1]
         good = (followed.ravel() & agreeing.ravel()).astype(bool)
         if good.sum() < max(MIN_POINTS, 0.35 * len(starts)):
             return None
@@ -139,12 +140,18 @@ class FramePair:
         ]
         return Match(first, second, rays[0], rays[1])
 
-    def _spread_points(self, size: Floats, fines_from_patch: list[Floats]) -> Floats:
-        """A grid over the part of the patch that both frames show."""
-        margin = PATCH_PX / 2 + 4
-        counts = np.maximum(np.rint(size * np.sqrt(1.2 * POINTS / size.prod())), 3).astype(int)
-        cells = np.indices(counts).reshape(2, -1).T
-        points: Floats = (margin + cells * (size - 2 * margin) / (counts - 1)).astype(np.float32)
+    def _points(self, patch: Grey, fines_from_patch: list[Floats]) -> Floats:
+        """Within what both frames show: a grid, or on a blank wall whatever marks there are."""
+        if self._blank:
+            marks = cv2.goodFeaturesToTrack(
+                cv2.GaussianBlur(patch, (0, 0), 2), 3 * POINTS, 0.15, 6, blockSize=11
+            )
+            points = np.reshape([] if marks is None else marks, (-1, 2))
+        else:
+            size, margin = np.array(patch.shape[::-1]), PATCH_PX / 2 + 4
+            counts = np.maximum(np.rint(size * np.sqrt(1.2 * POINTS / size.prod())), 3).astype(int)
+            points = margin + np.indices(counts).reshape(2, -1).T * (size - 2 * margin) / (counts - 1)
         for matrix in fines_from_patch:
             points = points[self._details.patch_fits(apply_homography(matrix, points))]
-        return points[np.arange(POINTS) * len(points) // POINTS] if len(points) > POINTS else points
+        chosen = np.arange(POINTS) * len(points) // POINTS if len(points) > POINTS else slice(None)
+        return points[chosen].astype(np.float32)

@@ -60,7 +60,7 @@ def paint_window(sources: Sources, canvas: Canvas, tile: Window) -> tuple[Grey, 
     shares = []
     for layer in layers:
         # Frames that only their poses placed would double a crack if blended, so the best one wins outright.
-        least = LEAST_SHARE if sources.matched[layer.frame] else 0.97
+        least = LEAST_SHARE if sources.matched[layer.frame] and not sources.loosely_placed else 0.97
         shares.append(np.maximum(layer.weight / (best[layer.cells] + 1e-300) - least, 0))
         total[layer.cells] += shares[-1]
 

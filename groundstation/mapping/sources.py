@@ -1,6 +1,7 @@
 """The placed key frames, from which the mosaic is painted and cracks are measured."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,6 +36,11 @@ class Sources:
     matched: Array
     scale_sd: Floats
     velocity_mm_s: Floats
+
+    @cached_property
+    def loosely_placed(self) -> bool:
+        """Whether so many frames lie by their pose alone that neighbours may disagree anywhere."""
+        return bool(self.matched.mean() < 0.85)
 
     def read(self, frame: int) -> Grey:
         return self.store.read(self.files[frame])

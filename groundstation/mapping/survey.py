@@ -51,7 +51,9 @@ def survey(
         # Tracing is mostly Python, which leaves a core free for the networks.
         use_log = not (classifier or detector)
         boxes = spare_core.submit(paint_boxes, folder, sources, canvas, two_stage, use_log)
-        centrelines, rejected_lines = trace_cracks(mosaic, probability, coverage, canvas)
+        centrelines, rejected_lines = trace_cracks(
+            mosaic, probability, coverage, canvas, sources.loosely_placed
+        )
         del probability
         cracks = measure_cracks(centrelines, sources, progress)
 

@@ -7,14 +7,13 @@ import numpy as np
 
 from crackfly_base.arrays import Array, Floats
 from crackfly_base.progress import Progress
-from groundstation.mapping.detail import Details
+from groundstation.mapping.detail import SOME_TEXTURE, SURE_TEXTURE, Details
 from groundstation.mapping.groups import connected_groups
 from groundstation.mapping.key_frames import choose_pairs, overlap
 from groundstation.mapping.matching import FramePair, Match
 from groundstation.mapping.parallel import in_parallel
 from groundstation.mapping.views import Views
 
-SURE_TEXTURE, SOME_TEXTURE = 1.0, 0.7  # see `Detail.texture`
 ENOUGH_MATCHES = 4  # for one frame
 WIDE_OVERLAP = 0.4  # frames that share this much should match
 MOVED = 0.04  # of a frame's width: once the poses have changed this much, a pair is looked at again

@@ -30,6 +30,7 @@ LEAST_DEPTH_SDS = 1.9  # of the wall's own texture
 SHORTEST_FOLLOWED_PX = 8
 GAP_MM, GAP_PX = 20.0, (16.0, 22.0)  # of sound wall between two tips of one crack, and the limits in pixels
 SIDE_GAP = 0.65  # as a share of that, from a tip to the side of a line
+LOOSE_GAPS = 3  # times as wide, where seams between frames break every crack
 LONGEST_BRIDGE_PX = 45.0
 _HEADING_PX = 10
 
@@ -47,7 +48,7 @@ def follow_tips(lines: list[Floats], mosaic: Grey, probability: Grey, coverage: 
     return _without_doubles(followed, lines)
 
 
-def bridge_gaps(lines: list[Floats], mosaic: Grey, mm_per_px: float) -> list[Floats]:
+def bridge_gaps(lines: list[Floats], mosaic: Grey, mm_per_px: float, loosely_placed: bool) -> list[Floats]:
     """Joins each tip to the tip or line that lies ahead of it across the least sound wall."""
     degrees = degrees_of(lines)
     tips = {
@@ -56,7 +57,7 @@ def bridge_gaps(lines: list[Floats], mosaic: Grey, mm_per_px: float) -> list[Flo
         for toward in (line, line[::-1])
         if degrees[ends_of(toward)[1]] == 1
     }
-    gap_px = float(np.clip(GAP_MM / mm_per_px, *GAP_PX))
+    gap_px = float(np.clip(GAP_MM / mm_per_px, *GAP_PX)) * (LOOSE_GAPS if loosely_placed else 1)
     tree, bridges, joined = shapely.STRtree(shapes_of(lines)), [], set()
     for tip, (number, heading) in tips.items():
         options = []
@@ -79,8 +80,9 @@ def bridge_gaps(lines: list[Floats], mosaic: Grey, mm_per_px: float) -> list[Flo
 
 
 def _detours(offsets: Floats, heading: Floats) -> Floats:
-    """Distances, which count up to five times as much when they do not lie ahead."""
-    detours: Floats = 3 * np.hypot(*offsets.T) - 2 * offsets @ heading
+    """Distances, which count for more when they do not lie ahead."""
+    distances = np.hypot(*offsets.T)
+    detours: Floats = np.minimum(2.2 * distances - 1.2 * offsets @ heading, 1.6 * distances)
     return detours
 
 
@@ -93,7 +95,7 @@ def _gap_px(mosaic: Grey, tip: Node, target: Floats, heading: Floats) -> float:
     normals = perpendicular(offset) / np.hypot(*offset)
     strip = sample(mosaic, across(chord, normals, np.arange(-12, 13)), cv2.INTER_LINEAR)
     low, wall = np.sort(strip, axis=None)[[strip.size // 2, strip.size * 4 // 5]]
-    dark = strip[:, 11:14].min(axis=1) < wall - max(0.15 * wall, min(3 * (wall - low), 0.3 * wall))
+    dark = strip[:, 11:14].min(axis=1) < wall - max(0.04 * wall, min(3.5 * (wall - low), 0.3 * wall))
     return float(_detours(offset, heading) * (1 - 0.7 * dark.mean()))
 
 

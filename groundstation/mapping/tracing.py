@@ -30,12 +30,12 @@ class Branch:
 
 
 def trace_cracks(
-    mosaic: Grey, probability: Grey, coverage: Grey, canvas: Canvas
+    mosaic: Grey, probability: Grey, coverage: Grey, canvas: Canvas, loosely_placed: bool = False
 ) -> tuple[list[list[Branch]], list[RejectedLine]]:
     """The branches of each crack, and the dark lines that were judged to be something else."""
     lines = dark_lines(mosaic, probability, coverage, canvas)
     joints = find_joints(lines, mosaic, probability, canvas.mm_per_px)
-    return whole_cracks(lines, joints, mosaic, probability, canvas)
+    return whole_cracks(lines, joints, mosaic, probability, canvas, loosely_placed)
 
 
 def dark_lines(mosaic: Grey, probability: Grey, coverage: Grey, canvas: Canvas) -> list[Floats]:
@@ -46,10 +46,15 @@ def dark_lines(mosaic: Grey, probability: Grey, coverage: Grey, canvas: Canvas) 
 
 
 def whole_cracks(
-    lines: list[Floats], joints: list[Joint], mosaic: Grey, probability: Grey, canvas: Canvas
+    lines: list[Floats],
+    joints: list[Joint],
+    mosaic: Grey,
+    probability: Grey,
+    canvas: Canvas,
+    loosely_placed: bool = False,
 ) -> tuple[list[list[Branch]], list[RejectedLine]]:
     lines = prune(remove_joints(lines, joints), probability)
-    lines = prune(bridge_gaps(lines, mosaic, canvas.mm_per_px), probability)
+    lines = prune(bridge_gaps(lines, mosaic, canvas.mm_per_px, loosely_placed), probability)
     rejected = [_rejected([joint.line], joint.reason, canvas) for joint in joints]
     # Beside a joint too, its darkness would be taken for the crack's.
     in_joints = shapely.union_all(shapely.buffer([joint.band for joint in joints], 2.0, quad_segs=1))
