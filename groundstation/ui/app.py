@@ -1,5 +1,6 @@
 """Opens the ground station."""
 
+import gc
 import os
 import signal
 import sys
@@ -16,11 +17,12 @@ if TYPE_CHECKING:
     from groundstation.simulated.demo import Demo
 
 _LAST_RESORT = "minimal"  # a platform that always starts, and shows nothing
+_X_LIBRARIES = "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0"
 _WITHOUT = "The other commands work without one."
 
 
 def run(inspection: Path | None = None, demo: "Demo | None" = None) -> int:
-    """With a demo, `inspection` is the new folder that it is flown into. Returns when the window is closed."""
+    """With a demo, `inspection` is the new folder that it is flown into. Returns once the window closes."""
     application = start_application()
     from groundstation.ui.window import MainWindow
 
@@ -44,6 +46,7 @@ def run(inspection: Path | None = None, demo: "Demo | None" = None) -> int:
 def start_application() -> QApplication:
     # The window's thread takes the interpreter's lock hundreds of times for one picture.
     sys.setswitchinterval(0.0005)
+    gc.set_threshold(50_000)  # a large map is a million objects, and sweeping them would stall it
     if isinstance(running := QApplication.instance(), QApplication):
         return running
     platforms = os.environ.get("QT_QPA_PLATFORM") or _usual_platforms()
@@ -73,7 +76,7 @@ def _usual_platforms() -> str:
 def _why_no_screen(platforms: str, complaints: str) -> str:
     if "could not connect" in complaints:
         return f"The ground station cannot reach the screen '{os.environ.get('DISPLAY', '')}'. {_WITHOUT}"
-    advice = " On Debian or Ubuntu: sudo apt install libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 libxcb-keysyms1"
+    advice = f" On Debian or Ubuntu: sudo apt install {_X_LIBRARIES}"
     return f"The ground station cannot open a screen with Qt's '{platforms}'." + (
         advice if "xcb" in platforms else ""
     )

@@ -7,7 +7,7 @@ from PySide6.QtGui import QCloseEvent, QGuiApplication, QKeySequence, QShortcut
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from groundstation.ui.look.layout import GAP, STRETCH, column, panel, row
-from groundstation.ui.look.theme import DARK, LIGHT, THEMES, apply_theme, current_theme
+from groundstation.ui.look.theme import DARK, LIGHT, THEMES, apply_theme, current_theme, prepare_application
 from groundstation.ui.look.widgets import Button, Note, ShortLabel, label
 from groundstation.ui.pages.calibrate.page import CalibratePage
 from groundstation.ui.pages.compare import ComparePage
@@ -28,6 +28,7 @@ GOOD_NEWS_MS = 8000
 
 class MainWindow(QMainWindow):
     def __init__(self, settings: QSettings, home: Path) -> None:
+        prepare_application()
         super().__init__()
         space = self.workspace = Workspace(self, settings, home)
         self.plan, self.fly = PlanPage(space), FlyPage(space)
@@ -73,13 +74,15 @@ class MainWindow(QMainWindow):
             self.go("Fly")
             self._say("Landing first. The window closes when the vehicle is down.", "warning")
         else:
-            self.map.details.save_note()
+            self.map.details.save_typing()
             space.inspection.publish()
         space.is_closing = True
         for job in space.jobs.all:
             if not (job.must_finish or job.is_cancelled):
                 job.cancel()
         if space.jobs.all or not space.inspection.is_settled:
+            if not space.flight.is_on:
+                self._say("The window closes as soon as the work below is done.")
             event.ignore()
             return
         space.is_closing = False
@@ -108,6 +111,7 @@ class MainWindow(QMainWindow):
     def _connect(self) -> None:
         space = self.workspace
         space.said.connect(self._say)
+        space.flight.began.connect(lambda: setattr(space, "is_closing", False))
         space.page_wanted.connect(self.go)
         space.jobs.changed.connect(self._close_if_done, Qt.ConnectionType.QueuedConnection)
         self._fading.timeout.connect(lambda: self._say(""))

@@ -104,7 +104,6 @@ def apply_theme(window: QWidget, theme: Theme) -> None:
     """Widgets that paint for themselves have a `restyle` method."""
     global _current
     _current = theme
-    _prepare_application()
     QApplication.setPalette(_palette())
     window.setStyleSheet(filled_in(HERE / "style.qss", theme))
     for widget in window.findChildren(QWidget):
@@ -126,7 +125,8 @@ def font(size_px: int = TEXT_PX, bold: bool = False) -> QFont:
 
 
 @cache
-def _prepare_application() -> None:
+def prepare_application() -> None:
+    """Before any widget is made."""
     for weight in ("Regular", "Medium", "Bold"):
         QFontDatabase.addApplicationFont(str(files("font_roboto") / "files" / f"Roboto-{weight}.ttf"))
     QApplication.setStyle("Fusion")

@@ -105,7 +105,7 @@ class ComparePage(Page):
             self.compare,
             margins=(14, 10, 12, 10),
         )
-        advice = "They are laid over each other by the wall's own texture, so the base stations may have moved in between."
+        advice = "They are lined up by the wall's own texture, so the base stations may have moved since."
         self._stack = QStackedWidget()
         self._stack.addWidget(
             card(column(EmptyState("compare", "Choose two inspections of one wall", advice)))

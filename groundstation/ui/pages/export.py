@@ -82,7 +82,7 @@ class ExportPage(Page):
             self._verdict.setText(verdict(shapes.register))
             left = sum(crack.review == "unreviewed" for crack in shapes.register.cracks)
             self.unreviewed.say(
-                f"Not yet reviewed: {left} of {len(shapes.register.cracks)}. They are exported, and marked so."
+                f"Not yet reviewed: {left} of {len(shapes.register.cracks)}. They are marked so."
                 if left
                 else ""
             )

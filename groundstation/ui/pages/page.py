@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSplitter, QWidget
 
@@ -35,8 +35,8 @@ class Page(QWidget):
         splitter.addWidget(side)
         splitter.setStretchFactor(0, 1)
         splitter.setSizes([1, side_px])
-        if settings.contains(key):
-            splitter.restoreState(settings.value(key))
+        if isinstance(state := settings.value(key), QByteArray):
+            splitter.restoreState(state)
         splitter.setChildrenCollapsible(False)
         splitter.setHandleWidth(GAP)
         splitter.splitterMoved.connect(lambda: settings.setValue(key, splitter.saveState()))

@@ -33,7 +33,7 @@ class StartPage(Page):
             _way(
                 "play",
                 "Try it",
-                "Watch a virtual Crazyflie survey a generated wall, then review its map. It needs no hardware.",
+                "Watch a virtual Crazyflie survey a generated wall, and review its map. No hardware needed.",
                 self.simulate,
             ),
             _way(
@@ -44,7 +44,7 @@ class StartPage(Page):
             ),
             _way(
                 "folder",
-                "Go back to one",
+                "Pick up where you left off",
                 "Map, review and export a folder of frames and poses, from this drone or any other.",
                 self.open,
             ),
@@ -55,7 +55,8 @@ class StartPage(Page):
             STRETCH,
             label("From a wall to a crack map", "hero"),
             label(
-                "Plan a flight, watch it, and get the length and width of every crack in millimetres, each with the frames that it was measured in.",
+                "Plan a flight, watch it, and get the length and width of every crack in millimetres, "
+                "each with the frames that it was measured in.",
                 "lead",
                 wrap=True,
             ),

@@ -11,7 +11,7 @@ Then = Callable[[Path], object]
 
 
 class FileDialogs(QObject):
-    """The system's dialogs block the window and take its keys. In flight, Qt's own is used, which does neither."""
+    """The system's dialogs block the window and take its keys. Qt's own, used in flight, does neither."""
 
     def __init__(self, window: QWidget, settings: QSettings, is_flying: Callable[[], bool]) -> None:
         super().__init__(window)

@@ -29,10 +29,17 @@ class Footer(QFrame):
         )
 
     def _follow(self) -> None:
-        self.place.setText(str(self._workspace.inspection.folder or "No inspection is open"))
+        inspection, flight = self._workspace.inspection, self._workspace.flight
+        place = f"Recording into {flight.folder}" if flight.is_on else inspection.folder
+        self.place.setText(str(place or "No inspection is open"))
         jobs = self._listed()
-        self._progress.setVisible(bool(jobs))
-        if jobs:
+        is_saving = inspection.background.backlog > 0 and inspection.shapes is not None
+        self._progress.setVisible(bool(jobs) or is_saving)
+        self.cancel.setVisible(bool(jobs))
+        if not jobs:
+            self.work.setText("Saving")
+            self._bar.set_share(None if is_saving else 0)
+        else:
             job, others = jobs[0], f" (and {len(jobs) - 1} more)" if len(jobs) > 1 else ""
             stage = "Cancelling" if job.is_cancelled else job.stage
             self.work.setText((f"{job.title}: {stage}" if stage else job.title) + others)

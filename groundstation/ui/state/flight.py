@@ -12,15 +12,16 @@ from groundstation.ui.work.flights import PAUSE, RESUME, STOP, Ending
 from groundstation.ui.work.jobs import Job, Jobs
 
 VEHICLE_LANE = "vehicle"
-URI_HINT, DECK_HINT = "radio://0/CHANNEL/2M/ADDRESS", "HOST or HOST:PORT"
+URI_HINT, DECK_HINT = "radio://…", "HOST or HOST:PORT"
 SILENT_S = 1.0
 PILOT_LOST = (
-    "crackfly's pilot stopped unexpectedly. The vehicle's last order backs off the wall and ends on the floor, "
-    "but its motors may still be running: switch it off."
+    "crackfly's pilot stopped unexpectedly. The vehicle's last order backs off the wall and ends on the "
+    "floor, but its motors may still be running: switch it off."
 )
 
 
 class Flight(QObject):
+    began = Signal()
     changed = Signal()  # not for each status
     reported = Signal(object)
     ended = Signal()
@@ -54,6 +55,7 @@ class Flight(QObject):
         job.reported.connect(self._hear)
         job.succeeded.connect(lambda ending: setattr(self, "ending", ending))
         job.ended.connect(self._end)
+        self.began.emit()
         self._jobs.add(job, VEHICLE_LANE)
         self.changed.emit()
 

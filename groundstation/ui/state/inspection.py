@@ -1,11 +1,13 @@
 """The open inspection: its map, its review, and keeping `map/` in step with that."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from groundstation.actions import is_mapped
+from groundstation.review.edits import FILE_NAME
 from groundstation.review.session import Review
 from groundstation.ui.state.map_shapes import Layers, Shapes, shapes_of
 from groundstation.ui.work import errands
@@ -37,6 +39,7 @@ class Inspection(QObject):
         self.mapping: Job | None = None
         self.is_opening = self.can_undo = self.can_redo = False
         self._review: Review | None = None
+        self._once_shown: Callable[[], object] = lambda: None
         self._unpublished: set[Path] = set()
         self._publishing = QTimer(self, singleShot=True, interval=PUBLISH_AFTER_MS)
         self._publishing.timeout.connect(self.publish)
@@ -71,19 +74,24 @@ class Inspection(QObject):
         if review is None:
             return
 
-        def done(result: tuple[int | None, Shapes, bool, bool]) -> None:
-            self._unpublished.add(review.inspection)
-            self._publishing.start()
-            if review is self._review:
-                crack_id, self.shapes, self.can_undo, self.can_redo = result
-                self.edited.emit()
-                if then and crack_id is not None:
-                    then(crack_id)
+        def saved(crack_id: int | None) -> None:
+            self._publish_soon(review.inspection)
+            if then and crack_id is not None:
+                self._once_shown = partial(then, crack_id)
 
-        self.background.run(
-            lambda: (edit(review), shapes_of(review.register, earlier), review.can_undo, review.can_redo),
-            done,
-        )
+        def snapshot() -> tuple[Shapes, bool, bool]:
+            return shapes_of(review.register, earlier), review.can_undo, review.can_redo
+
+        def show(result: tuple[Shapes, bool, bool]) -> None:
+            follow_up, self._once_shown = self._once_shown, lambda: None
+            if review is self._review:
+                self.shapes, self.can_undo, self.can_redo = result
+                self.edited.emit()
+                follow_up()
+
+        self.background.run(partial(edit, review), saved)
+        self.background.run_latest(snapshot, show)  # even if the edit fails, since its button has moved
+        self._jobs.changed.emit()
 
     def publish(self) -> None:
         waiting = [job.subject for job in self._jobs.all if job.must_finish and job.process is None]
@@ -92,6 +100,10 @@ class Inspection(QObject):
                 job = Job("Updating the reports", errands.publish, folder)
                 job.subject, job.must_finish, job.may_be_killed = folder, True, True
                 self._jobs.add(job, FILES_LANE)
+
+    def _publish_soon(self, folder: Path) -> None:
+        self._unpublished.add(folder)
+        self._publishing.start()
 
     def _map(self, folder: Path, scheme: str | None) -> None:
         job = self.mapping = Job("Mapping", errands.map_folder, folder, scheme)
@@ -119,6 +131,8 @@ class Inspection(QObject):
                 self.is_opening, self.can_undo, self.can_redo = False, result[0].can_undo, False
                 self.changed.emit()
                 self.opened.emit(folder)
+                if _reports_lag(folder):
+                    self._publish_soon(folder)
 
         self.background.run(read, done)
 
@@ -130,3 +144,9 @@ class Inspection(QObject):
     def _give_up(self) -> None:
         self.is_opening = False
         self.changed.emit()
+
+
+def _reports_lag(folder: Path) -> bool:
+    """Behind the review, as after a crash or a cancelled update."""
+    review, report = folder / FILE_NAME, folder / "map" / "report.html"
+    return review.exists() and report.exists() and review.stat().st_mtime > report.stat().st_mtime

@@ -9,10 +9,10 @@ import numpy as np
 from crackfly_base.arrays import Floats
 from groundstation.mapping.register import Crack, Register
 from groundstation.mapping.saved_map import SavedMap
-from groundstation.reports.palette import INK, WIDTH_STOPS_MM, Rgb, width_colour
+from groundstation.reports.palette import WIDTH_STOPS_MM, Rgb, width_colour
 from groundstation.ui.views.painting import Pyramid, Strokes
 
-REJECTED: Rgb = (225, 228, 232)
+REJECTED: Rgb = (140, 148, 158)
 SET_ASIDE: Rgb = (0, 158, 115)
 _SHADES_MM = np.geomspace(WIDTH_STOPS_MM[0], WIDTH_STOPS_MM[-1], 24)
 _SHADES = [width_colour(width_mm) for width_mm in _SHADES_MM]
@@ -67,10 +67,10 @@ def shapes_of(register: Register, earlier: Shapes | None = None) -> Shapes:
         cracks,
         paths | lines,
         Strokes(*flattened(standing), _SHADES, shades),
-        Strokes(*flattened(rejected), [INK], thickness_px=1, halo=REJECTED),
-        Strokes(*flattened(lines), [SET_ASIDE], halo=None),
-        list(standing),
-        np.reshape([label_place(branches) for branches in standing.values()], (-1, 4)),
+        Strokes(*flattened(rejected), [REJECTED]),
+        Strokes(*flattened(lines), [SET_ASIDE], thickness_px=1, halo=None),
+        list(paths),
+        np.reshape([label_place(branches) for branches in paths.values()], (-1, 4)),
     )
 
 

@@ -1,7 +1,7 @@
 """A frame from the camera, as large as there is room for, with marks over it."""
 
-import time
 from collections.abc import Callable
+from time import monotonic
 
 import cv2
 import numpy as np
@@ -30,14 +30,12 @@ class CameraView(QWidget):
     @property
     def stale_s(self) -> float | None:
         """The age of a live frame, once it is too old to steer by."""
-        age_s = 0.0 if self._arrived_s is None else time.monotonic() - self._arrived_s
+        age_s = 0.0 if self._arrived_s is None else monotonic() - self._arrived_s
         return age_s if age_s > STALE_S else None
 
-    def show_frame(
-        self, grey: Grey, marks: Marks | None = None, live: bool = False, age_s: float = 0.0
-    ) -> None:
+    def show_frame(self, grey: Grey, marks: Marks | None = None, live: bool = False) -> None:
         self._picture, self._marks = image_of(brightened(grey)), marks
-        self._arrived_s = time.monotonic() - age_s if live else None
+        self._arrived_s = monotonic() if live else None
         if live:
             self._ageing.start()
         self.update()

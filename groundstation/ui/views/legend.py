@@ -39,10 +39,10 @@ class Legend(QWidget):
 class WidthScale(QWidget):
     def __init__(self) -> None:
         super().__init__(accessibleName="Colours of crack widths")
-        self.setFixedSize(216, 24)
+        self.setFixedSize(232, 24)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        bar, logs = QRectF(68, 2, 138, 7), np.log(WIDTH_STOPS_MM)
+        bar, logs = QRectF(76, 2, 146, 7), np.log(WIDTH_STOPS_MM)
         shares = ((logs - logs[0]) / np.ptp(logs)).tolist()
         gradient = QLinearGradient(bar.topLeft(), bar.topRight())
         with QPainter(self) as painter:

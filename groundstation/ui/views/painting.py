@@ -13,12 +13,14 @@ from groundstation.reports.palette import NOT_SEEN, PAPER, Rgb
 
 CRACK_PIXELS: Rgb = (230, 60, 20)
 SEGMENT_PX = 7  # lines are thinned out until their segments are about this long on the screen
+CROWDED_PX = 30  # between lines, on average; halos would then hide more than they show
+BRIGHTENING = 1.18  # lines show better on a paler wall
 _SUBPIXEL_BITS = 4
 
 
 @dataclass(frozen=True)
 class Tile:
-    """A square of screen pixels, counted from the wall's lower left corner. Rows run down, so most are negative."""
+    """A square of screen pixels, counted right and down from the wall's lower left corner."""
 
     left_px: int
     top_px: int
@@ -74,6 +76,8 @@ class Strokes:
         self._colours, self._thickness_px, self._halo = colours, thickness_px, halo
         steps = np.diff(self._points, axis=0)[self._before_end[:-1] > 0]
         self._step_mm = max(float(np.hypot(*steps.T).mean()), 0.01) if len(steps) else 1.0
+        spread_mm = np.ptp(self._points, axis=0) if len(steps) else (0, 0)
+        self._spacing_mm = float(max(spread_mm)) ** 2 / max(self._step_mm * len(steps), 1e-9)
         self._by_stride: dict[int, tuple[Array, Array, Floats]] = {}
 
     def paint(self, picture: Array, tile: Tile, density: float) -> None:
@@ -90,7 +94,8 @@ class Strokes:
             np.rint(ends * 2**_SUBPIXEL_BITS).astype(np.int32),
             self._shades[(firsts + lasts) // 2],
         )
-        passes = [(segments, self._halo, self._thickness_px + 2)] if self._halo and len(segments) else []
+        has_room = len(segments) and self._spacing_mm * tile.px_per_mm > CROWDED_PX * density
+        passes = [(segments, self._halo, self._thickness_px + 2)] if self._halo and has_room else []
         passes += [
             (segments[shades == shade], self._colours[shade], self._thickness_px)
             for shade in set(shades.tolist())
@@ -138,7 +143,7 @@ class Painting:
         """Red, green and blue. `density` is the screen's pixels to a logical one."""
         shape = tile.side_px, tile.side_px
         grey = self.picture.cut(tile, self.ground) if self.picture else np.full(shape, self.ground, np.uint8)
-        picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+        picture = cv2.cvtColor(cv2.convertScaleAbs(grey, alpha=BRIGHTENING), cv2.COLOR_GRAY2RGB)
         if self.coverage and (unseen := self.coverage.cut(tile, 255) < 128).any():
             steps = np.arange(tile.side_px)
             stripes = (steps[:, None] + steps + tile.left_px + tile.top_px) % round(

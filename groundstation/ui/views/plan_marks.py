@@ -16,7 +16,7 @@ def extent_mm(outlook: Outlook) -> Floats:
     """Of the wall and the whole flight."""
     places = 1000 * np.vstack(outlook.paths_m)[:, :2]
     low, high = np.minimum(places.min(axis=0), 0), np.maximum(places.max(axis=0), outlook.plan.wall.size_mm)
-    return np.array([low, high]) + 0.02 * (high - low).max() * np.array([[-1], [1]])
+    return np.array([low, high]) + (high - low).max() * np.array([(-0.02, -0.06), (0.02, 0.02)])
 
 
 def draw_room(sheet: Sheet, plan: Plan) -> None:

@@ -9,7 +9,8 @@ from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPen
 from crackfly_base.arrays import Array, Floats
 from groundstation.ui.look.theme import colour, font
 
-SELECTED, HIGHLIGHT, ON_HIGHLIGHT = "#00c8ff", "#ffc145", "#1c2128"  # these show on any wall
+SELECTED, HIGHLIGHT, ON_HIGHLIGHT = "#0072b2", "#ffc145", "#1c2128"  # these show on any wall
+BADGE = "#d91c2128"
 
 Ink = QColor | str  # a name is a role of the theme, or any colour
 
@@ -71,10 +72,10 @@ class Sheet:
 
     def selection(self, box: ArrayLike, is_one_of_many: bool = False) -> None:
         """A frame around something, which hides nothing of it."""
-        outline = self.rectangle(box).adjusted(-8, -8, 8, 8)
-        for ink, width_px in [(SELECTED, 1.0)] if is_one_of_many else [("#66000000", 3.5), (SELECTED, 1.5)]:
+        outline = self.rectangle(box).toRect().adjusted(-8, -8, 8, 8)
+        for ink, width_px in [(SELECTED, 1.0)] if is_one_of_many else [("#b0ffffff", 4.0), (SELECTED, 2.0)]:
             self._hold(None, ink, width_px)
-            self.painter.drawRect(outline)
+            self.painter.drawRoundedRect(outline, 3, 3)
 
     def image(self, picture: QImage, box: ArrayLike) -> None:
         self.painter.drawImage(self.rectangle(box), picture)
@@ -83,7 +84,7 @@ class Sheet:
         self,
         words: str,
         place: ArrayLike,
-        fill: Ink | None = "#d91c2128",
+        fill: Ink | None = BADGE,
         ink: Ink = "white",
         shift_px: tuple[float, float] = (0, 0),
         align: float = 0.5,

@@ -55,10 +55,11 @@ class WallView(pg.PlotWidget):  # type: ignore[misc]
     hovered = Signal(object)
 
     def __init__(self, name: str) -> None:
-        self._axes = {"left": Axis("left", 48), "bottom": Axis("bottom", 64)}
+        self._axes = {"left": Axis("left", 44), "bottom": Axis("bottom", 64)}
         super().__init__(background=None, axisItems=self._axes, enableMenu=False)
         self.setAccessibleName(name)
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.setCacheMode(self.CacheModeFlag.CacheNone)
         self.setMinimumSize(240, 160)
         self.box = self.plotItem.getViewBox()
         self.plotItem.hideButtons()

@@ -1,7 +1,7 @@
 """The far end of a job: a process of its own, which reads orders and writes news as pickles.
 
-Python runs one thread at a time, so a mapping on a thread would stall the window, and a busy window would stall
-a pilot. A process also outlives a window that freezes or is killed, and can still land the vehicle.
+Python runs one thread at a time, so a mapping on a thread would stall the window, and a busy window would
+stall a pilot. A process also outlives a window that is killed, and can still land the vehicle.
 """
 
 import os

@@ -76,9 +76,10 @@ class _Relay(Observer):
         tracked = [(tuple(each.box), f"Crack {each.id}") for each in frame.sightings]
         found = [(tuple(box[:4]), f"{box[4]:.0%}") for box in frame.detection.boxes]
         self._channel.tell(Sight(frame.time_s, frame.grey, tracked or found))
-        if frame.file and frame.trusted:
-            if patch := self._mosaic.add(frame.grey, frame.world_from_body, frame.crack_probability):
-                self._channel.tell(patch)
+        if not (frame.file and frame.trusted):
+            return
+        if patch := self._mosaic.add(frame.grey, frame.world_from_body, frame.crack_probability):
+            self._channel.tell(patch)
 
 
 def fly_vehicle(channel: Channel, plan: Plan, uri: str, deck: str, folder: Path, close_ups: bool) -> Ending:

@@ -19,7 +19,7 @@ _SERVE = "from groundstation.ui.work.channel import serve; serve()"
 
 
 class Job(QObject):
-    """Runs `errand(channel, *arguments)`. It ends with `ended`, after `succeeded` or `failed` unless cancelled."""
+    """Runs `errand(channel, *arguments)`. `ended` follows `succeeded`, `failed`, or a cancellation."""
 
     progressed = Signal()
     reported = Signal(object)

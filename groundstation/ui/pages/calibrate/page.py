@@ -25,7 +25,7 @@ from groundstation.ui.work.jobs import Job
 STEPS = (
     "Print the chessboard at 100%, and fix it to something flat.",
     "Stand the vehicle on a table, and start the live view.",
-    "Hold the board still, 25 to 40 cm from the lens. Then tilt it, and move it to each corner of the picture.",
+    "Hold the board still, 25 to 40 cm from the lens. Then tilt it, and move it to each corner.",
 )
 
 
@@ -63,7 +63,7 @@ class CalibratePage(Page):
         self.live = Button("Start the live view", self._from_deck, "camera", "primary")
         self.images = Button(
             "Use a folder of pictures…",
-            lambda: files.folder("Pictures of the chessboard", self._from_images),
+            lambda: files.folder("Pictures of the chessboard", self.use_pictures),
             "folder",
         )
         self.simulate = Button("Try a simulated camera", lambda: self._from_stream(None), "play")
@@ -102,7 +102,7 @@ class CalibratePage(Page):
             EmptyState(
                 "board",
                 "No picture yet",
-                "Start the live view, and the corners that are found will show here, with the parts of the image that they have covered.",
+                "The live view shows the corners found, and the parts of the image that they cover.",
             )
         )
         self._stack.addWidget(
@@ -147,7 +147,7 @@ class CalibratePage(Page):
                 Job("Calibrating", errands.calibrate_live, deck, self._board), VEHICLE_LANE, deck is None
             )
 
-    def _from_images(self, folder: Path) -> None:
+    def use_pictures(self, folder: Path) -> None:
         self._start(
             Job("Calibrating", errands.calibrate_from_images, [folder], self._board), "pictures", False
         )
@@ -179,7 +179,7 @@ class CalibratePage(Page):
             np.full((camera.height_px, camera.width_px), 14, np.uint8),
             partial(marks.mark_result, calibration),
         )
-        self.hint.setText("Every corner that was used")
+        self.hint.setText("Every corner that was used" + ", of the simulated camera" * self._is_simulated)
         self.result.show_result(calibration)
 
     def _end(self) -> None:

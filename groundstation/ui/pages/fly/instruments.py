@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 from flight_plans.airspace import MIN_CLEARANCE_M
 from groundstation.flight.watching import Status
 from groundstation.ui.look.layout import card, column, row, rule, styled
-from groundstation.ui.look.widgets import Figure, grid_of, label
+from groundstation.ui.look.widgets import Figure, grid_of, label, set_tip
 from groundstation.ui.views.camera_view import CameraView
 from groundstation.ui.views.charts import TimeChart
 from groundstation.ui.views.sheet import HIGHLIGHT, ON_HIGHLIGHT, Sheet
@@ -41,6 +41,9 @@ class Instruments:
         self.battery = TimeChart("Battery", "V", 2, (3.0, 4.2))
         self.clearance = TimeChart("Clearance", "cm", 0, (0, 60), 100 * MIN_CLEARANCE_M)
         self.error = TimeChart("Position error", "cm", 1, (0, 6))
+        set_tip(
+            self.error, "The line is the distance from the planned path. The band is the vehicle's own doubt."
+        )
         self._charts = self.battery, self.clearance, self.error
         self.charts = card(row(*self._charts, gap=18, margins=(12, 10, 12, 4)))
         self.charts.setFixedHeight(138)
@@ -59,7 +62,7 @@ class Instruments:
         self._status = status
         self.battery.add(status.time_s, status.battery_v)
         self.clearance.add(status.time_s, 100 * status.clearance_m)
-        self.error.add(status.time_s, 100 * status.off_course_m)
+        self.error.add(status.time_s, 100 * status.off_course_m, 100 * status.position_sigma_m)
 
     def add_sight(self, sight: Sight) -> None:
         self.camera.show_frame(sight.grey, partial(_mark_boxes, sight), live=True)

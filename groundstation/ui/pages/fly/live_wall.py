@@ -12,8 +12,8 @@ from flight_plans.outlook import Outlook
 from groundstation.flight.watching import Status
 from groundstation.mapping.live import Patch
 from groundstation.ui.look.theme import colour
-from groundstation.ui.views.painting import CRACK_PIXELS
-from groundstation.ui.views.plan_marks import draw_path, draw_room, extent_mm
+from groundstation.ui.views.painting import BRIGHTENING, CRACK_PIXELS
+from groundstation.ui.views.plan_marks import draw_path, draw_room
 from groundstation.ui.views.sheet import HIGHLIGHT, ON_HIGHLIGHT, Sheet, image_of
 from groundstation.ui.views.wall_view import WallView
 
@@ -31,7 +31,7 @@ class LiveWall(WallView):
         self.mosaic: QImage | None = None
         self._trail: deque[tuple[float, ...]] = deque(maxlen=TRAIL_POINTS)
         if outlook:
-            self.set_extent(extent_mm(outlook))
+            self.set_extent(np.outer((-0.03, 1.03), outlook.plan.wall.size_mm))
         self.fit()
 
     def add_patch(self, patch: Patch) -> None:
@@ -40,7 +40,7 @@ class LiveWall(WallView):
             self.mosaic = QImage(columns, rows, QImage.Format.Format_ARGB32_Premultiplied)
             self.mosaic.fill(Qt.GlobalColor.transparent)
             self._mosaic_mm = 0, 0, columns * patch.canvas.mm_per_px, rows * patch.canvas.mm_per_px
-        pixels = cv2.cvtColor(patch.grey, cv2.COLOR_GRAY2RGBA)
+        pixels = cv2.cvtColor(cv2.convertScaleAbs(patch.grey, alpha=BRIGHTENING), cv2.COLOR_GRAY2RGBA)
         pixels[cv2.dilate(patch.crack, np.ones((2, 2), np.uint8)) > 127, :3] = CRACK_PIXELS
         pixels[patch.grey == 0] = 0
         with QPainter(self.mosaic) as painter:
@@ -57,7 +57,7 @@ class LiveWall(WallView):
         if self.mosaic:
             sheet.image(self.mosaic, self._mosaic_mm)
         draw_room(sheet, self._outlook.plan)
-        draw_path(sheet, self._outlook, *((0.55, 1.0) if self._trail else (1.0, 2.0)))
+        draw_path(sheet, self._outlook, *((0.9, 1.0) if self._trail else (1.0, 2.0)))
         if self._trail:
             self._draw_vehicle(sheet, self._outlook, 1000 * np.array(self._trail))
 

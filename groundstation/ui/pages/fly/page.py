@@ -120,7 +120,7 @@ class FlyPage(Page):
             self._simulate(None, flights.rehearse, space.outlook.plan, round(setup.seed.amount), close_ups)
         elif space.wall_is_example:
             space.say(
-                "The plan's wall is only an example. On the Plan page, measure yours, open its file, or type its corners.",
+                "The plan's wall is only an example. Say where yours is on the Plan page.",
                 "warning",
             )
         elif self._has_addresses(needs_deck=True):

@@ -26,7 +26,7 @@ class Setup(QFrame):
         self.deck = AddressField(workspace.settings, "deck", DECK_HINT)
         self.folder = FolderField(
             partial(workspace.files.folder, "A new, empty folder, or an unfinished inspection"),
-            "A new one, named by the date",
+            "New, named by date",
         )
         self.seed = NumberField("", 0, 1_000_000, 0, 1)
         self.close_ups = QCheckBox("Go back for close-ups of suspects")

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QBoxLayout, QPlainTextEdit, QStackedWidget
+from PySide6.QtWidgets import QBoxLayout, QLineEdit, QPlainTextEdit, QStackedWidget
 
 from groundstation.mapping.register import Crack
 from groundstation.reports.content import mean_width, verdict
@@ -25,7 +25,7 @@ class Details(QStackedWidget):
         self._inspection, self._leave_note = inspection, leave_note
         self._crack: Crack | None = None
         self._typing = QTimer(self, singleShot=True, interval=SAVE_NOTE_AFTER_MS)
-        self._typing.timeout.connect(self.save_note)
+        self._typing.timeout.connect(self.save_typing)
         self.nothing = EmptyState("select", "", "")
         self.merge = Button("Merge into one", reviewer.merge, "merge")
         judges = [
@@ -47,7 +47,7 @@ class Details(QStackedWidget):
         cracks = [shapes.cracks[key] for key in keys if key in shapes.cracks]
         crack = cracks[0] if len(cracks) == 1 else None
         if crack is None or self._crack is None or crack.id != self._crack.id:
-            self.save_note()
+            self.save_typing()
         if crack:
             self._show_crack(crack)
             self.frames.show_crack(folder, crack)
@@ -62,18 +62,14 @@ class Details(QStackedWidget):
             )
         else:
             left = sum(each.review == "unreviewed" for each in shapes.cracks.values())
-            advice = (
-                f"{left} to review. Click one, or press J for the first."
-                if left
-                else "Nothing is left to review."
-            )
-            self.nothing.say(verdict(shapes.register), f"{advice} If one was missed, draw it.")
+            advice = f"{left} to review: click one, or press J" if left else "Nothing is left to review"
+            self.nothing.say(advice, f"{verdict(shapes.register)} If one was missed, draw it.")
         self._crack = crack
         self.setCurrentWidget(
             self.one if crack else self.several if cracks else self.line if keys else self.nothing
         )
 
-    def save_note(self) -> None:
+    def save_typing(self) -> None:
         is_typed, crack, words = (
             self._typing.isActive() or self.note.document().isModified(),
             self._crack,
@@ -83,11 +79,15 @@ class Details(QStackedWidget):
         self.note.document().setModified(False)
         if is_typed and crack:
             self._inspection.edit(lambda review: review.set_note(crack.id, words))
+        if self.kind.isModified() and crack:
+            kind = self.kind.text().strip() or "crack"
+            self._inspection.edit(lambda review: review.set_kind(crack.id, kind))
+        self.kind.setModified(False)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Enter or Esc ends a note. Shift+Enter begins a new line."""
         if event.type() == QEvent.Type.FocusOut:
-            self.save_note()
+            self.save_typing()
         if not (
             isinstance(event, QKeyEvent)
             and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)
@@ -97,7 +97,7 @@ class Details(QStackedWidget):
             return False
         event.accept()
         if event.type() == QEvent.Type.KeyPress:
-            self.save_note()
+            self.save_typing()
             self._leave_note()
         return True
 
@@ -118,7 +118,10 @@ class Details(QStackedWidget):
         )
         self.note.setFixedHeight(44)
         self.note.textChanged.connect(lambda: self.note.document().isModified() and self._typing.start())
-        self.note.installEventFilter(self)
+        self.kind = QLineEdit(maxLength=60, accessibleName="Kind")
+        self.kind.setFixedWidth(92)
+        for field in (self.note, self.kind):
+            field.installEventFilter(self)
         figures = row(*(part for figure in self.figures for part in (STRETCH, figure)))
         figures.takeAt(0)
         return column(
@@ -126,15 +129,13 @@ class Details(QStackedWidget):
             figures,
             column(label("Width along the crack, mm", "small"), self.profile, gap=0, grow=self.profile),
             self.frames,
-            self.note,
+            row(self.note, column(label("Kind", "small"), self.kind, gap=1)),
             margins=(14, 12, 14, 12),
         )
 
     def _show_crack(self, crack: Crack) -> None:
         self.heading.setText(f"Crack {crack.id}")
-        self.severity.setText(
-            f"Class {crack.severity}" + ("" if crack.kind == "crack" else f", {crack.kind}")
-        )
+        self.severity.setText(f"Class {crack.severity}")
         self.accept.setChecked(crack.review == "accepted")
         self.reject.setChecked(crack.review == "rejected")
         values = (
@@ -152,8 +153,10 @@ class Details(QStackedWidget):
             self.note.setPlainText(crack.note)
             self.note.document().setModified(False)
             self._typing.stop()
+        if not self.kind.isModified():
+            self.kind.setText(crack.kind)
 
     def _forget(self) -> None:
-        self.save_note()
+        self.save_typing()
         self._crack = None
         self.frames.forget()

@@ -12,10 +12,9 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
 from crackfly_base.errors import CrackflyError
 from groundstation.mapping.register import Crack
 from groundstation.ui.look.layout import STRETCH, column, row
-from groundstation.ui.look.theme import colour
 from groundstation.ui.look.widgets import Button, ShortLabel, set_tip
 from groundstation.ui.views.camera_view import CameraView, brightened
-from groundstation.ui.views.sheet import SELECTED, Sheet, image_of
+from groundstation.ui.views.sheet import HIGHLIGHT, Sheet, image_of
 from groundstation.ui.work.jobs import Background
 
 if TYPE_CHECKING:
@@ -120,4 +119,4 @@ def _open_evidence(inspection: Path) -> "Evidence":
 
 def _mark(frame: "SourceFrame", sheet: Sheet) -> None:
     for path in frame.paths_px:
-        sheet.line(path, colour(SELECTED, 0.9), 1.2)
+        sheet.line(path, HIGHLIGHT, 1.2)

@@ -4,6 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
+from groundstation.reports.palette import NOT_SEEN
 from groundstation.ui.look.layout import STRETCH, card, column, row, rule
 from groundstation.ui.look.widgets import Button, label
 from groundstation.ui.pages.map.details import Details
@@ -13,9 +14,10 @@ from groundstation.ui.pages.map.tools import TOOLS, Tools
 from groundstation.ui.pages.map.view import LAYERS, MapView
 from groundstation.ui.pages.no_map import NoMap
 from groundstation.ui.pages.page import Page
-from groundstation.ui.state.map_shapes import box_around
+from groundstation.ui.state.map_shapes import REJECTED, SET_ASIDE, box_around
 from groundstation.ui.state.workspace import Workspace
-from groundstation.ui.views.legend import WidthScale
+from groundstation.ui.views.legend import Legend, WidthScale
+from groundstation.ui.views.sheet import rgb
 
 SHOWN_AT_FIRST = ("mosaic", "centrelines", "coverage", "set aside")
 
@@ -63,9 +65,10 @@ class MapPage(Page):
         top = row(
             self.tools, self.merge, rule(upright=True), self.undo, self.redo, STRETCH, fit, self.again, gap=4
         )
-        advice = row(46, self.tools.advice, STRETCH, self._place, gap=0)
-        bottom = row(46, *self.layers.values(), STRETCH, WidthScale(), gap=4)
-        return card(column(top, self.view, advice, bottom, gap=5, margins=(8, 8, 12, 8), grow=self.view))
+        legend = Legend({"Not seen": rgb(NOT_SEEN), "Set aside": rgb(SET_ASIDE), "Rejected": rgb(REJECTED)})
+        key = row(46, WidthScale(), 20, legend, STRETCH, self._place, gap=0)
+        bottom = row(46, label("Show", "small"), 4, *self.layers.values(), STRETCH, gap=4)
+        return card(column(top, self.view, key, bottom, gap=5, margins=(8, 8, 12, 8), grow=self.view))
 
     def _connect(self) -> None:
         reviewer = self.reviewer

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 from groundstation.mapping.register import Point
 from groundstation.ui.look.inputs import Choice
 from groundstation.ui.look.layout import row
-from groundstation.ui.look.widgets import ShortLabel, set_tip
+from groundstation.ui.look.widgets import set_tip
 from groundstation.ui.pages.map.view import MapView
 
 # By name: the key, and what to do.
@@ -26,10 +26,7 @@ class Tools(QWidget):
     def __init__(self, view: MapView) -> None:
         super().__init__()
         self._view, self._points = view, list[Point]()
-        self.choice, self.advice = (
-            Choice({name: name.capitalize() for name in TOOLS}, "tool"),
-            ShortLabel(role="small"),
-        )
+        self.choice = Choice({name: name.capitalize() for name in TOOLS}, "tool")
         for name, button in self.choice.buttons.items():
             button.relabel(name.capitalize(), name)
             set_tip(button, "Key {}. {}".format(*TOOLS[name]))
@@ -43,7 +40,7 @@ class Tools(QWidget):
     def take(self, name: str) -> None:
         self.choice.show_value(name)
         self._points, self._view.shows_length = [], name == "ruler"
-        self.advice.setText(TOOLS[name][1])
+        self._view.advice = "" if name == "select" else TOOLS[name][1]
         self._view.viewport().setCursor(
             Qt.CursorShape.ArrowCursor if name == "select" else Qt.CursorShape.CrossCursor
         )

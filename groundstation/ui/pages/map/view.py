@@ -9,11 +9,12 @@ from groundstation.mapping.register import Point
 from groundstation.ui.look.theme import colour
 from groundstation.ui.state.map_shapes import Layers, Shapes, box_around
 from groundstation.ui.views.painting import CRACK_PIXELS, Painting
-from groundstation.ui.views.sheet import HIGHLIGHT, ON_HIGHLIGHT, SELECTED, Sheet
+from groundstation.ui.views.sheet import BADGE, HIGHLIGHT, ON_HIGHLIGHT, SELECTED, Sheet
 from groundstation.ui.views.wall_view import REACH_PX, PaintedWall
 
 LAYERS = ("mosaic", "mask", "boxes", "centrelines", "coverage", "set aside")
 TINTS = {"boxes": ((240, 228, 66), 0.35), "mask": (CRACK_PIXELS, 0.9)}
+_SIGNS = {"unreviewed": "", "accepted": " ✓", "rejected": " ×"}
 MOST_LABELS, MANY = 60, 12
 
 
@@ -24,7 +25,7 @@ class MapView(PaintedWall):
         self._shown: Collection[str] = ()
         self.selected: list[int] = []
         self.line_mm: list[Point] = []
-        self.shows_length = False
+        self.shows_length, self.advice = False, ""
 
     def show_map(self, layers: Layers, shapes: Shapes, shown: Collection[str]) -> None:
         self._shapes, self._shown = shapes, shown
@@ -32,7 +33,7 @@ class MapView(PaintedWall):
         tints = [(pictures[name], *tint) for name, tint in TINTS.items() if name in pictures]
         self._strokes = [shapes.set_aside, shapes.rejected] if "set aside" in shown else []
         self._strokes += [shapes.centrelines] if "centrelines" in shown else []
-        painting = Painting(pictures.get("mosaic"), 205, pictures.get("coverage"), tints, self._strokes)
+        painting = Painting(pictures.get("mosaic"), 180, pictures.get("coverage"), tints, self._strokes)
         self.show_painting(painting, shapes.register.wall_size_mm)
 
     def key_at(self, place_mm: Point) -> int | None:
@@ -53,6 +54,9 @@ class MapView(PaintedWall):
                 self._draw_numbers(sheet, self._shapes)
         if self.line_mm:
             self._draw_tool(sheet)
+        if self.advice:
+            left, _, right, top = self.shown_mm
+            sheet.badge(self.advice, ((left + right) / 2, top), shift_px=(0, 24))
 
     def _draw_selection(self, sheet: Sheet, shapes: Shapes) -> None:
         for key in self.selected:
@@ -69,9 +73,11 @@ class MapView(PaintedWall):
         in_view = np.flatnonzero(((places[:, :2] > low_mm) & (places[:, :2] < high_mm)).all(axis=1))
         for index in in_view if len(in_view) <= MOST_LABELS else ():
             crack, (u, v, right, up) = shapes.cracks[shapes.label_ids[index]], places[index]
-            words = f"{crack.id} ✓" if crack.review == "accepted" else str(crack.id)
-            inks = (SELECTED, ON_HIGHLIGHT) if crack.id in self.selected else ("#d91c2128", "white")
-            sheet.badge(words, (u, v), *inks, (26 * right, -22 * up))
+            if crack.review != "rejected" or "set aside" in self._shown:
+                fill = SELECTED if crack.id in self.selected else BADGE
+                sheet.badge(
+                    f"{crack.id}{_SIGNS[crack.review]}", (u, v), fill, shift_px=(30 * right, -22 * up)
+                )
 
     def _draw_tool(self, sheet: Sheet) -> None:
         sheet.line(self.line_mm, colour("black", 0.6), 4)

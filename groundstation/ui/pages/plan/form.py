@@ -130,7 +130,10 @@ class PlanForm(QTabWidget):
 
         self._showers.insert(0, self._list_keep_outs)
         self._showers.append(show)
-        advice = "Mark whatever stands out of the wall, and the vehicle flies round it. Drag a keep-out on the picture to move it, or its corner to size it."
+        advice = (
+            "Mark whatever stands out of the wall, and the vehicle flies round it. "
+            "Drag a keep-out on the picture to move it, or its corner to size it."
+        )
         return column(label(advice, "muted", wrap=True), 2, row(self.add, self.remove), fields)
 
     def choose_keep_out(self, index: int) -> None:

@@ -13,8 +13,8 @@ from groundstation.ui.work.channel import YES, Question
 from groundstation.ui.work.jobs import Job
 
 ADVICE = (
-    "You hold the vehicle at three corners in turn: level, facing the wall, with its front propellers pointing "
-    "forward and touching it. The motors stay off."
+    "You hold the vehicle at three corners in turn: level, facing the wall, with its front propellers "
+    "pointing forward and touching it. The motors stay off."
 )
 
 

@@ -37,8 +37,8 @@ class PlanPage(Page):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._planner = Background(self)
-        self._planner.failed.connect(workspace.complain)
+        self.planner = Background(self)
+        self.planner.failed.connect(workspace.complain)
         self.measuring = MeasuringDialog(self, workspace)
         self.measure = Button("Measure…", self.measuring.show, "ruler", tip="With the vehicle in your hand")
         self.open_wall = Button(
@@ -125,13 +125,13 @@ class PlanPage(Page):
         self.picture.show_draft(draft)
         self.workspace.wall_is_example, self.workspace.outlook = draft.is_example, None
         self.workspace.plan_changed.emit()
-        self._planner.run_latest(partial(preview_of, draft), self._show)
+        self.planner.run_latest(partial(preview_of, draft), self._show)
 
     def _show(self, preview: Preview) -> None:
         outlook = self.workspace.outlook = None if preview.refusal else preview.outlook
         facts = outlook.facts() if outlook else {}
         for name, figure in self.figures.items():
-            figure.set(facts.pop(name, None))
+            figure.set(facts.pop(name, "").replace("about", "≈"))
         self._facts.set(facts.items())
         self.warnings.set([("warning", "", words) for words in (outlook.warnings if outlook else ())])
         self.refusal.say(preview.refusal, "danger")

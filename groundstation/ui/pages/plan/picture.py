@@ -112,8 +112,7 @@ class PlanPicture(WallView):
             takeoff_mm,
             None,
             "text",
-            (4, -12),
-            align=0,
+            (0, 16),
         )
         for keep_out in outlook.plan.settings.keep_outs:
             if keep_out.name:
