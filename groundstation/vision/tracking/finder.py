@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from crackfly_base.arrays import Floats, Grey
+from groundstation.vision.photographs import PhotographDetector, tile_levels
 from groundstation.vision.segmenter import Segmenter
 from groundstation.vision.tracking.tracker import working_copy
 from onboard.inference.boxes import areas, intersections
-from onboard.inference.two_stage import TwoStage
 
 WEAK_SHARE = 0.4  # of the detector's threshold: boxes down to this score may continue a track
 CONTEXT_PX = 24
@@ -30,7 +30,7 @@ class Finder:
     def __init__(
         self, classifier: Path | None = None, detector: Path | None = None, refine: bool = True
     ) -> None:
-        self._stages = TwoStage(classifier, detector)
+        self._stages = PhotographDetector(classifier, detector)
         self.threshold, self.classes = (
             self._stages.detector.card.threshold,
             self._stages.detector.card.classes,
@@ -38,11 +38,7 @@ class Finder:
         self._segmenter = Segmenter() if refine and self.classes == ("crack",) else None
 
     def __call__(self, grey: Grey) -> Found:
-        """Weak boxes are given too. Behind a shut gate, all are weak."""
-        rows = self._stages.detector(grey, WEAK_SHARE * self.threshold)
-        strong = rows[:, 4] >= self.threshold
-        if strong.any() and not self._stages.opens(float(self._stages.classifier(grey).max())):
-            rows[strong, 4] = np.nextafter(self.threshold, 0)
+        rows = self._rows(grey)
         if not (self._segmenter and len(rows)):
             return Found(rows)
         small = working_copy(grey)
@@ -55,6 +51,16 @@ class Finder:
             self._segmenter(small[top:bottom, left:right]) > self._segmenter.card.threshold
         )
         return Found(one_box_a_line(rows, mask) * scale, mask)
+
+    def _rows(self, grey: Grey) -> Floats:
+        """A large frame is tiled, as in `detect`. In a small one, a shut gate makes every box weak."""
+        if len(tile_levels(grey.shape, self._stages.detector.card.input_size)) > 1:
+            return self._stages.look(grey).rows
+        rows = self._stages.detector(grey, WEAK_SHARE * self.threshold)
+        strong = rows[:, 4] >= self.threshold
+        if strong.any() and not self._stages.opens(float(self._stages.classifier(grey).max())):
+            rows[strong, 4] = np.nextafter(self.threshold, 0)
+        return rows
 
 
 def one_box_a_line(rows: Floats, mask: Grey) -> Floats:

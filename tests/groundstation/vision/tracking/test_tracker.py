@@ -188,3 +188,13 @@ def test_any_frames_boxes_and_poses_give_boxes_inside_the_frame(frames):
             for one in tracker.update(texture(0, shape), boxes, pose):
                 x0, y0, x1, y1 = one.box
                 assert 0 <= x0 < x1 <= shape[1] + 1e-6 and 0 <= y0 < y1 <= shape[0] + 1e-6
+
+
+def test_hindsight_starts_a_track_at_its_first_box_fills_its_gaps_and_drops_a_flicker():
+    tracker, wall, pieces = Tracker(), texture(1, (244, 324)), []
+    crack, flicker = row(50, 50, 150, 90), row(200, 150, 240, 200)
+    for rows in [np.vstack([flicker, crack])] * 3 + [[]] * 5 + [crack] * 4 + [[]] * 2:
+        tracker.update(wall, rows)
+        pieces.append(tracker.pieces)
+    found = [[(one.id, round(one.box[0])) for one in frame] for frame in in_hindsight(pieces)]
+    assert found == [[(1, 50)]] * 12 + [[]] * 2
