@@ -55,8 +55,7 @@ def adjust(measured: Measured, matches: list[Match], px_per_ray: float, start: S
     solution = Solution(start.wall_from_camera_mm.copy(), start.shared.copy())
     images, prior = _ImageTerm(matches, measured, px_per_ray), _PoseTerm(measured, matches)
     count = len(measured.time_s)
-    # A start that is already refined skips the first, most lenient weights.
-    for iteration in range(2 * start.shared.any(), MAX_ITERATIONS):
+    for iteration in range(MAX_ITERATIONS):
         hessian, gradient = prior.linearise(solution, settled=iteration >= 3)
         if matches:
             image_hessian, image_gradient = images.linearise(solution, least_outlier_px=30 / 4**iteration)

@@ -4,7 +4,6 @@ The segmenter marks a joint in scraps, if at all. So a straight stretch, of a tr
 beside one, is only a seed, from which the joint is followed through the mosaic itself.
 """
 
-import itertools
 from dataclasses import dataclass
 
 import cv2
@@ -13,7 +12,15 @@ import shapely
 
 from crackfly_base.arrays import Array, Floats, Grey
 from groundstation.mapping.crack_pixels import radius_px
-from groundstation.mapping.lines import degrees_of, merged, noded, perpendicular, resample, shapes_of
+from groundstation.mapping.lines import (
+    degrees_of,
+    merged,
+    networks_of,
+    noded,
+    perpendicular,
+    resample,
+    shapes_of,
+)
 from groundstation.mapping.rulers import MAX_WANDER_PX, PIECE_PX, Ruler, lay_ruler
 from groundstation.mapping.valleys import find_valleys, sample, valleys_along
 
@@ -46,7 +53,7 @@ def find_joints(lines: list[Floats], mosaic: Grey, probability: Grey, mm_per_px:
         ruler = lay_ruler(mosaic, seed, radius) if waiting[number] else None
         if ruler and _is_joint(ruler, radius, mm_per_px, mosaic.shape):
             joints.append(_joint(ruler, radius, probability, mm_per_px))
-            waiting[middles.query(joints[-1].band, "intersects")] = False
+            waiting[middles.query(joints[-1].band, "dwithin", 3.0)] = False
     return joints
 
 
@@ -54,6 +61,7 @@ def remove_joints(lines: list[Floats], joints: list[Joint]) -> list[Floats]:
     """What is left of the lines, with cracks joined again across the joints."""
     if not joints:
         return lines
+    lines = _without_scraps(lines, joints)
     shapes, bands = shapes_of(lines), [joint.sound_band for joint in joints]
     for joint_number, line_number in shapely.STRtree(shapes).query(bands, "intersects").T:
         shapes[line_number] = shapely.difference(shapes[line_number], bands[joint_number])
@@ -65,6 +73,18 @@ def remove_joints(lines: list[Floats], joints: list[Joint]) -> list[Floats]:
     return [resample(line) for line in noded(left + links)]
 
 
+def _without_scraps(lines: list[Floats], joints: list[Joint]) -> list[Floats]:
+    """A joint's look can change along it and lose the ruler. What lies wholly in line with it is the joint."""
+    networks = networks_of(lines)
+    tree = shapely.STRtree([shapely.multilinestrings(shapes_of(network)) for network in networks])
+    scraps = set()
+    for joint in joints:
+        for end, before in ((joint.line[0], joint.line[:32][-1]), (joint.line[-1], joint.line[-32:][0])):
+            onward = shapely.buffer(shapely.linestrings([end, 2 * end - before]), joint.half_width_px + 3)
+            scraps |= set(tree.query(onward, "contains").tolist())
+    return [line for number, network in enumerate(networks) if number not in scraps for line in network]
+
+
 def _radius_px(seed: Floats, mosaic: Grey, probability: Grey) -> float:
     """Of the dark line, which may be much wider than the scrap of it that was marked."""
     marked = radius_px(probability, seed.mean(axis=0))
@@ -73,12 +93,14 @@ def _radius_px(seed: Floats, mosaic: Grey, probability: Grey) -> float:
 
 
 def _straight_stretches(lines: list[Floats]) -> list[Floats]:
-    """The longest first. A slanted line has to be long to be a joint, so its seed has to be longer too."""
-    outlines = [shapely.get_coordinates(shape) for shape in shapely.simplify(shapes_of(lines), 1.3)]
-    stretches = np.reshape([ends for outline in outlines for ends in itertools.pairwise(outline)], (-1, 2, 2))
+    """The longest first. Any crack has short straight stretches, so a slanted one must be long, or a scrap."""
+    shapes = shapely.simplify(shapes_of(lines), 1.3)
+    points, owners = shapely.get_coordinates(shapes, return_index=True)
+    within = owners[1:] == owners[:-1]
+    stretches, owners = np.stack([points[:-1], points[1:]], axis=1)[within], owners[1:][within]
     spans = stretches[:, 1] - stretches[:, 0]
-    lengths = np.hypot(*spans.T)
-    long_enough = lengths >= np.where(_slant_deg(spans) < 3 * PLUMB_DEG, SEED_PX, 3 * SEED_PX)
+    lengths, is_scrap = np.hypot(*spans.T), shapely.length(shapes)[owners] < 6 * SEED_PX
+    long_enough = lengths >= np.where(is_scrap | (_slant_deg(spans) < 3 * PLUMB_DEG), SEED_PX, 3 * SEED_PX)
     return list(stretches[long_enough][np.argsort(-lengths[long_enough], kind="stable")])
 
 
@@ -125,6 +147,9 @@ def _slant_deg(spans: Floats) -> Floats:
 
 
 def _is_joint(ruler: Ruler, radius: float, mm_per_px: float, shape: tuple[int, ...]) -> bool:
+    # A hairline beside a joint must not borrow its straightness.
+    if abs(ruler.offsets[np.abs(np.gradient(ruler.profile)).argmax()]) > radius + 3:
+        return False
     ends = ruler.centres[[0, -1]]
     leaves_the_wall = np.minimum(ends, shape[::-1] - ends).min() < 3 * PIECE_PX
     is_long = ruler.length_px >= LONG_PX and (leaves_the_wall or ruler.length_px * mm_per_px >= LONG_MM)
@@ -132,8 +157,9 @@ def _is_joint(ruler: Ruler, radius: float, mm_per_px: float, shape: tuple[int, .
         return False
     # A crack may well run straight for a while, so a short line has to be flawless.
     leeway, least_found = (1.6, 0.6) if is_long else (0.7, 0.85)
-    straight = ruler.wander_px <= leeway * MAX_WANDER_PX * max(1, radius / 4)
-    return straight and len(ruler.centres) * PIECE_PX >= least_found * ruler.length_px
+    straight = ruler.wander_px <= leeway * MAX_WANDER_PX * max(1, radius / 8)
+    even = is_long or np.std(ruler.strengths) < 0.15 * np.mean(ruler.strengths)
+    return straight and bool(even) and len(ruler.centres) * PIECE_PX >= least_found * ruler.length_px
 
 
 def _joint(ruler: Ruler, radius: float, probability: Grey, mm_per_px: float) -> Joint:

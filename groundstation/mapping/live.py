@@ -78,7 +78,7 @@ class LiveMosaic:
         before = self._weight[window]
         share = np.where(before > 0, np.clip(0.5 + (weight - before) / _SEAM, 0, 1), 1) * (weight > 0)
         for layer, picture, least in ((self._grey, grey, 1), (self._crack, 255 * probability, 0)):
-            warped = cv2.remap(picture, stretched, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+            warped = cv2.remap(picture, stretched, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
             layer[window] = layer[window] + share * (np.clip(warped, least, 255) - layer[window])
         np.maximum(before, weight, out=before)
 

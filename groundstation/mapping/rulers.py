@@ -61,16 +61,16 @@ def _grown(mosaic: Grey, ruler: Ruler) -> Ruler:
         if len(recent) > 8 and _wander_px(recent) > 3 * MAX_WANDER_PX:
             break
         heading, middle = _direction(recent), recent.mean(axis=0)
-        ahead = (recent[-1] - middle) @ heading + PIECE_PX * np.arange(
-            1, max(len(recent), MAX_MISSED_PIECES + 3)
-        )
+        # The longer a line has run straight, the further it is trusted across a stretch where it fades.
+        may_miss = max(MAX_MISSED_PIECES, len(recent) // 2)
+        ahead = (recent[-1] - middle) @ heading + PIECE_PX * np.arange(1, max(len(recent), may_miss + 3))
         expected = middle + ahead[:, None] * heading
         expected = expected[((expected >= 0) & (expected < mosaic.shape[::-1])).all(axis=1)]
         if not len(expected):
             break
         found, strength = _locate(mosaic, expected, heading, ruler.offsets, ruler.profile)
         hits = np.flatnonzero(strength)
-        hits = hits[np.logical_and.accumulate(np.diff(hits, prepend=-1) <= MAX_MISSED_PIECES + 1)]
+        hits = hits[np.logical_and.accumulate(np.diff(hits, prepend=-1) <= may_miss + 1)]
         if len(hits) < min(2, len(expected)):
             break
         centres, strengths = (
