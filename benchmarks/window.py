@@ -87,7 +87,7 @@ class Bench:
         window.fly.setup.choose("simulator")
         window.fly.speed.show_value("4" if size == 1 else "0")
         yield "Fly the simulator, map and open", window.fly.setup.fly.click
-        yield "Map again", window.map.again.click
+        yield "Map again", self.space.map_again
         flown = self.space.inspection.folder
         line_mm = [point[:2] for point in self.space.inspection.shapes.register.cracks[0].paths[0][::20]]
         yield "Draw a crack", lambda: window.map.reviewer.draw(line_mm)

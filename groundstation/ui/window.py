@@ -32,10 +32,8 @@ class MainWindow(QMainWindow):
         super().__init__()
         space = self.workspace = Workspace(self, settings, home)
         self.plan, self.fly = PlanPage(space), FlyPage(space)
-        self.start, self.calibrate = (
-            StartPage(space, self.fly.fly_demo, self.fly.ask_for_vehicle),
-            CalibratePage(space),
-        )
+        self.start = StartPage(space, self.fly.fly_demo, self.fly.ask_for_vehicle)
+        self.calibrate = CalibratePage(space)
         self.map, self.compare, self.export = MapPage(space), ComparePage(space), ExportPage(space)
         pages = [self.start, self.calibrate, self.plan, self.fly, self.map, self.compare, self.export]
         self.pages, self.stack = {page.name: page for page in pages}, QStackedWidget()

@@ -22,10 +22,9 @@ class NumberField(QDoubleSpinBox):
     def __init__(
         self, unit: str, low: float, high: float, decimals: int, step: float, scale: float = 1
     ) -> None:
-        super().__init__(
-            decimals=decimals, minimum=low, maximum=high, singleStep=step, keyboardTracking=False
-        )
+        super().__init__(decimals=decimals, minimum=low, maximum=high, singleStep=step)
         self._scale = scale
+        self.setKeyboardTracking(False)
         self.setLocale(QLocale.c())
         self.setSuffix(f" {unit}" if unit else "")
         self.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
@@ -44,7 +43,7 @@ class NumberField(QDoubleSpinBox):
 
     def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
         """Qt would drop a decimal comma, and read 1,5 as 15."""
-        return super().validate(text.replace(",", "."), position)  # type: ignore[return-value]
+        return super().validate(text.replace(",", "."), position)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         """Scrolling past a field must not change it."""
@@ -120,14 +119,14 @@ class AddressField(Dropdown):
         self.setEditText(typed)
 
 
-class FolderField(QWidget):
+class PathField(QWidget):
     chosen = Signal(object)
 
     def __init__(self, browse: Callable[[Callable[[Path], None]], None], hint: str = "") -> None:
-        """`browse` asks the user for a folder, and passes it to its argument."""
+        """`browse` asks the user for a path, and passes it to its argument."""
         super().__init__()
         self.editor = QLineEdit(placeholderText=hint)
-        self.button = Button("", lambda: browse(self._choose), "folder", "quiet", "Choose a folder")
+        self.button = Button("", lambda: browse(self._choose), "folder", "quiet", "Browse")
         self.setLayout(row(self.editor, self.button, gap=2))
 
     @property

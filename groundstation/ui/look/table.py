@@ -78,7 +78,9 @@ class Table(QTableView):
     picked = Signal(list)  # the keys of the rows that the user selected
 
     def __init__(self, name: str, columns: Sequence[Column], several: bool = False) -> None:
-        super().__init__(showGrid=False, wordWrap=False, tabKeyNavigation=False, accessibleName=name)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setTabKeyNavigation(False)
+        self.setAccessibleName(name)
         self._rows, self._is_quiet = _Rows(columns), False
         self._rows.setParent(self)
         self.setModel(self._rows)

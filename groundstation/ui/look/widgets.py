@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QFrame,
+    QGridLayout,
+    QLabel,
+    QProgressBar,
+    QPushButton,
+    QSizePolicy,
+    QWidget,
+)
 
 from groundstation.ui.look.icons import icon, pixmap
 from groundstation.ui.look.layout import STRETCH, clear, column, panel, row, styled
@@ -19,6 +28,12 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     if wrap:  # a long path has no space to break at, and must not widen the window
         result.setMinimumWidth(40)
     return result
+
+
+def check_box(text: str, checked: bool) -> QCheckBox:
+    box = QCheckBox(text)
+    box.setChecked(checked)
+    return box
 
 
 def set_tip(widget: QWidget, text: str) -> None:
@@ -165,7 +180,7 @@ class EmptyState(QWidget):
         for words in (self.heading, self.advice):
             words.setAlignment(Qt.AlignmentFlag.AlignCenter)
         picture = row(STRETCH, Symbol(symbol, "disabled", 44), STRETCH)
-        parts = [picture, 2, self.heading, self.advice, 6, row(STRETCH, *buttons, STRETCH)]
+        parts = picture, 2, self.heading, self.advice, 6, row(STRETCH, *buttons, STRETCH)
         middle = panel(column(STRETCH, *parts, STRETCH, gap=6))
         middle.setMaximumWidth(400)
         self.setLayout(row(middle, margins=16))

@@ -12,7 +12,7 @@ from crackfly_base.arrays import Floats
 from groundstation.compare.changes import Change
 from groundstation.compare.comparison import NOT_ALIGNED, Comparison, change_row
 from groundstation.reports.palette import INK, STATUS_COLOURS
-from groundstation.ui.look.inputs import Choice, FolderField
+from groundstation.ui.look.inputs import Choice, PathField
 from groundstation.ui.look.layout import GAP, STRETCH, card, column, row
 from groundstation.ui.look.table import Column, Row, Table
 from groundstation.ui.look.widgets import Button, EmptyState, Figure, Note, grid_of, label
@@ -88,10 +88,10 @@ class ComparePage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.overlay: Overlay | None = None
-        self.old = FolderField(
+        self.old = PathField(
             partial(workspace.files.folder, "The earlier inspection"), "An inspection's folder"
         )
-        self.new = FolderField(
+        self.new = PathField(
             partial(workspace.files.folder, "The later inspection"), "A later one, of the same wall"
         )
         self.compare = Button("Compare", self._compare, "compare", "primary")

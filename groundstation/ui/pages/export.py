@@ -5,13 +5,13 @@ from pathlib import Path
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QBoxLayout, QCheckBox, QFrame, QStackedWidget, QWidget
+from PySide6.QtWidgets import QBoxLayout, QFrame, QStackedWidget, QWidget
 
 from groundstation.reports.content import verdict
 from groundstation.reports.export import FORMATS
-from groundstation.ui.look.inputs import FolderField
+from groundstation.ui.look.inputs import PathField
 from groundstation.ui.look.layout import GAP, STRETCH, card, column, form, panel, row, rule, scrolling
-from groundstation.ui.look.widgets import Button, Note, ShortLabel, label
+from groundstation.ui.look.widgets import Button, Note, ShortLabel, check_box, label
 from groundstation.ui.pages.map.view import MapView
 from groundstation.ui.pages.no_map import NoMap
 from groundstation.ui.pages.page import Page
@@ -47,13 +47,13 @@ class ExportPage(Page):
         self._inspection.edited.connect(self._follow)
 
     def _make_choices(self) -> QFrame:
-        self.kinds = {kind: QCheckBox(KINDS[kind][0], checked=kind != errands.LABELS) for kind in KINDS}
+        self.kinds = {kind: check_box(KINDS[kind][0], checked=kind != errands.LABELS) for kind in KINDS}
         self.openers = {kind: Button("Open", partial(self._open, kind), role="chip") for kind in KINDS}
         lines: list[QWidget | QBoxLayout] = []
         for kind, box in self.kinds.items():
             words = column(box, row(24, ShortLabel(KINDS[kind][1], "small"), gap=0), gap=2)
             lines += [rule(), row(words, self.openers[kind], grow=words)]
-        self.folder = FolderField(
+        self.folder = PathField(
             partial(self.workspace.files.folder, "Export into"), "The inspection's own map folder"
         )
         self.write = Button("Export", self._export, "export", "primary")
@@ -92,7 +92,8 @@ class ExportPage(Page):
         inspection, into = self._inspection.folder, self.folder.path
         kinds = [kind for kind, box in self.kinds.items() if box.isChecked()]
         if inspection is None or not kinds:
-            return self.workspace.say("Choose at least one format.", "warning")
+            self.workspace.say("Choose at least one format.", "warning")
+            return
         targets: dict[str, Path | str] = {
             kind: into / FORMATS[kind] if into else kind for kind in kinds if kind in FORMATS
         }
@@ -106,9 +107,7 @@ class ExportPage(Page):
         self.write.setEnabled(False)
         self.workspace.say("")
         # After any edit that is still being saved.
-        return self._inspection.background.run(
-            lambda: None, lambda _: self.workspace.jobs.add(job, FILES_LANE)
-        )
+        self._inspection.background.run(lambda: None, lambda _: self.workspace.jobs.add(job, FILES_LANE))
 
     def _note_written(self, inspection: Path, written: tuple[str, Path]) -> None:
         if inspection == self._inspection.folder:

@@ -12,12 +12,8 @@ class NoMap(QFrame):
         super().__init__()
         inspection = self._inspection = workspace.inspection
         self.open = Button("Open an inspection…", workspace.ask_for_inspection, "folder", "primary")
-        self.retry = Button(
-            "Map it",
-            lambda: inspection.folder and workspace.open_inspection(inspection.folder, map_again=True),
-            "again",
-        )
-        self.cancel = Button("Cancel", lambda: inspection.mapping and inspection.mapping.cancel())
+        self.retry = Button("Map it", workspace.map_again, "again")
+        self.cancel = Button("Cancel", inspection.cancel_mapping)
         self._bar = Bar()
         self._bar.setFixedWidth(240)
         self.state = EmptyState("crack", "", "", self.open, self.retry, self._bar, self.cancel)
@@ -35,10 +31,10 @@ class NoMap(QFrame):
                 f"{'Mapping' if job else 'Opening'} {inspection.folder.name}",
                 (job and job.stage) or "Reading",
             )
-            self._bar.set_share(job and job.done)
+            self._bar.set_share(job.done if job else None)
         else:
             self.state.say(
-                f"{inspection.folder.name} has no map to show", "Nothing in the folder was changed."
+                f"{inspection.folder.name} has no map to show", "Its frames and your review are as they were."
             )
         self.open.setVisible(not inspection.is_opening)
         self.retry.setVisible(not inspection.is_opening and inspection.folder is not None)

@@ -1,7 +1,6 @@
 """The column of pages on the left."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon
@@ -28,12 +27,10 @@ class Rail(QFrame):
         for name, button in self.buttons.items():
             button.setCheckable(True)
             button.setAutoExclusive(True)
-            button.clicked.connect(partial(lambda name, checked=False: go(name), name))
-        self.keys, self.theme = (
-            _button("Keys", "keys", "F1", False),
-            _button("Light or dark", "theme", "Ctrl+T", False),
-        )
-        mark = QLabel(alignment=Qt.AlignmentFlag.AlignCenter, accessibleName="crackfly")
+            button.clicked.connect(lambda checked=False, name=name: go(name))
+        self.keys = _button("Keys", "keys", "F1", False)
+        self.theme = _button("Light or dark", "theme", "Ctrl+T", False)
+        mark = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         mark.setPixmap(logo().pixmap(34, 34))
         self.setLayout(
             column(
@@ -44,7 +41,7 @@ class Rail(QFrame):
 
 
 def _button(name: str, symbol: str, keys: str, is_page: bool = True) -> QToolButton:
-    button = styled(QToolButton(accessibleName=name), role="rail")
+    button = styled(QToolButton(), role="rail")
     button.setText(name)
     button.setIcon(icon(symbol, "#a9b6c3", "#7cc8f2", 22))
     button.setIconSize(QSize(22, 22) if is_page else QSize(18, 18))

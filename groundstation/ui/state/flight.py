@@ -30,6 +30,7 @@ class Flight(QObject):
         super().__init__(jobs)
         self._jobs = jobs
         self.job: Job | None = None
+        self.is_paused = False
         self._reset(Path(), is_simulated=False)
 
     @property

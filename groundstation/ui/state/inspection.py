@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -48,14 +49,18 @@ class Inspection(QObject):
     def is_settled(self) -> bool:
         return not (self.background.backlog or self._unpublished)
 
-    def open(self, folder: Path, map_again: bool = False, scheme: str | None = None) -> None:
+    def open(self, folder: Path, choices: dict[str, Any] | None = None) -> None:
+        """It is mapped if it has no map, or if there are choices to map it by, even none."""
         self.close()
         self.folder, self.is_opening = folder, True
         self.changed.emit()
 
         def go_on(has_map: bool) -> None:
             if self.folder == folder and self.is_opening and not self.mapping:
-                self._load(folder) if has_map and not map_again else self._map(folder, scheme)
+                if has_map and choices is None:
+                    self._load(folder)
+                else:
+                    self._map(folder, choices or {})
 
         # Edits still on their way are saved first.
         self.background.run(lambda: is_mapped(folder), go_on)
@@ -67,6 +72,10 @@ class Inspection(QObject):
             mapping.cancel()
         self.folder = self.layers = self.shapes = self._review = None
         self.is_opening = False
+
+    def cancel_mapping(self) -> None:
+        if self.mapping:
+            self.mapping.cancel()
 
     def edit(self, edit: Edit, then: Callable[[int], object] | None = None) -> None:
         """`then` is given the id of the crack that results."""
@@ -105,14 +114,17 @@ class Inspection(QObject):
         self._unpublished.add(folder)
         self._publishing.start()
 
-    def _map(self, folder: Path, scheme: str | None) -> None:
-        job = self.mapping = Job("Mapping", errands.map_folder, folder, scheme)
+    def _map(self, folder: Path, choices: dict[str, Any]) -> None:
+        job = self.mapping = Job("Mapping", errands.map_folder, folder, choices)
         had_map = is_mapped(folder)
 
         def go_on(has_map: bool) -> None:
             if self.mapping is job:
                 self.mapping = None
-                self._load(folder) if has_map else self._give_up()
+                if has_map:
+                    self._load(folder)
+                else:
+                    self._give_up()
 
         job.succeeded.connect(lambda _: go_on(True))
         job.ended.connect(lambda: go_on(had_map))

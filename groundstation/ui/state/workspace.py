@@ -3,6 +3,7 @@
 import itertools
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QWidget
@@ -48,10 +49,14 @@ class Workspace(QObject):
     def go(self, page: str) -> None:
         self.page_wanted.emit(page)
 
-    def open_inspection(self, folder: Path, map_again: bool = False, scheme: str | None = None) -> None:
+    def open_inspection(self, folder: Path, choices: dict[str, Any] | None = None) -> None:
         if self.is_free_of_flight():
             self.go("Map")
-            self.inspection.open(folder.absolute(), map_again, scheme)
+            self.inspection.open(folder.absolute(), choices)
+
+    def map_again(self, **choices: Any) -> None:
+        if self.inspection.folder:
+            self.open_inspection(self.inspection.folder, choices)
 
     def ask_for_inspection(self) -> None:
         if self.is_free_of_flight():

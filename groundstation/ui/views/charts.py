@@ -105,18 +105,19 @@ class WidthProfile(Chart):
         super().__init__("Width along the crack")
 
     def show_crack(self, crack: Crack) -> None:
-        start_mm, profiles = 0.0, []
+        start_mm, profiles = 0.0, list[Floats]()
         for path in map(np.array, crack.paths):
             along_mm = start_mm + distances_along(path)
-            profiles += [np.column_stack([along_mm, path[:, 2]])[:: len(path) // 400 + 1], [(np.nan, np.nan)]]
+            profiles += [
+                np.column_stack([along_mm, path[:, 2]])[:: len(path) // 400 + 1],
+                np.full((1, 2), np.nan),
+            ]
             start_mm = along_mm[-1]
         along_mm, widths_mm = np.vstack(profiles).T
         self.curve.setData(along_mm, widths_mm)
         along_mm, widths_mm = along_mm[np.isfinite(along_mm)], widths_mm[np.isfinite(along_mm)]
-        above, below = (
-            widths_mm + crack.width_uncertainty_mm,
-            np.maximum(widths_mm - crack.width_uncertainty_mm, 0),
-        )
+        above = widths_mm + crack.width_uncertainty_mm
+        below = np.maximum(widths_mm - crack.width_uncertainty_mm, 0)
         self._band.setPath(
             pg.arrayToQPath(np.append(along_mm, along_mm[::-1]), np.append(above, below[::-1]))
         )

@@ -90,10 +90,8 @@ class Strokes:
         ends = (
             self._points[np.stack([firsts, lasts], axis=1)] * (tile.px_per_mm, -tile.px_per_mm) - corner - 0.5
         )
-        segments, shades = (
-            np.rint(ends * 2**_SUBPIXEL_BITS).astype(np.int32),
-            self._shades[(firsts + lasts) // 2],
-        )
+        segments = np.rint(ends * 2**_SUBPIXEL_BITS).astype(np.int32)
+        shades = self._shades[(firsts + lasts) // 2]
         has_room = len(segments) and self._spacing_mm * tile.px_per_mm > CROWDED_PX * density
         passes = [(segments, self._halo, self._thickness_px + 2)] if self._halo and has_room else []
         passes += [
@@ -103,7 +101,7 @@ class Strokes:
         for lines, colour, thickness_px in passes:
             cv2.polylines(
                 picture, lines, False, colour, round(thickness_px * density), cv2.LINE_AA, _SUBPIXEL_BITS
-            )  # type: ignore[call-overload]
+            )
 
     def nearest(self, place_mm: ArrayLike, reach_mm: float) -> tuple[float, int] | None:
         """The distance and the owner of the nearest line, if any is within reach."""

@@ -16,7 +16,8 @@ def extent_mm(outlook: Outlook) -> Floats:
     """Of the wall and the whole flight."""
     places = 1000 * np.vstack(outlook.paths_m)[:, :2]
     low, high = np.minimum(places.min(axis=0), 0), np.maximum(places.max(axis=0), outlook.plan.wall.size_mm)
-    return np.array([low, high]) + (high - low).max() * np.array([(-0.02, -0.06), (0.02, 0.02)])
+    margins = np.array([(-0.02, -0.06), (0.02, 0.02)])  # the takeoff point's name goes below it
+    return np.asarray(np.array([low, high]) + (high - low).max() * margins)
 
 
 def draw_room(sheet: Sheet, plan: Plan) -> None:
@@ -31,10 +32,8 @@ def draw_room(sheet: Sheet, plan: Plan) -> None:
 def draw_path(sheet: Sheet, outlook: Outlook, opacity: float = 1.0, width_px: float = 2.0) -> None:
     """Passes in one colour for each battery, and travel dashed."""
     for index, (sortie, path_m) in enumerate(zip(outlook.plan.sorties, outlook.paths_m, strict=True)):
-        ink, moves_mm = (
-            colour(SORTIE_INKS[index % len(SORTIE_INKS)], opacity),
-            1000 * np.stack([path_m[:-1], path_m[1:]], axis=1),
-        )
+        ink = colour(SORTIE_INKS[index % len(SORTIE_INKS)], opacity)
+        moves_mm = 1000 * np.stack([path_m[:-1], path_m[1:]], axis=1)
         at_wall = moves_mm[..., 2].max(axis=1) < 1000 * outlook.plan.view.distance_m + 1e-3
         sheet.line(moves_mm[~at_wall].reshape(-1, 3), colour("muted", 0.8 * opacity), dashed=True, pairs=True)
         sheet.line(moves_mm[at_wall].reshape(-1, 3), ink, width_px, pairs=True)

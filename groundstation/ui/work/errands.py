@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from crackfly_base.errors import Cancelled
 from groundstation.ui.work.channel import CANCEL, Channel
@@ -20,11 +20,12 @@ LABELS = "labels"
 SIMULATED_BOARD_SPEED = 3.0
 
 
-def map_folder(channel: Channel, inspection: Path, scheme: str | None) -> None:
+def map_folder(channel: Channel, inspection: Path, choices: dict[str, Any]) -> None:
+    """The choices are keywords of `map_inspection`."""
     _give_way()
     from groundstation.actions import map_inspection
 
-    map_inspection(inspection, scheme=scheme, progress=channel.progress)
+    map_inspection(inspection, progress=channel.progress, **choices)
 
 
 def publish(channel: Channel, inspection: Path) -> None:

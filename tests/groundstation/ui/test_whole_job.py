@@ -68,11 +68,14 @@ def test_a_simulated_wall_is_flown_mapped_reviewed_and_exported_and_the_review_o
     user.rest()
 
     user.click(page.again)
+    page.mapping.scheme.setCurrentIndex(page.mapping.scheme.findData("aci-dry"))
+    user.click(page.mapping.start)
+    user.activate()
     user.until(lambda: inspection.mapping)
     user.rest()
     cracks = inspection.shapes.cracks
     assert (cracks[kept.id].review, cracks[kept.id].note) == ("accepted", "Watch this one")
-    assert cracks[dropped.id].review == "rejected"
+    assert (cracks[dropped.id].review, cracks[kept.id].severity) == ("rejected", "over 0.41 mm")
 
     export = user.go("Export")
     user.type(export.folder.editor, str(tmp_path / "out"))

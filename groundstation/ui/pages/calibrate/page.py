@@ -90,10 +90,8 @@ class CalibratePage(Page):
         )
 
     def _make_view(self) -> QFrame:
-        self.hint, self.view = (
-            ShortLabel(role="heading"),
-            CameraView("The camera's view", "Waiting for the first frame"),
-        )
+        self.hint = ShortLabel(role="heading")
+        self.view = CameraView("The camera's view", "Waiting for the first frame")
         legend = Legend(
             {"Corners found": marks.FOUND, "View kept": marks.KEPT, "Image covered": marks.COVERED}
         )
@@ -111,15 +109,13 @@ class CalibratePage(Page):
         return card(column(self._stack))
 
     def _make_side(self) -> QFrame:
-        self._heading, self._count, self._bar, self.wanted = (
-            label(role="heading"),
-            label(role="muted"),
-            Bar(),
-            Checklist(),
-        )
+        self._heading = label(role="heading")
+        self._count = label(role="muted")
+        self._bar = Bar()
+        self.wanted = Checklist()
         self._advice = panel(column(row(self._heading, STRETCH, self._count), self._bar, 2, self.wanted))
         self.result = ResultPanel()
-        self.finish = Button("Finish with these views", lambda: self._job and self._job.order(errands.FINISH))
+        self.finish = Button("Finish with these views", self._finish)
         self.save = Button(
             "Save, and plan with it…",
             lambda: self.workspace.files.new("Save the camera", "camera.yaml", self._save),
@@ -162,6 +158,10 @@ class CalibratePage(Page):
         self.hint.setText("Starting")
         self._follow()
         self.workspace.jobs.add(job, lane)
+
+    def _finish(self) -> None:
+        if self._job:
+            self._job.order(errands.FINISH)
 
     def _show_status(self, status: Status) -> None:
         self.view.show_frame(status.frame, partial(marks.mark_status, status), live=True)

@@ -10,12 +10,10 @@ from groundstation.ui.look.widgets import Checklist, Facts, label
 class ResultPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.verdict, self._figures, self._fields, self._advice = (
-            label(role="pill"),
-            Facts(),
-            Facts(),
-            Checklist(),
-        )
+        self.verdict = label(role="pill")
+        self._figures = Facts()
+        self._fields = Facts()
+        self._advice = Checklist()
         heading = row(label("Result", "heading"), STRETCH, self.verdict)
         self.setLayout(
             column(

@@ -23,9 +23,8 @@ class Instruments:
         self.camera = CameraView("The vehicle's camera", NO_PICTURE)
         self.camera.setFixedSize(304, 229)
         self.figures = {name: Figure(name) for name in ("In the air", "Frames", "Stations")}
-        self.log = styled(
-            QPlainTextEdit(readOnly=True, maximumBlockCount=500, accessibleName="Log"), role="log"
-        )
+        self.log = styled(QPlainTextEdit(readOnly=True, maximumBlockCount=500), role="log")
+        self.log.setAccessibleName("Log")
         self.log.setPlaceholderText("Each change of state is told here, with its reason.")
         parts = (
             self.camera,

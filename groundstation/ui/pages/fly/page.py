@@ -49,6 +49,7 @@ class FlyPage(Page):
         self.setup.check.clicked.connect(self._check)
         self.setup.fly.clicked.connect(self._fly)
         self.setup.folder.chosen.connect(self._take_up)
+        self.setup.source.chosen.connect(self._show_plan)
         flight.changed.connect(self._follow)
         flight.reported.connect(self._hear)
         flight.ended.connect(self._conclude)
@@ -67,12 +68,10 @@ class FlyPage(Page):
         self.setup.uri.setFocus()
 
     def _make_wall(self) -> QFrame:
-        self.wall, self.heading, self._share, self._bar = (
-            LiveWall(),
-            ShortLabel(role="heading"),
-            label(role="muted"),
-            Bar(),
-        )
+        self.wall = LiveWall()
+        self.heading = ShortLabel(role="heading")
+        self._share = label(role="muted")
+        self._bar = Bar()
         self._bar.setFixedWidth(110)
         self._progress = panel(row(self._bar, self._share))
         self.edit = Button("Edit the plan", lambda: self.workspace.go("Plan"), role="chip")
@@ -119,10 +118,7 @@ class FlyPage(Page):
         elif setup.is_simulated:
             self._simulate(None, flights.rehearse, space.outlook.plan, round(setup.seed.amount), close_ups)
         elif space.wall_is_example:
-            space.say(
-                "The plan's wall is only an example. Say where yours is on the Plan page.",
-                "warning",
-            )
+            space.say("The plan's wall is only an example. Say where yours is on the Plan page.", "warning")
         elif self._has_addresses(needs_deck=True):
             folder = setup.folder.path or space.new_folder("inspection")
             job = Job(
@@ -194,22 +190,21 @@ class FlyPage(Page):
             return
         self.wall.redraw()
         if self._ticks % TICKS_A_CHART == 0:
-            status = self._flight.status
-            is_at_work = status is None or status.state is State.INSPECTING
-            self.heading.setText(
-                job.stage or "Starting"
-                if is_at_work or not status
-                else f"{status.state.value.capitalize()}: {status.reason}"
-            )
-            self._bar.set_share(status and status.done)
-            self._share.setText(f"{status.done:.0%}" if status else "")
+            self._show_progress(job.stage, self._flight.status)
             self.instruments.redraw()
+
+    def _show_progress(self, stage: str, status: Status | None) -> None:
+        if status and status.state is not State.INSPECTING:
+            stage = f"{status.state.value.capitalize()}: {status.reason}"
+        self.heading.setText("Ready for takeoff" if self._flight.question else stage or "Starting")
+        self._bar.set_share(status.done if status else None)
+        self._share.setText(f"{status.done:.0%}" if status else "")
 
     def _follow(self) -> None:
         flight = self._flight
         self.question.say(flight.question, "warning")
         self.setup.choices.setVisible(not flight.is_on)
-        self._progress.setVisible(flight.is_on)
+        self._progress.setVisible(flight.is_on and not flight.question)
         self.speed.setVisible(flight.is_on and flight.is_simulated)
         self.edit.setVisible(not flight.is_on)
         self.map_it.setVisible(bool(flight.ending and not flight.ending.complete and flight.ending.frames))
@@ -226,16 +221,16 @@ class FlyPage(Page):
         self.instruments.redraw()
         self.instruments.camera.clear("The flight is over")
         if ending is None:
-            return self._show_plan()
+            self._show_plan()
+            return
         self.heading.setText(ending.state.value.capitalize())
         self.instruments.add_notice(ending.message)
         if not flight.is_simulated:
             self.setup.folder.show_path(None if ending.complete else ending.folder)
         if not ending.complete:
-            return space.say(ending.message, "warning" if ending.state is State.LANDED else "danger")
-        if not space.is_closing:
+            space.say(ending.message, "warning" if ending.state is State.LANDED else "danger")
+        elif not space.is_closing:
             space.open_inspection(ending.folder)
-        return None
 
 
 def _summary(outlook: Outlook, is_example: bool) -> str:

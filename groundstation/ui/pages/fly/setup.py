@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QFrame
 
 from groundstation.flight.watching import Check
-from groundstation.ui.look.inputs import AddressField, Choice, FolderField, NumberField
+from groundstation.ui.look.inputs import AddressField, Choice, NumberField, PathField
 from groundstation.ui.look.layout import STRETCH, column, form, panel, row, rule, scrolling, styled
 from groundstation.ui.look.widgets import Button, Checklist, label
 from groundstation.ui.state.flight import DECK_HINT, URI_HINT
@@ -24,21 +24,17 @@ class Setup(QFrame):
         self.source = Choice({"vehicle": "My vehicle", "simulator": "Simulator"})
         self.uri = AddressField(workspace.settings, "uri", URI_HINT)
         self.deck = AddressField(workspace.settings, "deck", DECK_HINT)
-        self.folder = FolderField(
+        self.folder = PathField(
             partial(workspace.files.folder, "A new, empty folder, or an unfinished inspection"),
             "New, named by date",
         )
         self.seed = NumberField("", 0, 1_000_000, 0, 1)
         self.close_ups = QCheckBox("Go back for close-ups of suspects")
-        self.check, self.fly = (
-            Button("Check only", tip="Nothing moves"),
-            Button("Fly…", None, "drone", "primary"),
-        )
-        self.checks, self._unchecked, self._verdict = (
-            Checklist(),
-            label(NOT_CHECKED, "muted", wrap=True),
-            label(role="pill"),
-        )
+        self.check = Button("Check only", tip="Nothing moves")
+        self.fly = Button("Fly…", None, "drone", "primary")
+        self.checks = Checklist()
+        self._unchecked = label(NOT_CHECKED, "muted", wrap=True)
+        self._verdict = label(role="pill")
         self._vehicle = panel(
             column(form({"Vehicle": self.uri, "AI deck": self.deck, "Folder": self.folder}, LABEL_PX))
         )

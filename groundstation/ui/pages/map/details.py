@@ -70,11 +70,9 @@ class Details(QStackedWidget):
         )
 
     def save_typing(self) -> None:
-        is_typed, crack, words = (
-            self._typing.isActive() or self.note.document().isModified(),
-            self._crack,
-            self.note.toPlainText(),
-        )
+        is_typed = self._typing.isActive() or self.note.document().isModified()
+        crack = self._crack
+        words = self.note.toPlainText()
         self._typing.stop()
         self.note.document().setModified(False)
         if is_typed and crack:
@@ -113,17 +111,15 @@ class Details(QStackedWidget):
             styled(button, tone=tone).setCheckable(True)
         self.figures = [Figure(name, "strong") for name in ("Length", "Mean width", "Greatest", "Direction")]
         self.profile, self.frames = WidthProfile(), FrameStrip()
-        self.note = QPlainTextEdit(
-            placeholderText="Add a note (N)", tabChangesFocus=True, accessibleName="Note"
-        )
+        self.note = QPlainTextEdit(placeholderText="Add a note (N)", tabChangesFocus=True)
         self.note.setFixedHeight(44)
         self.note.textChanged.connect(lambda: self.note.document().isModified() and self._typing.start())
-        self.kind = QLineEdit(maxLength=60, accessibleName="Kind")
+        self.kind = QLineEdit(maxLength=60)
         self.kind.setFixedWidth(92)
-        for field in (self.note, self.kind):
+        for field, name in ((self.note, "Note"), (self.kind, "Kind")):
+            field.setAccessibleName(name)
             field.installEventFilter(self)
-        figures = row(*(part for figure in self.figures for part in (STRETCH, figure)))
-        figures.takeAt(0)
+        figures = row(*[part for figure in self.figures for part in (STRETCH, figure)][1:])
         return column(
             row(column(self.heading, self.severity, gap=0), STRETCH, self.accept, self.reject, gap=6),
             figures,

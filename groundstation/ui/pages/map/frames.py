@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QPixmap
-from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from crackfly_base.errors import CrackflyError
 from groundstation.mapping.register import Crack
 from groundstation.ui.look.layout import STRETCH, column, row
-from groundstation.ui.look.widgets import Button, ShortLabel, set_tip
+from groundstation.ui.look.widgets import Button, ShortLabel, check_box, set_tip
 from groundstation.ui.views.camera_view import CameraView, brightened
 from groundstation.ui.views.sheet import HIGHLIGHT, Sheet, image_of
 from groundstation.ui.work.jobs import Background
@@ -28,11 +28,9 @@ class FrameViewer(QDialog):
         super().__init__(parent)
         self._frames: list[SourceFrame] = []
         self._index = 0
-        self.view, self.caption, self._marked = (
-            CameraView("A source frame"),
-            ShortLabel(),
-            QCheckBox("Centreline", checked=True),
-        )
+        self.view = CameraView("A source frame")
+        self.caption = ShortLabel()
+        self._marked = check_box("Centreline", checked=True)
         steps = []
         for symbol, tip, key, step in (("back", "Previous", "Left", -1), ("onward", "Next", "Right", 1)):
             steps.append(Button("", partial(self._step, step), symbol, tip=tip))
@@ -61,11 +59,9 @@ class FrameStrip(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.frames: list[SourceFrame] = []
-        self.viewer, self._reader, self._absent = (
-            FrameViewer(self),
-            Background(self),
-            ShortLabel(role="small"),
-        )
+        self.viewer = FrameViewer(self)
+        self._reader = Background(self)
+        self._absent = ShortLabel(role="small")
         self.buttons = [
             Button("", partial(self._browse, index), role="thumbnail") for index in range(THUMBNAILS)
         ]

@@ -7,10 +7,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QTabWidget
 
 from groundstation.mapping.register import Crack
-from groundstation.mapping.severity import SCHEMES
 from groundstation.reports.content import quality_facts, verdict
-from groundstation.ui.look.inputs import Dropdown
-from groundstation.ui.look.layout import STRETCH, column, form, scrolling
+from groundstation.ui.look.layout import STRETCH, column, scrolling
 from groundstation.ui.look.table import Column, Row, Table
 from groundstation.ui.look.widgets import Checklist, Facts, label
 from groundstation.ui.state.map_shapes import Shapes, box_around
@@ -36,22 +34,15 @@ class Lists(QTabWidget):
 
     def __init__(self) -> None:
         super().__init__(documentMode=True)
-        self.cracks, self.lines = (
-            Table("Cracks", CRACK_COLUMNS, several=True),
-            Table("Lines set aside", LINE_COLUMNS),
-        )
-        self._verdict, self._quality, self._remarks, self.scheme = (
-            label(wrap=True),
-            Facts(),
-            Checklist(),
-            Dropdown(),
-        )
-        for name, scheme in SCHEMES.items():
-            self.scheme.addItem(scheme.title, name)
+        self.cracks = Table("Cracks", CRACK_COLUMNS, several=True)
+        self.lines = Table("Lines set aside", LINE_COLUMNS)
+        self._verdict = label(wrap=True)
+        self._quality = Facts()
+        self._remarks = Checklist()
         for table in (self.cracks, self.lines):
             table.picked.connect(self.picked)
             self.addTab(table, "")
-        parts = self._verdict, self._remarks, self._quality, form({"Class them by": self.scheme}), STRETCH
+        parts = self._verdict, self._remarks, self._quality, STRETCH
         self.addTab(scrolling(column(*parts, gap=10, margins=14)), "Quality")
         self.tabBar().setDrawBase(False)
 
@@ -77,7 +68,6 @@ class Lists(QTabWidget):
         remarks = [f"This review entry matches no crack: {entry}" for entry in register.unmatched_reviews]
         remarks += [f"{count} skipped: {reason}." for reason, count in skipped.most_common()]
         self._remarks.set([("warning", "", remark) for remark in remarks[:MOST_REMARKS]])
-        self.scheme.setCurrentIndex(self.scheme.findData(register.severity_scheme))
 
     def select(self, keys: list[int]) -> None:
         self.cracks.select([key for key in keys if key > 0])

@@ -1,5 +1,6 @@
 """Looking at a map, and reviewing it."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtWidgets import QFrame, QStackedWidget
@@ -9,6 +10,7 @@ from groundstation.ui.look.layout import STRETCH, card, column, row, rule
 from groundstation.ui.look.widgets import Button, label
 from groundstation.ui.pages.map.details import Details
 from groundstation.ui.pages.map.lists import Lists
+from groundstation.ui.pages.map.mapping import MappingDialog
 from groundstation.ui.pages.map.reviewing import Reviewer
 from groundstation.ui.pages.map.tools import TOOLS, Tools
 from groundstation.ui.pages.map.view import LAYERS, MapView
@@ -29,7 +31,7 @@ class MapPage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         inspection = self._inspection = workspace.inspection
-        self.view, self.lists = MapView(), Lists()
+        self.view, self.lists, self.mapping = MapView(), Lists(), MappingDialog(self, workspace)
         self.reviewer = Reviewer(inspection, lambda: [row.key for row in self.lists.cracks.rows])
         self.tools, self.details = Tools(self.view), Details(inspection, self.reviewer, self.view.setFocus)
         side = self.splitter(
@@ -54,7 +56,7 @@ class MapPage(Page):
         self.undo = Button("", reviewer.undo, "undo", "tool", "Undo (Ctrl+Z)")
         self.redo = Button("", reviewer.redo, "redo", "tool", "Redo (Ctrl+Shift+Z)")
         self.again = Button(
-            "Map again", self._map_again, "again", "tool", "From the frames. Your review is kept."
+            "Map again…", self.mapping.show, "again", "tool", "From the frames. Your review is kept."
         )
         fit = Button("", self.view.fit, "fit", "tool", "Show the whole wall (0)")
         self.layers = {name: Button(name.capitalize(), self._show_layers, role="chip") for name in LAYERS}
@@ -79,7 +81,6 @@ class MapPage(Page):
         self.tools.split.connect(reviewer.split)
         self.lists.picked.connect(partial(reviewer.select, reveal=True))
         self.lists.cracks.doubleClicked.connect(lambda: self._reveal(zoom=True))
-        self.lists.scheme.activated.connect(lambda: self._map_again(self.lists.scheme.currentData()))
         reviewer.selected.connect(self._show_selection)
         self.view.hovered.connect(lambda place: self._place.setText("u {:.0f}, v {:.0f} mm".format(*place)))
 
@@ -87,7 +88,7 @@ class MapPage(Page):
         reviewer = self.reviewer
         for name, (key, _) in TOOLS.items():
             self.bind(key, partial(self.tools.take, name))
-        for key, act in {
+        acts: dict[str, Callable[[], object]] = {
             "J": partial(reviewer.step, 1),
             "K": partial(reviewer.step, -1),
             "A": partial(reviewer.judge, "accepted", go_on=True),
@@ -105,12 +106,9 @@ class MapPage(Page):
             "Ctrl+Z": self.undo.click,
             "Ctrl+Shift+Z": self.redo.click,
             "Ctrl+Y": self.redo.click,
-        }.items():
+        }
+        for key, act in acts.items():
             self.bind(key, act)
-
-    def _map_again(self, scheme: str | None = None) -> None:
-        if folder := self._inspection.folder:
-            self.workspace.open_inspection(folder, map_again=True, scheme=scheme)
 
     def _show_inspection(self) -> None:
         self._stack.setCurrentIndex(self._inspection.shapes is not None)

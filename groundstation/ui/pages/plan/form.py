@@ -115,10 +115,8 @@ class PlanForm(QTabWidget):
             )
             for side in _SIDES
         }
-        self.add, self.remove = (
-            Button("Add", self._add_keep_out, "plus"),
-            Button("Remove", self._remove_keep_out, "cross"),
-        )
+        self.add = Button("Add", self._add_keep_out, "plus")
+        self.remove = Button("Remove", self._remove_keep_out, "cross")
         fields = panel(form({"Showing": self.keep_outs, "Name": name, **sides}, LABEL_PX))
         fields.layout().setContentsMargins(0, 4, 0, 0)  # type: ignore[union-attr]
 

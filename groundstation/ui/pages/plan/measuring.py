@@ -44,23 +44,27 @@ class MeasuringDialog(QDialog):
         )
         self.setWindowTitle(heading.text())
         self.setFixedSize(440, 280)
-        self.rejected.connect(lambda: self._job and self._job.cancel())
+        self.rejected.connect(self._cancel)
+
+    def _cancel(self) -> None:
+        if self._job:
+            self._job.cancel()
 
     def _go_on(self) -> None:
         if self._job:
             self._job.order(YES)
         elif not self.uri.address:
-            return self.step.say("Type the vehicle's address first.", "warning")
+            self.step.say("Type the vehicle's address first.", "warning")
         elif self._workspace.is_vehicle_free():
             self._connect()
-        return self.onward.setEnabled(self._job is None)
+        self.onward.setEnabled(self._job is None)
 
     def _connect(self) -> None:
         job = self._job = Job("Measuring the wall", errands.measure_wall, self.uri.address)
         self.uri.remember()
         self.step.say("Connecting, and checking the base stations.")
         job.reported.connect(self._ask)
-        job.progressed.connect(lambda: job.stage and self.step.say(f"{job.stage}."))
+        job.progressed.connect(lambda: self.step.say(f"{job.stage or 'Cancelling'}."))
         job.failed.connect(lambda message: self.step.say(message, "danger"))
         job.succeeded.connect(self.measured)
         job.succeeded.connect(self.accept)

@@ -84,12 +84,11 @@ class PlanPicture(WallView):
                 grip.hoverPen = handle.hoverPen
 
     def sketch(self, sheet: Sheet) -> None:
-        outlook, wall_mm = (
-            self._preview.outlook,
-            (0, 0, 1000 * self._draft.width_m, 1000 * self._draft.wall["height"]),
-        )
+        outlook = self._preview.outlook
+        wall_mm = (0, 0, 1000 * self._draft.width_m, 1000 * self._draft.wall["height"])
         if outlook is None:
-            return sheet.box(wall_mm, "surface", "outline")
+            sheet.box(wall_mm, "surface", "outline")
+            return
         sheet.box((0, 0, *outlook.plan.wall.size_mm), "surface")
         if len(outlook.footprints_m) <= MOST_FOOTPRINTS:
             for footprint_mm in 1000 * outlook.footprints_m:
@@ -102,18 +101,12 @@ class PlanPicture(WallView):
         sheet.dots(1000 * places_m[stations == 1], 5, ONE_STATION)
         sheet.dots(1000 * places_m[stations == 0], 5, "danger_fill")
         draw_path(sheet, outlook)
-        return self._name_things(sheet, outlook)
+        self._name_things(sheet, outlook)
 
     def _name_things(self, sheet: Sheet, outlook: Outlook) -> None:
         takeoff_mm = 1000 * outlook.paths_m[0][0]
         sheet.dots(takeoff_mm, 4.5, "text")
-        sheet.badge(
-            f"Takeoff, {takeoff_mm[2] / 1000:.2f} m from the wall",
-            takeoff_mm,
-            None,
-            "text",
-            (0, 16),
-        )
+        sheet.badge(f"Takeoff, {takeoff_mm[2] / 1000:.2f} m from the wall", takeoff_mm, None, "text", (0, 16))
         for keep_out in outlook.plan.settings.keep_outs:
             if keep_out.name:
                 sheet.badge(keep_out.name[:30], 1000 * np.reshape(keep_out.box_m, (2, 2)).mean(axis=0))
