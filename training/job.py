@@ -53,6 +53,8 @@ def train(
     data: Path, folder: Path, settings: Settings, resume: bool = False, progress: Progress = no_progress
 ) -> Trained:
     if not resume:
+        if (folder / "run.json").exists():
+            raise CrackflyError(f"{folder} holds a training run. Add --resume, or choose another folder.")
         refuse_to_overwrite(folder)
     card = _blank_card(settings)
     dataset = split(read_dataset(data, settings.background), settings.seed, settings.group_by)

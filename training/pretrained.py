@@ -32,7 +32,7 @@ def load_pretrained(network: nn.Module, card: ModelCard, path: Path) -> None:
     if path.suffix.lower() == ".safetensors":
         source, source_card = load_network(path, card.task)
         if (source_card.architecture, source_card.width) != (card.architecture, card.width):
-            width = "" if source_card.width is None else f" --width {source_card.width:g}"
+            width = ", without --width" if source_card.width is None else f" --width {source_card.width:g}"
             raise CrackflyError(f"{path} needs --architecture {source_card.architecture}{width}.")
         _load_matching(network, source.state_dict())
     elif (card.architecture, card.width) == ("alexnet", 1.0):

@@ -137,7 +137,18 @@ class _Folder:
         """Each image's label file. One that lies beside its image wins over one that only shares its name."""
         pairs = [(self.image_for.of(file), file) for file in files]
         pairs += [(self.image_for.beside(file), file) for file in files]
-        return {image: file for image, file in pairs if image}
+        paired = {image: file for image, file in pairs if image}
+        homes = {file.parent for file in paired.values()} - {image.parent for image in self.images}
+        for image, file in pairs[: len(files)]:
+            # Its image would otherwise pass for a sound one.
+            if (
+                not image
+                and file.parent in homes
+                and file.name.lower() not in _NAME_LISTS
+                and len(paired) < len(self.images)
+            ):
+                raise CrackflyError(f"{file} matches no image by name. Rename it, or move it away.")
+        return paired
 
     def _records(self, labelled: dict[Path, tuple[Region, ...]]) -> list[Record]:
         """As these formats have it, an image without a label file shows nothing."""

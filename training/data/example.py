@@ -19,7 +19,7 @@ class Shape:
     """An object as points around it, so that its box is still tight after turning and cropping."""
 
     label: int
-    points: Floats  # OUTLINE_POINTS rows of x, y; (0, 0) is the image's corner
+    points: Floats  # OUTLINE_POINTS rows of x, y, in order; (0, 0) is the image's corner
     solid: bool = False  # only its box is known, so any part of that box counts as the object
 
     @classmethod
@@ -31,10 +31,10 @@ class Shape:
     def from_polygon(cls, label: int, corners: Floats) -> "Shape":
         closed = np.vstack([corners, corners[:1]])
         along = np.concatenate([[0], np.hypot(*np.diff(closed, axis=0).T).cumsum()])
-        places = np.linspace(0, along[-1], OUTLINE_POINTS - 4, endpoint=False)
-        spaced = np.column_stack([np.interp(places, along, closed[:, axis]) for axis in (0, 1)])
-        extremes = corners[[*corners.argmin(axis=0), *corners.argmax(axis=0)]]
-        return cls(label, np.vstack([spaced, extremes]).astype(np.float32))
+        extremes = along[[*corners.argmin(axis=0), *corners.argmax(axis=0)]]
+        places = np.sort([*np.linspace(0, along[-1], OUTLINE_POINTS - 4, endpoint=False), *extremes])
+        points = np.column_stack([np.interp(places, along, closed[:, axis]) for axis in (0, 1)])
+        return cls(label, points.astype(np.float32))
 
     @property
     def extent(self) -> float:

@@ -10,7 +10,6 @@ from training.data.example import UNKNOWN
 from training.data.pool import Batch, Pool
 from training.data.stacking import NO_LABEL
 
-OUTLINE_REACH_PX = 6  # an outline's points lie about this far apart, so those just outside still count
 THINNEST_BOX_PX = 3
 SLIVER_PX = 20  # an object that the border cuts shorter than this is neither present nor absent
 DOUBTFUL_SHARE = 0.002  # of unknown pixels, in a view with no object
@@ -93,9 +92,10 @@ def _labelled(
     pool: Pool, chosen: Tensor, grey: Tensor, masks: Tensor, points: Tensor, shortest_px: float
 ) -> Batch:
     rows, columns = grey.shape[2:]
-    reach = 1 + 2 * OUTLINE_REACH_PX / min(rows, columns)
-    counted = ((points.abs().amax(-1) < reach) | pool.solid[chosen, :, None])[..., None]
-    whole = points.abs().amax((2, 3)) <= 1
+    inside = points.abs().amax(-1) <= 1
+    whole = inside.all(-1)
+    # A point's neighbours count too, so that a box reaches the border where its outline crosses it.
+    counted = (inside | inside.roll(1, -1) | inside.roll(-1, -1) | pool.solid[chosen, :, None])[..., None]
     points = (points.clamp(-1, 1) + 1) / 2
     boxes = torch.cat([points.where(counted, 1).amin(2), points.where(counted, 0).amax(2)], -1)
     boxes[..., 0::2] *= columns

@@ -47,7 +47,7 @@ class UNet(nn.Module):
 
     def __init__(self, card: ModelCard) -> None:
         super().__init__()
-        channels = [scaled(count, card.width or 1.0) for count in (16, 32, 48, 64, 64)]
+        channels = [scaled(count, card.width or 1.0) for count in (16, 32, 48, 80, 128)]
         self.stages = nn.ModuleList(
             [nn.Sequential(Conv(1, channels[0], 6, 2), Conv(channels[0], channels[0]))]
         )

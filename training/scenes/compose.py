@@ -8,7 +8,7 @@ from sim.camera_effects import jpeg_round_trip
 from training.data.example import Example, shapes_of
 from training.scenes import lines, marks
 from training.scenes.canvas import SHAPE, SIDE, Canvas, blur
-from training.scenes.cracks import add_crack
+from training.scenes.cracks import add_crack, add_hairline
 from training.scenes.library import Library, healed, random_placement, sound_close_up
 from training.scenes.masonry import add_stepped_crack, lay_masonry
 from training.scenes.surfaces import any_surface, plain
@@ -35,7 +35,7 @@ def generate_scene(seed: int, library: Library) -> Example:
     kinds = {
         _wall: 4.0,
         _real_wall: 2.4,
-        _boarded_wall: 1.1,
+        _boarded_wall: 1.3,
         _brick_wall: 2.2,
         _marked_photograph: 0.5,
         _prints: 1.1,
@@ -83,7 +83,7 @@ def _boarded_wall(canvas: Canvas, library: Library) -> None:
     canvas.shade = any_surface(canvas, library) ** canvas.between(0.4, 0.9)
     lines.formwork(canvas, library)
     _age(canvas, library, canvas.count(0, 2))
-    _crack(canvas, library)
+    _crack(canvas, library, hairline_share=0.55)
     _furnish(canvas, library, 0.1)
 
 
@@ -156,10 +156,10 @@ def _age(canvas: Canvas, library: Library, count: int) -> None:
         canvas.pick(_OLDER_MARKS)(canvas, library)
 
 
-def _crack(canvas: Canvas, library: Library) -> None:
+def _crack(canvas: Canvas, library: Library, hairline_share: float = 0.1) -> None:
     if canvas.chance(CRACKED_SHARE):
         for _ in range(canvas.pick({1: 7, 2: 2.3, 3: 0.7})):
-            add_crack(canvas, library)
+            (add_hairline if canvas.chance(hairline_share) else add_crack)(canvas, library)
 
 
 def _furnish(canvas: Canvas, library: Library, share: float) -> None:

@@ -20,8 +20,18 @@ def add_crack(canvas: Canvas, library: Library) -> None:
         transplant(canvas, library)
         return
     width = canvas.scale(*canvas.pick({(0.35, 1.5): 4, (1.2, 4): 3.5, (3, 10): 2, (8, 30): 0.6}))
-    width = max(width, 6 * graininess(canvas))
     smooth = canvas.chance(0.25)
+    paths = _branching_paths(canvas, max(width, 6 * graininess(canvas)), smooth)
+    paint_crack(canvas, paths, plain=canvas.chance(0.7 if smooth else 0.1))
+
+
+def add_hairline(canvas: Canvas, library: Library) -> None:
+    """A crack that barely beats the wall's grain, and shows by its length alone."""
+    paths = _branching_paths(canvas, canvas.scale(0.8, 2.5), smooth=False)
+    paint_crack(canvas, paths, faint_share=0.8)
+
+
+def _branching_paths(canvas: Canvas, width: float, smooth: bool) -> list[Floats]:
     heading = canvas.between(0, 2 * np.pi)
     length = canvas.between(450, 700) if canvas.chance(0.6) else canvas.between(90, 400)
     start = canvas.rng.uniform(0.15 * SIDE, 0.85 * SIDE, 2) - length / 2 * _direction(heading)
@@ -32,7 +42,7 @@ def add_crack(canvas: Canvas, library: Library) -> None:
         turn = heading + canvas.sign() * canvas.between(0.4, 1.7)
         branch_width = max(root[2] * canvas.between(0.4, 1), min(width, 0.7))
         paths.append(_path(canvas, root[:2], turn, canvas.scale(30, 350), branch_width, smooth))
-    paint_crack(canvas, paths, plain=canvas.chance(0.7 if smooth else 0.1))
+    return paths
 
 
 def graininess(canvas: Canvas) -> float:

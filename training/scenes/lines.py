@@ -44,7 +44,7 @@ def formwork(canvas: Canvas, library: Library) -> None:
     grain = canvas.warp(canvas.between(0, 2), 120)(canvas.upright(np.minimum(grain, canvas.between(0, 2))))
     canvas.tint(canvas.scale(0.008, 0.07) * grain)
     across = across + canvas.scale(0.1, 0.7) * canvas.fractal(25, 0.75)
-    strength = canvas.scale(0.08, 0.7)
+    strength = canvas.scale(0.12, 0.85)
     for alternate in (edges[::2], edges[1::2]):
         profile = np.zeros_like(PLACES)
         for edge in alternate:

@@ -20,13 +20,13 @@ HOMES = {
 
 def main(
     data: Annotated[Path, typer.Argument(help="Holds crack-seg, ozgenel and sdnet-walls.")],
-    work: Annotated[Path, typer.Argument(help="For scenes, labels and the new models; about 25 GB.")],
+    work: Annotated[Path, typer.Argument(help="For scenes, labels and the new models; about 16 GB.")],
     install: Annotated[bool, typer.Option(help="Replace the shipped files with the new ones.")] = False,
-    scenes: int = 60_000,
+    scenes: int = 40_000,
     steps: int = 12_000,
     seconds: Annotated[float | None, typer.Option(help="Train this long, whatever the steps.")] = None,
     teacher_steps: Annotated[int, typer.Option(help="0 leaves the teacher out.")] = 2_500,
-    batch_size: int = 128,
+    batch_size: int = 144,
     every: Annotated[int, typer.Option(help="Use only each nth photograph, for a trial.")] = 1,
     imagenet_weights: Annotated[Path | None, typer.Option(help="ResNet-18. Default: download it.")] = None,
 ) -> None:

@@ -46,7 +46,7 @@ LESSONS = {
         himax_share=0.3,
     ),
     "detector": Lesson(
-        ModelCard("detector", "tiny-yolov4", threshold=0.3, strides=(16, 32), anchors=_ANCHORS),
+        ModelCard("detector", "tiny-yolov4", threshold=0.35, strides=(16, 32), anchors=_ANCHORS),
         {
             "scenes": (0.63, _FRAMES),
             "facades": (0.18, _WHOLE),

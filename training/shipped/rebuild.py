@@ -27,11 +27,11 @@ TEACHER_SCENES = 8_000
 
 @dataclass(frozen=True)
 class Recipe:
-    scenes: int = 60_000
+    scenes: int = 40_000
     steps: int = 12_000
     seconds: float | None = None  # for the small networks, in place of the steps
     teacher_steps: int = 2_500  # 0 leaves the teacher out, to measure what it gains
-    batch_size: int = 128
+    batch_size: int = 144
     every: int = 1  # use only each nth photograph, for a trial
     imagenet_weights: Path | None = None
 
