@@ -11,7 +11,7 @@ from groundstation.flight.pilot import Pilot
 from groundstation.flight.recorder import Recorder
 from groundstation.flight.safety import Condition, State
 
-_RESUME = "Run the same command again to fly what is missing."
+_RESUME = "Fly again into the same folder to add what is missing."
 _REMEDIES = {
     Condition.BATTERY_LOW: "Fit a full one.",
     Condition.STATION_HIDDEN: "Clear its view of the wall, or fly on one station with --stations 1.",
