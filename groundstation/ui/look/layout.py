@@ -34,7 +34,8 @@ def column(*parts: Part, gap: int = 8, margins: Margins = 0, grow: Part = None) 
 def form(rows: dict[str, QWidget | QLayout], label_px: int = 0) -> QGridLayout:
     """Each control takes its label as the name that screen readers say."""
     grid = QGridLayout()
-    grid.setSpacing(6)
+    grid.setVerticalSpacing(6)
+    grid.setHorizontalSpacing(8)
     grid.setColumnMinimumWidth(0, label_px)
     grid.setColumnStretch(1, 1)
     for index, (name, part) in enumerate(rows.items()):

@@ -77,12 +77,15 @@ class _Rows(QAbstractTableModel):
 class Table(QTableView):
     picked = Signal(list)  # the keys of the rows that the user selected
 
-    def __init__(self, name: str, columns: Sequence[Column], several: bool = False) -> None:
+    def __init__(
+        self, name: str, columns: Sequence[Column], several: bool = False, sorted_by: int = 0
+    ) -> None:
         super().__init__(showGrid=False, wordWrap=False)
         self.setTabKeyNavigation(False)
         self.setAccessibleName(name)
         self._rows, self._is_quiet = _Rows(columns), False
         self._rows.setParent(self)
+        self._rows.sorted_by = sorted_by
         self.setModel(self._rows)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         modes = QTableView.SelectionMode

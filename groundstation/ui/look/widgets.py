@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -28,6 +29,10 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     if wrap:  # a long path has no space to break at, and must not widen the window
         result.setMinimumWidth(40)
     return result
+
+
+def short_path(path: Path) -> str:
+    return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
 
 
 def check_box(text: str, checked: bool) -> QCheckBox:

@@ -1,6 +1,7 @@
 """Two inspections of one wall, laid over each other."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,7 +19,7 @@ from groundstation.ui.look.table import Column, Row, Table
 from groundstation.ui.look.widgets import Button, EmptyState, Figure, Note, grid_of, label
 from groundstation.ui.pages.page import Page
 from groundstation.ui.state.inspection import FILES_LANE
-from groundstation.ui.state.map_shapes import box_around, flattened
+from groundstation.ui.state.map_shapes import box_around, flattened, label_place
 from groundstation.ui.state.workspace import Workspace
 from groundstation.ui.views.legend import Legend
 from groundstation.ui.views.painting import Painting, Pyramid, Strokes
@@ -27,6 +28,7 @@ from groundstation.ui.views.wall_view import REACH_PX, PaintedWall
 from groundstation.ui.work import errands
 from groundstation.ui.work.jobs import Job
 
+MOST_LABELS = 40
 STATUSES = {status: status.replace("_", " ").capitalize() for status in STATUS_COLOURS}
 COLUMNS = (
     Column("Old", 52, True),
@@ -75,9 +77,12 @@ def overlay_of(comparison: Comparison) -> Overlay:
 
 class ChangesView(PaintedWall):
     selected_mm: Floats | None = None
+    labels: Sequence[tuple[str, tuple[float, ...]]] = ()
 
     def sketch(self, sheet: Sheet) -> None:
         super().sketch(sheet)
+        for words, (u, v, right, up) in self.labels:
+            sheet.badge(words, (u, v), shift_px=(52 * right, -26 * up))
         if self.selected_mm is not None:
             sheet.selection(self.selected_mm)
 
@@ -124,7 +129,7 @@ class ComparePage(Page):
         self.showing.chosen.connect(self._paint)
         legend = Legend(
             {words: rgb(STATUS_COLOURS[status]) for status, words in STATUSES.items()}
-            | {"Old course": "text"}
+            | {"Old course": rgb(INK)}
         )
         return card(
             column(
@@ -138,7 +143,7 @@ class ComparePage(Page):
         )
 
     def _make_table(self) -> QFrame:
-        self.table = Table("Changes", COLUMNS)
+        self.table = Table("Changes", COLUMNS, sorted_by=len(COLUMNS) - 1)
         self.table.picked.connect(partial(self._select, reveal=True))
         self.counts = {status: Figure(words) for status, words in STATUSES.items()}
         side = card(
@@ -172,6 +177,11 @@ class ComparePage(Page):
         for status, figure in self.counts.items():
             figure.set(str(counts[status]))
         self.unaligned.say("" if overlay.comparison.aligned else NOT_ALIGNED, "warning")
+        changed = [(index, change) for index, change in enumerate(changes) if change.status != "unchanged"]
+        self.view.labels = [
+            (STATUSES[each.status], label_place(overlay.paths_mm[index]))
+            for index, each in changed[:MOST_LABELS]
+        ]
         self._stack.setCurrentIndex(1)
         self._select([])
         self._paint()

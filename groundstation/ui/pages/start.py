@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from groundstation.ui.look.layout import GAP, STRETCH, card, clear, column, panel, row, rule
 from groundstation.ui.look.theme import HERE, current_theme, filled_in
-from groundstation.ui.look.widgets import Button, ShortLabel, Symbol, grid_of, label
+from groundstation.ui.look.widgets import Button, ShortLabel, Symbol, grid_of, label, short_path
 from groundstation.ui.pages.page import Page
 from groundstation.ui.state.workspace import Workspace
 
@@ -85,7 +85,7 @@ class StartPage(Page):
 
     def _line(self, folder: Path) -> QWidget:
         opener = Button("Open", partial(self.workspace.open_inspection, folder), role="quiet")
-        names = ShortLabel(folder.name, "strong"), ShortLabel(str(folder.parent), "muted")
+        names = ShortLabel(folder.name, "strong"), ShortLabel(short_path(folder.parent), "muted")
         return panel(
             column(rule(), row(Symbol("crack"), *names, STRETCH, opener, gap=10, margins=(0, 2, 0, 2)), gap=0)
         )

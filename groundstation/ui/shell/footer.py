@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QFrame
 
 from groundstation.ui.look.layout import STRETCH, panel, row, styled
-from groundstation.ui.look.widgets import Bar, Button, ShortLabel, label
+from groundstation.ui.look.widgets import Bar, Button, ShortLabel, label, short_path
 from groundstation.ui.state.workspace import Workspace
 from groundstation.ui.work.jobs import Job
 
@@ -30,8 +30,8 @@ class Footer(QFrame):
 
     def _follow(self) -> None:
         inspection, flight = self._workspace.inspection, self._workspace.flight
-        place = f"Recording into {flight.folder}" if flight.is_on else inspection.folder
-        self.place.setText(str(place or "No inspection is open"))
+        opened = short_path(inspection.folder) if inspection.folder else "No inspection is open"
+        self.place.setText(f"Recording into {short_path(flight.folder)}" if flight.is_on else opened)
         jobs = self._listed()
         is_saving = inspection.background.backlog > 0 and inspection.shapes is not None
         self._progress.setVisible(bool(jobs) or is_saving)

@@ -28,9 +28,9 @@ class Legend(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setFont(font(12))
             for (words, shade), width_px in zip(self._entries.items(), self._widths_px, strict=True):
-                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setPen(colour("muted", 0.45))
                 painter.setBrush(colour(shade))
-                painter.drawRoundedRect(QRectF(0, 6, 10, 10), 2, 2)
+                painter.drawRoundedRect(QRectF(0.5, 5.5, 10, 10), 2, 2)
                 painter.setPen(colour("muted"))
                 painter.drawText(QRectF(15, 0, width_px, 22), Qt.AlignmentFlag.AlignVCenter, words)
                 painter.translate(width_px, 0)

@@ -185,6 +185,7 @@ class PaintedWall(WallView):
         right, top = np.ceil(np.minimum(high_mm, self._size_mm) * scale / TILE_PX).astype(int).tolist()
         painter, (x, y) = sheet.painter, np.rint(np.multiply(sheet.origin_px, density)).tolist()
         painter.save()
+        painter.setRenderHints(painter.renderHints(), on=False)  # smoothing would show seams between tiles
         painter.setClipRect(sheet.rectangle((0, 0, *self._size_mm)).toRect(), Qt.ClipOperation.IntersectClip)
         for column in range(left, right):
             for row in range(-top, -bottom):

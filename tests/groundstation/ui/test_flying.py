@@ -22,6 +22,7 @@ def prepare(user, vehicle):
     user.click(fly.setup.fly)
     user.until(lambda: fly.take_off.isVisible() or not user.space.flight.is_on)
     assert fly.take_off.isVisible(), user.notice
+    assert ("good", "Takeoff") in [entry[:2] for entry in fly.setup.checks.entries]
     assert not vehicle.vehicle.motors_on
     return fly
 

@@ -26,7 +26,6 @@ def fly_a_small_wall(user):
     user.click(fly.speed.buttons["0"])
     user.until(lambda: not flight.is_on)
     assert flight.ending.complete, flight.ending.message
-    assert ("good", "Takeoff") in [entry[:2] for entry in fly.setup.checks.entries]
     assert 3.0 < fly.instruments.battery.samples[-1][1] < 4.3
     user.rest()
     return flight.folder

@@ -2,8 +2,10 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtGui import QResizeEvent, QTextBlockFormat, QTextCursor
+from PySide6.QtWidgets import QTextEdit
 
+from calibration.camera import AI_DECK_CAMERA
 from flight_plans.airspace import MIN_CLEARANCE_M
 from groundstation.flight.watching import Status
 from groundstation.ui.look.layout import card, column, row, rule, styled
@@ -13,17 +15,25 @@ from groundstation.ui.views.charts import TimeChart
 from groundstation.ui.views.sheet import HIGHLIGHT, ON_HIGHLIGHT, Sheet
 from groundstation.ui.work.flights import Sight
 
+LOG_INDENT_PX = 36
 NO_PICTURE = "The camera shows here in flight"
+
+
+class _WideCamera(CameraView):
+    """As high as the deck's frames need, at whatever width it is given."""
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.setMaximumHeight(round(self.width() * AI_DECK_CAMERA.height_px / AI_DECK_CAMERA.width_px))
 
 
 class Instruments:
     """`side` and `charts` are cards, for the page to place."""
 
     def __init__(self) -> None:
-        self.camera = CameraView("The vehicle's camera", NO_PICTURE)
-        self.camera.setFixedSize(304, 229)
+        self.camera = _WideCamera("The vehicle's camera", NO_PICTURE)
         self.figures = {name: Figure(name) for name in ("In the air", "Frames", "Stations")}
-        self.log = styled(QPlainTextEdit(readOnly=True, maximumBlockCount=500), role="log")
+        self.log = styled(QTextEdit(readOnly=True, tabStopDistance=LOG_INDENT_PX), role="log")
+        self.log.document().setDocumentMargin(0)
         self.log.setAccessibleName("Log")
         self.log.setPlaceholderText("Each change of state is told here, with its reason.")
         parts = (
@@ -36,7 +46,9 @@ class Instruments:
             label("Log", "strong"),
             self.log,
         )
-        self.side = card(column(*parts, margins=12, gap=6), 330)
+        self.side = card(column(*parts, margins=12, gap=6, grow=self.camera))
+        self.side.setMinimumWidth(300)
+        self.side.setMaximumWidth(640)
         self.battery = TimeChart("Battery", "V", 2, (3.0, 4.2))
         self.clearance = TimeChart("Clearance", "cm", 0, (0, 60), 100 * MIN_CLEARANCE_M)
         self.error = TimeChart("Position error", "cm", 1, (0, 6))
@@ -67,7 +79,16 @@ class Instruments:
         self.camera.show_frame(sight.grey, partial(_mark_boxes, sight), live=True)
 
     def add_notice(self, words: str) -> None:
-        self.log.appendPlainText(f"{_clock(self._status.time_s if self._status else 0)}   {words}")
+        cursor, paragraph = QTextCursor(self.log.document()), QTextBlockFormat()
+        paragraph.setLeftMargin(LOG_INDENT_PX)
+        paragraph.setTextIndent(-LOG_INDENT_PX)
+        paragraph.setBottomMargin(4)
+        cursor.movePosition(QTextCursor.MoveOperation.End)
+        if not cursor.atStart():
+            cursor.insertBlock()
+        cursor.setBlockFormat(paragraph)
+        cursor.insertText(f"{_clock(self._status.time_s if self._status else 0)}\t{words}")
+        self.log.setTextCursor(cursor)
 
     def redraw(self) -> None:
         if status := self._status:

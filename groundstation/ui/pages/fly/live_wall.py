@@ -26,9 +26,10 @@ class LiveWall(WallView):
         super().__init__("The vehicle on the wall")
         self.show_plan(None)
 
-    def show_plan(self, outlook: Outlook | None) -> None:
+    def show_plan(self, outlook: Outlook | None, keep_mosaic: bool = False) -> None:
         self._outlook = outlook
-        self.mosaic: QImage | None = None
+        if not keep_mosaic:
+            self.mosaic: QImage | None = None
         self._trail: deque[tuple[float, ...]] = deque(maxlen=TRAIL_POINTS)
         if outlook:
             self.set_extent(np.outer((-0.03, 1.03), outlook.plan.wall.size_mm))

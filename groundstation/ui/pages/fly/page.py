@@ -43,7 +43,9 @@ class FlyPage(Page):
         self.take_off = Button("Take off", flight.take_off, role="primary")
         self.question = Note(Button("Cancel", flight.land), self.take_off)
         middle = column(self.question, self._make_wall(), self.instruments.charts, gap=GAP)
-        self.setLayout(row(self.setup, middle, self.instruments.side, gap=GAP))
+        self.setLayout(
+            row(self.setup, self.splitter("fly", panel(middle), self.instruments.side, 330), gap=GAP)
+        )
         self._redrawing, self._ticks = QTimer(self, interval=REDRAW_MS), 0
         self._redrawing.timeout.connect(self._redraw)
         self.setup.check.clicked.connect(self._check)
@@ -163,7 +165,7 @@ class FlyPage(Page):
         self.workspace.say("")
         self.setup.show_checks([])
         self.instruments.clear()
-        self.wall.show_plan(None)
+        self.wall.show_plan(None, keep_mosaic=folder == self._flight.folder)
         self.setFocus()
         self._redrawing.start()
         self._flight.start(job, folder, is_simulated)
@@ -180,7 +182,7 @@ class FlyPage(Page):
             case str():
                 self.instruments.add_notice(news)
             case Plan():
-                self.wall.show_plan(Outlook(news))
+                self.wall.show_plan(Outlook(news), keep_mosaic=True)
             case list():
                 self.setup.show_checks(news)
 
@@ -223,6 +225,7 @@ class FlyPage(Page):
         if ending is None:
             self._show_plan()
             return
+        self.setup.show_checks([])  # they no longer hold
         self.heading.setText(ending.state.value.capitalize())
         self.instruments.add_notice(ending.message)
         if not flight.is_simulated:

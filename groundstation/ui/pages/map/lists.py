@@ -19,9 +19,9 @@ REVIEWS = {
     "rejected": ("Rejected", "danger"),
 }
 CRACK_COLUMNS = (
-    Column("No.", 50, True),
+    Column("No.", 52, True),
     Column("Length", 76, True),
-    Column("Mean", 74, True),
+    Column("Mean", 84, True),
     Column("Greatest", 78, True),
     Column("Review", 60),
 )
@@ -78,7 +78,7 @@ class Lists(QTabWidget):
 
 def _row(crack: Crack) -> Row:
     words, tone = REVIEWS[crack.review]
-    mean = ("~" if crack.below_resolution else "") + f"{crack.width_mean_mm:.2f} mm"
+    mean = ("≈" if crack.below_resolution else "") + f"{crack.width_mean_mm:.2f} mm"
     cells = (
         str(crack.id),
         f"{crack.length_mm:.0f} mm",

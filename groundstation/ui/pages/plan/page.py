@@ -29,6 +29,7 @@ from groundstation.ui.views.sheet import rgb
 from groundstation.ui.work.jobs import Background
 
 HEADLINE = ("Flight time", "Batteries", "Coverage", "Narrowest crack")
+IN_FLIGHT = "The flight under way keeps the plan that it began with. Changes here are for the next one."
 Content = TypeVar("Content")
 
 
@@ -72,16 +73,20 @@ class PlanPage(Page):
         self.measuring.measured.connect(self._use_measured)
         workspace.camera_calibrated.connect(self._use_camera)
         workspace.plan_file_wanted.connect(partial(self._read, read_job, self._use_job))
+        workspace.flight.changed.connect(
+            lambda: self._in_flight.say(IN_FLIGHT * workspace.flight.is_on, "warning")
+        )
         self._use(Draft())
 
     def _make_picture(self) -> QFrame:
-        self.picture, self.refusal = PlanPicture(), Note()
+        self.picture, self.refusal, self._in_flight = PlanPicture(), Note(), Note()
         legend = Legend(
             {"Passes": "accent", "Frames": "accent_soft", "Not seen": rgb(NOT_SEEN), "Keep-out": KEEP_OUT}
         )
         fit = Button("", self.picture.fit, "fit", "quiet", "Show the whole wall (0)")
         return card(
             column(
+                self._in_flight,
                 self.refusal,
                 self.picture,
                 row(38, legend, STRETCH, fit),
