@@ -54,31 +54,38 @@ def adjust(measured: Measured, matches: list[Match], px_per_ray: float, start: S
     """Gauss-Newton with Cauchy weights, which tighten as the errors fall."""
     solution = Solution(start.wall_from_camera_mm.copy(), start.shared.copy())
     images, prior = _ImageTerm(matches, measured, px_per_ray), _PoseTerm(measured, matches)
-    count = len(measured.time_s)
+    count, fresh = len(measured.time_s), not start.shared.any()
+    # New matches must first be allowed to pull, however far off their frames lie.
+    outlier_px = min(2 * float(images.median_errors_px(solution).max()), 40.0) if matches else 0.0
     for iteration in range(MAX_ITERATIONS):
-        hessian, gradient = prior.linearise(solution, settled=iteration >= 3)
+        settled = iteration >= 3 or not fresh
+        hessian, gradient = prior.linearise(solution, settled)
         if matches:
-            image_hessian, image_gradient = images.linearise(solution, least_outlier_px=30 / 4**iteration)
+            image_hessian, image_gradient = images.linearise(solution, outlier_px)
             hessian, gradient = hessian + image_hessian, gradient + image_gradient
         factors = splu(hessian.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-        step = factors.solve(-gradient)
-        moves = step[: 6 * count].reshape(count, 6)
-        poses = solution.wall_from_camera_mm
-        # No step may take a lens through the wall, or turn it over.
-        caution = 1 / max(
-            1.0, np.abs(moves[:, 2] / poses[:, 2, 3]).max() / 0.4, np.abs(moves[:, 3:]).max() / 0.3
-        )
-        poses[:, :3, 3] += caution * moves[:, :3]
-        poses[:, :3, :3] = _rotations(caution * moves[:, 3:]) @ poses[:, :3, :3]
-        solution.shared += caution * step[6 * count :]
-        if iteration >= 3 and np.percentile(np.abs(moves[:, :3]), 95) < 0.5:
+        moved_mm = _take_step(solution, factors.solve(-gradient))
+        if settled and outlier_px < 2 and moved_mm < 0.5:
             break
-    scale_gradient = np.zeros(len(step))
-    scale_gradient[2 : 6 * count : 6] = 1 / (count * poses[:, 2, 3])
+        outlier_px /= 5
+    scale_gradient = np.zeros(len(gradient))
+    scale_gradient[2 : 6 * count : 6] = 1 / (count * solution.wall_from_camera_mm[:, 2, 3])
     solution.scale_sd = float(np.sqrt(scale_gradient @ factors.solve(scale_gradient)))
     solution.pose_errors_mm = prior.errors(solution)[:, :3]
     solution.match_errors_px = images.median_errors_px(solution) if matches else np.zeros(0)
     return solution
+
+
+def _take_step(solution: Solution, step: Floats) -> float:
+    """Returns how far nearly all frames moved at most, in millimetres."""
+    poses = solution.wall_from_camera_mm
+    moves, shared = step[: 6 * len(poses)].reshape(-1, 6), step[6 * len(poses) :]
+    # No step may take a lens through the wall, or turn it over.
+    caution = 1 / max(1.0, np.abs(moves[:, 2] / poses[:, 2, 3]).max() / 0.4, np.abs(moves[:, 3:]).max() / 0.3)
+    poses[:, :3, 3] += caution * moves[:, :3]
+    poses[:, :3, :3] = _rotations(caution * moves[:, 3:]) @ poses[:, :3, :3]
+    solution.shared += caution * shared
+    return float(np.percentile(np.abs(moves[:, :3]), 95)) if caution == 1 else np.inf
 
 
 class _ImageTerm:

@@ -17,7 +17,7 @@ POINTS, MIN_POINTS = 24, 5  # for a pair
 MIN_PEAK = 6.0  # standard deviations of the correlation
 MAX_RIVAL = 0.8  # of the peak: joints and brick courses match in many places
 EDGE_MARGIN_MM = 15.0  # what lies further past the wall's edge may be in another plane
-ZOOMS = tuple(1.1**power for power in (1, -1, 2, -2, 3, -3, 4, -4))
+ZOOMS = tuple(1.085 ** (sign * power) for power in range(1, 6) for sign in (1, -1))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """From centrelines to measured cracks, with their uncertainty."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ from groundstation.mapping.tracing import Branch
 ALONG_PX = 3.0  # σ of the smoothing of widths along a crack
 BIAS_SD_PX = 0.025  # what texture and centring leave, however long the crack
 BIAS_SD_SHARE = 0.012
+CHANGING_SHARE = 0.5  # of the errors; the rest comes from the wall itself, and is the same on every flight
 THINNEST_MM = 0.01
 
 
@@ -95,14 +97,18 @@ def _crack(number: int, reading: _Reading, floor: Floor) -> Crack:
     ]
     figures = figures_of([np.column_stack([path[:, :2].round(2), path[:, 2].round(3)]) for path in paths])
     width_mm = figures["width_mean_mm"]
-    noise_sd_mm = floor.factor * np.hypot(reading.noise_sd_mm, BIAS_SD_PX * reading.mm_per_px)
-    chance_mm = 1.96 * np.linalg.norm([noise_sd_mm, width_mm * reading.scale_sd, width_mm * BIAS_SD_SHARE])
-    black_mm = width_mm / floor.factor
+    black_mm, scale_sd_mm = width_mm / floor.factor, width_mm * reading.scale_sd
+    noise_sd_mm = floor.factor * math.hypot(reading.noise_sd_mm, BIAS_SD_PX * reading.mm_per_px)
+    reading_sd_mm = math.hypot(noise_sd_mm, width_mm * BIAS_SD_SHARE)
+    uncertainty_mm = math.hypot(
+        1.96 * math.hypot(scale_sd_mm, reading_sd_mm), black_mm * floor.factor_uncertainty
+    )
+    changing_sd_mm = CHANGING_SHARE * math.hypot(reading_sd_mm, black_mm * floor.factor_scatter)
     return Crack(
         id=number,
         **figures,
-        width_uncertainty_mm=round(float(np.hypot(chance_mm, black_mm * floor.factor_uncertainty)), 3),
-        width_repeatability_mm=round(float(np.hypot(chance_mm, 1.96 * black_mm * floor.factor_scatter)), 3),
+        width_uncertainty_mm=round(uncertainty_mm, 3),
+        width_repeatability_mm=round(1.96 * math.hypot(scale_sd_mm, changing_sd_mm), 3),
         mm_per_px=round(reading.mm_per_px, 3),
         below_resolution=width_mm < reading.mm_per_px,
         frames=reading.frames,

@@ -1,5 +1,6 @@
 """From measured poses to refined ones: choose key frames, match them, and adjust, until nothing more joins."""
 
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -135,19 +136,15 @@ class _Placer:
             inspection.trusted[keys],
         )
         number = {key: place for place, key in enumerate(keys.tolist())}
-        solution = Solution(self._poses[keys], self._solution.shared)
-        for _ in range(2):
-            matches = [
-                replace(match, first=number[a], second=number[b])
-                for (a, b), match in self._ties.matches.items()
-            ]
-            solution = adjust(measured, matches, self._ties.details.px_per_ray, solution)
-            errors = solution.match_errors_px
-            wrong = errors > max(MAX_MATCH_ERROR_PX, 5 * float(np.median(errors))) if matches else errors > 0
-            for pair in [pair for pair, is_wrong in zip(self._ties.matches, wrong, strict=True) if is_wrong]:
-                del self._ties.matches[pair]
-            if not wrong.any():
-                break
+        matches = [
+            replace(match, first=number[a], second=number[b]) for (a, b), match in self._ties.matches.items()
+        ]
+        start = Solution(self._poses[keys], self._solution.shared)
+        solution = adjust(measured, matches, self._ties.details.px_per_ray, start)
+        if matches:
+            errors_px = solution.match_errors_px
+            right = errors_px <= max(MAX_MATCH_ERROR_PX, 5 * float(np.median(errors_px)))
+            self._ties.matches = dict(itertools.compress(self._ties.matches.items(), right))
         self._solution = solution
         self._poses = self._spread_corrections()
         sweep_mm = solution.shared[SHUTTER] * self._velocity_mm_s[:, :2]

@@ -1,5 +1,7 @@
 """Setting aside the frames that are spoilt, and rating the sharpness of the rest."""
 
+import itertools
+
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,7 +13,7 @@ from groundstation.inspection.frames import FrameStore
 from groundstation.mapping.detail import Details
 from groundstation.mapping.matching import FramePair
 from groundstation.mapping.parallel import in_parallel
-from groundstation.mapping.views import Views, homographies
+from groundstation.mapping.views import Views, homographies, scaling
 
 TORN = "it is torn: its upper and lower parts do not belong together"
 _LEAST_PART_PX = 400  # of the small image, for a correlation to mean something
@@ -26,7 +28,11 @@ def screen_frames(inspection: Inspection, store: FrameStore, progress: Progress)
     files = inspection.files
     details = Details(inspection.camera, lambda frame: store.read(files[frame]))
     views = Views(inspection.camera, homographies(inspection.wall_from_camera_mm), inspection.wall.size_mm)
-    suspects = [(frame, row) for frame, file in enumerate(files) if (row := verdicts[file].break_row)]
+    rows = [0, *(verdicts[file].break_row for file in files), 0]
+    # A break that the frames before and after have too is a line on the wall.
+    suspects = [
+        (frame, row) for frame, row in enumerate(rows[1:-1]) if row and not (rows[frame] and rows[frame + 2])
+    ]
     torn = in_parallel(lambda suspect: _is_torn(details, views, *suspect), suspects)
     torn_frames = {frame for (frame, _), is_torn in zip(suspects, torn, strict=True) if is_torn}
     inspection = inspection.without([TORN if frame in torn_frames else "" for frame in range(len(files))])
@@ -38,16 +44,21 @@ def screen_frames(inspection: Inspection, store: FrameStore, progress: Progress)
 
 def _is_torn(details: Details, views: Views, frame: int, break_row: int) -> bool:
     """A joint or a faulty sensor row looks like a tear too, so the frames before and after are witnesses."""
-    torn = False
-    for witness in (frame - 1, frame + 1):
-        if 0 <= witness < len(views):
-            correction = FramePair(details, views, frame, witness).correlate(np.eye(3), max_rival=1.0)
-            if correction is not None:
-                worse, better = np.sort(_agreements(details, views, frame, witness, correction, break_row))
-                if worse > 0.25:
-                    return False
-                torn |= bool(better > 0.45 and worse < 0.12)
-    return torn
+    witnesses, accused = [one for one in (frame - 1, frame + 1) if 0 <= one < len(views)], False
+    # If the poses speak against it, the fault may be theirs: so the frames are also tried at equal distances.
+    for at_equal_distance, witness in itertools.product((False, True), witnesses):
+        if at_equal_distance and not accused:
+            break
+        zoom = views.mm_per_px[frame] / views.mm_per_px[witness] if at_equal_distance else 1.0
+        guess = scaling(zoom, (1 - zoom) * views.axes_mm[witness])
+        correction = FramePair(details, views, frame, witness).correlate(guess, max_rival=1.0)
+        if correction is not None:
+            agreements = _agreements(details, views, frame, witness, correction, break_row)
+            worse, better = np.min(agreements), np.max(agreements)
+            if worse > 0.25:
+                return False
+            accused |= bool(better > 0.45 and worse < 0.12)
+    return accused
 
 
 def _agreements(

@@ -1,6 +1,7 @@
 """Which key frames the images tie together, and which pairs are still worth a try."""
 
 import itertools
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,8 @@ from groundstation.mapping.views import Views
 ENOUGH_MATCHES = 4  # for one frame
 WIDE_OVERLAP = 0.4  # frames that share this much should match
 MOVED = 0.04  # of a frame's width: once the poses have changed this much, a pair is looked at again
+RESCALED = 0.06  # likewise, of the scale of a pair that did match
+MAX_SEARCHES = 3  # thorough ones, for each stray frame or group in a round
 
 Pair = tuple[int, int]
 
@@ -77,7 +80,7 @@ class Ties:
         first_round, groups, counts = not self._attempts, self.groups, self.counts
         successive = set(zip(keys[:-1].tolist(), keys[1:].tolist(), strict=True))
         pairs = {(first, second) for first, second in keys[choose_pairs(views.subset(keys))].tolist()}
-        attempts = []
+        attempts, sizes, searches = [], np.bincount(groups), Counter[tuple[int, int]]()
         candidates = sorted(pairs if first_round else pairs | successive | self.matches.keys())
         for pair, relation in zip(candidates, _relations(views, candidates).tolist(), strict=True):
             before = self._attempts.get(pair)
@@ -87,11 +90,17 @@ class Ties:
             fewest, apart = min(counts[pair[0]], counts[pair[1]]), groups[pair[0]] != groups[pair[1]]
             if pair in self.matches:
                 # Patches that were compared at the wrong scale gave rough points, if not wrong ones.
-                wanted, thorough = moved[2], False
+                wanted, thorough = bool(before and abs(relation[2] - before.relation[2]) > RESCALED), False
             else:
                 thorough = not first_round and (apart or fewest < 2) and self._texture(pair) > SOME_TEXTURE
                 harder = thorough and not (before and before.thorough)
                 wanted = (apart or (fewest < ENOUGH_MATCHES and pair in pairs)) and (any(moved) or harder)
+            if wanted and thorough:
+                # One success ties a stray group down, and its other pairs are then easy.
+                stray = min(pair, key=lambda frame: (sizes[groups[frame]], counts[frame]))
+                searcher = (groups[stray], -1 if apart else stray)
+                searches[searcher] += 1
+                thorough = searches[searcher] <= MAX_SEARCHES
             if wanted:
                 attempts.append(_Attempt(pair, relation, bool(thorough), pair in successive))
         return attempts
