@@ -144,5 +144,5 @@ def reduced_precision(device: torch.device) -> torch.autocast:
 def _has_bfloat16(device: torch.device) -> bool:
     """Where it is only emulated, bfloat16 is far slower than float."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

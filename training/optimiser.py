@@ -60,7 +60,7 @@ def make_optimisers(module: nn.Module, rate: float, decay: float, muon: bool) ->
 
 def _orthogonal(matrices: Tensor) -> Tensor:
     tall = matrices.shape[1] > matrices.shape[2]
-    wide = matrices.mT if tall else matrices
+    wide: Tensor = matrices.mT if tall else matrices
     wide = wide / (wide.norm(dim=(1, 2), keepdim=True) + 1e-12)
     linear, cubic, quintic = _POLYNOMIAL
     for _ in range(5):

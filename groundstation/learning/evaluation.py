@@ -113,7 +113,8 @@ def _judges(dataset: Dataset, models: Mapping[str, Path]) -> dict[tuple[str, str
 
 def _float_twins(stages: PhotographDetector) -> PhotographDetector:
     paths = (stages.classifier.path, stages.detector.path)
-    twins = PhotographDetector(*(float_twin(path) if float_twin(path).exists() else path for path in paths))
+    classifier, detector = (float_twin(path) if float_twin(path).exists() else path for path in paths)
+    twins = PhotographDetector(classifier, detector)
     twins.gated = stages.gated
     return twins
 

@@ -110,29 +110,30 @@ class DetectorJudge(Judge):
         self._stages, self._has_boxes = stages, has_boxes
         self._present: list[bool] = []
         self._wanted: list[Floats] = []
-        self._found: dict[str, list[Floats]] = {"detector alone": [], "two stages": []}
+        self._found: list[Floats] = []
         self._candidates: list[Floats] = []
 
     def add(self, example: Example) -> float:
-        wanted, found = self.true_boxes(example), self._stages.look(example.grey).rows
+        wanted, found = self.true_boxes(example), self._stages.look(example.grey)[1]
         self._present.append(self.true_label(example) >= 0)
         self._wanted.append(wanted)
-        self._found["two stages"].append(found)
-        self._found["detector alone"].append(self._stages.look(example.grey, gate=False).rows)
+        self._found.append(found)
+        self._candidates.append(self._stages.locate(example.grey, CURVE_THRESHOLD))
         if not self._has_boxes:
             return float(found[:, 4].max(initial=0)) if not self._present[-1] else float(not len(found)) / 2
-        self._candidates.append(self._stages.look(example.grey, CURVE_THRESHOLD, gate=False).rows)
         hits = metrics.match_boxes(found, wanted)
         return float(len(wanted) - hits.sum() + found[~hits, 4].sum())
 
     def figures(self) -> dict[str, Figures]:
-        figures = {}
-        for name, found in self._found.items():
-            figures[name] = _verdict_figures(
-                np.array([len(rows) > 0 for rows in found]), np.array(self._present)
-            )
+        found, threshold = self._found, self._stages.detector.card.threshold
+        flagged = {
+            "detector alone": [(rows[:, 4] >= threshold).any() for rows in self._candidates],
+            "two stages": [len(rows) > 0 for rows in found],
+        }
+        figures = {
+            name: _verdict_figures(np.array(flagged[name]), np.array(self._present)) for name in flagged
+        }
         if self._has_boxes:
-            found = self._found["two stages"]
             hits = sum(
                 int(metrics.match_boxes(*pair).sum()) for pair in zip(found, self._wanted, strict=True)
             )
@@ -151,7 +152,7 @@ class DetectorJudge(Judge):
         return {self.classes[label]: curve for label, curve in by_label.items()}
 
     def picture(self, example: Example) -> tuple[str, Array]:
-        (picture, scale), found = _small_picture(example), self._stages.look(example.grey).rows
+        (picture, scale), found = _small_picture(example), self._stages.look(example.grey)[1]
         for boxes, colour in ((self.true_boxes(example), TRUE_COLOUR), (found, FOUND_COLOUR)):
             for x0, y0, x1, y1 in (boxes[:, :4] * scale).round().astype(int).tolist():
                 cv2.rectangle(picture, (x0, y0), (x1, y1), colour, 2)
@@ -192,7 +193,10 @@ class SegmenterJudge(Judge):
 
     def picture(self, example: Example) -> tuple[str, Array]:
         (picture, _), (probability, layers) = _small_picture(example), self._layers(example)
-        found, wanted = probability.max(axis=0) > self._segmenter.card.threshold, layers.any(axis=0)
+        found, wanted = (
+            probability.max(axis=0) > self._segmenter.card.threshold,
+            np.asarray(layers.any(axis=0)),
+        )
         for mask, colour in ((wanted, TRUE_COLOUR), (found, FOUND_COLOUR), (found & wanted, BOTH_COLOUR)):
             picture[
                 cv2.resize(mask * np.uint8(255), picture.shape[1::-1], interpolation=cv2.INTER_AREA) > 0

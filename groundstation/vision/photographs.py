@@ -1,11 +1,9 @@
 """Both stages on a photograph of any size: on the whole of it, then on tiles, down to nearly full detail."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from itertools import compress, product
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from crackfly_base.arrays import Floats, Grey
@@ -21,12 +19,6 @@ EXPLAINED_SHARE = 0.6  # a box with this much of its area inside a coarser view'
 Window = tuple[slice, slice]
 
 
-@dataclass(frozen=True)
-class Look:
-    probabilities: Floats  # of each of the classifier's classes
-    rows: Floats  # x0, y0, x1, y1, score and class of each box, best first
-
-
 class PhotographDetector(TwoStage):
     def __init__(
         self, classifier: Path | None = None, detector: Path | None = None, gate: bool = True
@@ -35,28 +27,36 @@ class PhotographDetector(TwoStage):
         self.gated = self.gated and gate
 
     def __call__(self, grey: Grey) -> Detection:
-        look = self.look(grey)
-        return Detection.from_rows(float(look.probabilities.max()), look.rows, self.detector.card.classes)
+        return Detection.from_rows(*self.look(grey), self.detector.card.classes)
+
+    def look(self, grey: Grey) -> tuple[float, Floats]:
+        """The classifier's score, and rows of x0, y0, x1, y1, score and class, best first."""
+        levels = [(windows, answers.max(axis=1)) for windows, answers in self._levels(self._landscape(grey))]
+        opened = (compress(windows, map(self.opens, scores)) for windows, scores in levels)
+        return max(float(scores.max()) for _, scores in levels), self._rows(grey, opened)
 
     def classify(self, grey: Grey) -> Floats:
-        """The first stage alone."""
-        return np.max([answers.max(axis=0) for _, answers in self._levels(self._landscape(grey))], axis=0)
+        """The first stage alone: the probability of each class."""
+        by_level = [answers.max(axis=0) for _, answers in self._levels(self._landscape(grey))]
+        return np.asarray(np.max(by_level, axis=0))
 
-    def look(self, grey: Grey, threshold: float | None = None, gate: bool = True) -> Look:
-        """`threshold` replaces the detector's own."""
-        landscape = self._landscape(grey)
-        best, rows = np.zeros(len(self.classifier.card.classes)), np.empty((0, 6))
-        for windows, answers in self._levels(landscape):
-            best = np.maximum(best, answers.max(axis=0))
-            opened = compress(windows, (not gate or self.opens(answer.max()) for answer in answers))
-            found = _joined([self._boxes(landscape, window, threshold) for window in opened])
+    def locate(self, grey: Grey, threshold: float) -> Floats:
+        """The second stage alone."""
+        return self._rows(
+            grey, tile_levels(self._landscape(grey).shape, self.detector.card.input_size), threshold
+        )
+
+    def _rows(self, grey: Grey, levels: Iterable[Iterable[Window]], threshold: float | None = None) -> Floats:
+        landscape, rows = self._landscape(grey), np.empty((0, 6))
+        for windows in levels:
+            found = _joined([self._boxes(landscape, window, threshold) for window in windows])
             rows = np.vstack([rows, _unexplained(found, rows)])
         rows = rows[np.argsort(-rows[:, 4], kind="stable")]
-        return Look(best, rows if landscape is grey else rows[:, [1, 0, 3, 2, 4, 5]])
+        return rows if landscape is grey else rows[:, [1, 0, 3, 2, 4, 5]]
 
     def _landscape(self, grey: Grey) -> Grey:
         width, height = self.detector.card.input_size
-        return cv2.transpose(grey) if width > height and grey.shape[0] > grey.shape[1] else grey
+        return grey.T if width > height and grey.shape[0] > grey.shape[1] else grey
 
     def _levels(self, grey: Grey) -> Iterator[tuple[list[Window], Floats]]:
         """Each level's tiles, and the classifier's answers for them."""

@@ -21,7 +21,7 @@ class Segmenter(Model):
     def __call__(self, grey: Grey) -> Floats:
         """The probability that each pixel is a crack, or any of the model's classes."""
         probabilities = self.by_class(grey)
-        return probabilities[0] if len(probabilities) == 1 else probabilities.max(axis=0)
+        return np.asarray(probabilities[0] if len(probabilities) == 1 else probabilities.max(axis=0))
 
     def by_class(self, grey: Grey) -> Floats:
         """Class, row, column."""

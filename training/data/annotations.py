@@ -91,7 +91,7 @@ def read_coco(path: Path) -> dict[str, tuple[Region, ...]] | None:
         for annotation in content["annotations"]:
             image = images[annotation["image_id"]]
             size, where = (image["width"], image["height"]), f"{path}, image {image['file_name']}"
-            name = str(names[annotation["category_id"]])
+            name = "" if (given := names[annotation["category_id"]]) is None else str(given)
             regions[image["id"]] += (_region(name, values, size, where) for values in _outlines(annotation))
         return {str(images[key]["file_name"]): limited(found, path) for key, found in regions.items()}
     except KeyError as error:
@@ -124,5 +124,5 @@ def _region(name: str, values: ArrayLike, size: tuple[float, float], where: str,
     with np.errstate(all="ignore"):
         corners = np.array(values, float).reshape(-1, 2) / np.array(size, float)
     if not ((corners > -_SLACK) & (corners < 1 + _SLACK)).all():
-        raise CrackflyError(f"{where}: an object lies outside the image.{advice}")
+        raise CrackflyError(f"{where}: an object lies outside the image, or lacks a number.{advice}")
     return Region(" ".join(name.split()), np.sort(corners, axis=0) if len(corners) == 2 else corners)

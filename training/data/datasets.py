@@ -139,15 +139,10 @@ class _Folder:
         pairs += [(self.image_for.beside(file), file) for file in files]
         paired = {image: file for image, file in pairs if image}
         homes = {file.parent for file in paired.values()} - {image.parent for image in self.images}
-        for image, file in pairs[: len(files)]:
-            # Its image would otherwise pass for a sound one.
-            if (
-                not image
-                and file.parent in homes
-                and file.name.lower() not in _NAME_LISTS
-                and len(paired) < len(self.images)
-            ):
-                raise CrackflyError(f"{file} matches no image by name. Rename it, or move it away.")
+        orphans = [file for image, file in pairs[: len(files)] if not image and file.parent in homes]
+        orphans = [file for file in orphans if file.name.lower() not in _NAME_LISTS]
+        if orphans and len(paired) < len(self.images):  # its image would pass for a sound one
+            raise CrackflyError(f"{orphans[0]} matches no image by name. Rename it, or move it away.")
         return paired
 
     def _records(self, labelled: dict[Path, tuple[Region, ...]]) -> list[Record]:

@@ -1,6 +1,7 @@
 """What the names of files and folders say about a data set."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
@@ -12,7 +13,7 @@ PARTS = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 IMAGE_FOLDERS = {"images", "image", "img", "imgs", "jpegimages"}
-MASK_FOLDERS = {"masks", "mask", "gt", "groundtruth", "segmentationclass"}
+MASK_FOLDERS = {"masks", "mask", "gt", "groundtruth", "segmentationclass", "segmentationobject"}
 LABEL_FOLDERS = {"labels", "label", "annotations", "annotation"}
 BACKGROUNDS = {
     *(
@@ -36,7 +37,7 @@ _MASK_ENDING = re.compile(r"[-_ .](mask|gt|label)$")
 
 def plain(name: str) -> str:
     """`Non-cracked`, `non_cracked` and `Non Cracked` are one name."""
-    return re.sub(r"[\W_]+", "", name.casefold()) or name
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
 def part_of(relative: PurePath) -> str | None:

@@ -82,7 +82,8 @@ class Dataset:
 
 def marked(values: Array) -> Array:
     """The set pixels of a two-tone mask, whose edges may be smoothed or compressed."""
-    return (values > values.max() // 2).view(np.uint8)
+    mask: Array = (values > values.max() // 2).view(np.uint8)
+    return mask
 
 
 def read_mask_values(path: Path) -> Array:

@@ -143,7 +143,10 @@ def band(centre: float, width: float, softness: float = 1.0) -> Floats:
 
 def spread(profile: Floats, places: Floats) -> Floats:
     """A profile over `PLACES`, looked up at each pixel's place."""
-    return profile.astype(np.float32).take(((places + REACH) * PROFILE_STEPS).astype(np.int32), mode="clip")
+    values: Floats = profile.astype(np.float32).take(
+        ((places + REACH) * PROFILE_STEPS).astype(np.int32), mode="clip"
+    )
+    return values
 
 
 @cache

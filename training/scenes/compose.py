@@ -130,7 +130,7 @@ def _prints(canvas: Canvas, library: Library) -> None:
         for x in range(left, SIDE + width, width + gap):
             inner = _print(canvas, library, (width - 2 * margin, height - 2 * margin), cracked_share)
             pasted[y : y + height, x : x + width] = cv2.copyMakeBorder(
-                inner, *[margin] * 4, cv2.BORDER_CONSTANT, value=panel
+                inner, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=panel
             )
     shade, mask, opacity = cv2.split(pasted[height:-height, width:-width])
     canvas.tint(-canvas.between(0, 1) * blur(canvas.cast(opacity, canvas.scale(1, 6)), canvas.scale(0.6, 3)))

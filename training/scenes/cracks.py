@@ -116,7 +116,7 @@ def _faintest_contrast(canvas: Canvas, width: float) -> float:
     return max(FAINTEST_CONTRAST * (1 + width / 3), 2.6 * graininess(canvas))
 
 
-def _direction(heading_rad: float) -> Floats:
+def _direction(heading_rad: Floats | float) -> Floats:
     return np.array([np.cos(heading_rad), np.sin(heading_rad)])
 
 

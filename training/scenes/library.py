@@ -43,7 +43,8 @@ def sound_texture(canvas: Canvas, library: Library) -> Floats:
     placement = random_placement(canvas, patch.shape, canvas.scale(0.65, 1.7))
     texture = cv2.warpAffine(patch, placement, SHAPE, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
     limit = 0.25 / max(float(texture[::7, ::7].std()), 1e-3)
-    return texture.clip(0.02) ** min(canvas.scale(0.7, 2.2), max(limit, 0.8))
+    shade: Floats = texture.clip(0.02) ** min(canvas.scale(0.7, 2.2), max(limit, 0.8))
+    return shade
 
 
 def sound_close_up(canvas: Canvas, library: Library) -> Floats:

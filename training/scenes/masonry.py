@@ -34,7 +34,8 @@ def lay_masonry(canvas: Canvas, library: Library) -> Bond:
     unit = row * _TABLE + np.floor(units_along).astype(np.int32) % _TABLE
 
     def by_unit(deviation: float) -> Floats:
-        return canvas.rng.normal(0, deviation, _TABLE**2).astype(np.float32).take(unit)
+        values: Floats = canvas.rng.normal(0, deviation, _TABLE**2).astype(np.float32).take(unit)
+        return values
 
     wear = 0.0 if tiles else canvas.scale(0.03, 0.2) * min(bond.joint, 22)
     to_bed = (0.5 - np.abs(down / bond.course % 1 - 0.5)) * bond.course + by_unit(wear * 0.6)

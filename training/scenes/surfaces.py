@@ -37,7 +37,8 @@ def render(canvas: Canvas) -> Floats:
     shading = side_light * (slope - 0.12 * np.minimum(slope, 0) ** 2) + (1 - side_light) * np.minimum(
         hollows, 0.7
     )
-    return np.exp(canvas.scale(0.025, 0.22) * np.maximum(shading, -6)) * plain(canvas) ** 0.5
+    shade: Floats = np.exp(canvas.scale(0.025, 0.22) * np.maximum(shading, -6)) * plain(canvas) ** 0.5
+    return shade
 
 
 def aggregate(canvas: Canvas) -> Floats:
@@ -62,7 +63,8 @@ def _roughcast(canvas: Canvas, size: float) -> Floats:
 def _knocked_down(canvas: Canvas, size: float) -> Floats:
     """Splashes that a trowel has flattened."""
     field = canvas.fractal(size * 1.5, 0.45)
-    return np.clip(field, canvas.between(-1.5, -0.2), canvas.between(0, 0.8)) * 2
+    height: Floats = np.clip(field, canvas.between(-1.5, -0.2), canvas.between(0, 0.8)) * 2
+    return height
 
 
 def _scraped(canvas: Canvas, size: float) -> Floats:
@@ -77,4 +79,5 @@ def _lumps(canvas: Canvas, size: float) -> Floats:
     empty = np.ones(SHAPE, np.uint8)
     empty[tuple(canvas.rng.integers(0, SIDE, (2, int(SIDE**2 / size**2 * canvas.scale(0.15, 1)))))] = 0
     distance = cv2.distanceTransform(empty, cv2.DIST_L2, 5) / (size * 0.6)
-    return np.maximum(1 - distance**2, 0) * (2 + 0.6 * canvas.noise(size * 1.5))
+    height: Floats = np.maximum(1 - distance**2, 0) * (2 + 0.6 * canvas.noise(size * 1.5))
+    return height

@@ -81,7 +81,8 @@ def _long_pieces(found: Floats) -> Array:
     _, pieces, stats, _ = cv2.connectedComponentsWithStats((found > SURE).view(np.uint8))
     long = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) >= SHORTEST_CRACK_PX
     long[0] = False
-    return long.view(np.uint8)[pieces]
+    mask: Array = long.view(np.uint8)[pieces]
+    return mask
 
 
 def _grown(mask: Array, reach_px: int) -> Array:

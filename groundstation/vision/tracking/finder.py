@@ -55,7 +55,7 @@ class Finder:
     def _rows(self, grey: Grey) -> Floats:
         """A large frame is tiled, as in `detect`. In a small one, a shut gate makes every box weak."""
         if len(tile_levels(grey.shape, self._stages.detector.card.input_size)) > 1:
-            return self._stages.look(grey).rows
+            return self._stages.look(grey)[1]
         rows = self._stages.detector(grey, WEAK_SHARE * self.threshold)
         strong = rows[:, 4] >= self.threshold
         if strong.any() and not self._stages.opens(float(self._stages.classifier(grey).max())):
@@ -65,7 +65,7 @@ class Finder:
 
 def one_box_a_line(rows: Floats, mask: Grey) -> Floats:
     """A tight box for each line of the mask that the rows claim. A row that claims none stays as it is."""
-    grown = cv2.dilate(cv2.copyMakeBorder(mask, *[GAP_PX // 2] * 4, cv2.BORDER_CONSTANT), _BRIDGE)
+    grown = cv2.dilate(np.pad(mask, GAP_PX // 2), _BRIDGE)
     contours = cv2.findContours(grown, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     corners, sides = np.hsplit(np.reshape([cv2.boundingRect(contour) for contour in contours], (-1, 4)), 2)
     lines = np.hstack([corners - MARGIN_PX, corners + sides - GAP_PX + 1 + MARGIN_PX]).clip(
