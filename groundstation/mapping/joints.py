@@ -30,6 +30,7 @@ LONG_MM, LONG_PX = 300.0, 150  # a slanted line needs both, or the second and an
 PLUMB_DEG = 3.0
 # A crack runs along a joint where it is this many times darker than elsewhere, or where the segmenter agrees.
 CRACKED, CRACKED_IF_MARKED = 1.6, 1.2
+_COARSE, _RAGGED_PX = 3, 7.0  # how far the mosaic is shrunk to follow a ragged line, and its half width
 _CELL_PX, _FLANK_PX, _LEAST_DEPTH = 32, 8, 0.1  # of the search for plumb lines
 
 
@@ -54,6 +55,40 @@ def find_joints(lines: list[Floats], mosaic: Grey, probability: Grey, mm_per_px:
         if ruler and _is_joint(ruler, radius, mm_per_px, mosaic.shape):
             joints.append(_joint(ruler, radius, probability, mm_per_px))
             waiting[middles.query(joints[-1].band, "dwithin", 3.0)] = False
+    return joints
+
+
+def find_ragged_joints(
+    lines: list[Floats], known: list[Joint], mosaic: Grey, mm_per_px: float
+) -> list[Joint]:
+    """Formwork leaves lines that are straight only from further off. The segmenter marks a small part of one."""
+    joints: list[Joint] = []
+    small = None
+    for points in map(np.concatenate, networks_of(lines)):
+        order = points[:, np.ptp(points, axis=0).argmax()].argsort()
+        seed = points[order[[0, -1]]]
+        length = float(np.hypot(*(seed[1] - seed[0])))
+        if (
+            length < 2 * SEED_PX
+            or np.abs((points - seed[0]) @ perpendicular(seed[1] - seed[0])).max() > _RAGGED_PX * length
+        ):
+            continue
+        if shapely.intersects_xy([joint.band for joint in known + joints], *points[len(points) // 2]).any():
+            continue
+        if min(mosaic.shape) < 2 * SEED_PX:
+            break
+        if small is None:
+            small = cv2.resize(mosaic, None, fx=1 / _COARSE, fy=1 / _COARSE, interpolation=cv2.INTER_AREA)
+        ruler = lay_ruler(small, (seed + 0.5) / _COARSE - 0.5, 2.0)
+        if not ruler or ruler.length_px * _COARSE < max(2.5 * length, LONG_MM / mm_per_px, LONG_PX):
+            continue
+        if ruler.wander_px < 1.6 * MAX_WANDER_PX and len(ruler.centres) * PIECE_PX > 0.6 * ruler.length_px:
+            line = (ruler.centres + 0.5) * _COARSE - 0.5
+            band = shapely.buffer(shapely.linestrings(line), _RAGGED_PX, quad_segs=2)
+            reason = (
+                f"part of a straight line that runs on for {ruler.length_px * _COARSE * mm_per_px:.0f} mm"
+            )
+            joints.append(Joint(line, _RAGGED_PX, reason, band, band))
     return joints
 
 

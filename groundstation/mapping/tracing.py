@@ -9,7 +9,7 @@ import shapely
 from crackfly_base.arrays import Array, Floats, Grey
 from groundstation.mapping.canvas import Canvas
 from groundstation.mapping.crack_pixels import fuse_junctions, prune, radius_px, trace
-from groundstation.mapping.joints import Joint, find_joints, remove_joints
+from groundstation.mapping.joints import Joint, find_joints, find_ragged_joints, remove_joints
 from groundstation.mapping.lines import degrees_of, ends_of, length_of, networks_of, resample
 from groundstation.mapping.register import RejectedLine
 from groundstation.mapping.tips import bridge_gaps, follow_tips
@@ -17,6 +17,7 @@ from groundstation.mapping.valleys import centred, sample, valleys_along
 
 SHORTEST_CRACK_PX = 24
 LEAST_EVIDENCE_PX = 18.0  # the segmenter's probability, summed along a crack
+LEAST_DARK_EVIDENCE_PX = 4.0  # the same, times the depth of its valley: a faint crack has to be longer
 LEAST_PEAK = 0.6  # probability
 LEAST_DEPTH = 0.04  # as a share of the wall's brightness
 
@@ -35,6 +36,7 @@ def trace_cracks(
     """The branches of each crack, and the dark lines that were judged to be something else."""
     lines = dark_lines(mosaic, probability, coverage, canvas)
     joints = find_joints(lines, mosaic, probability, canvas.mm_per_px)
+    joints += find_ragged_joints(lines, joints, mosaic, canvas.mm_per_px)
     return whole_cracks(lines, joints, mosaic, probability, canvas, loosely_placed)
 
 
@@ -67,6 +69,8 @@ def whole_cracks(
         branches, depth = _branches(network, mosaic, probability, canvas, in_joints)
         if depth < LEAST_DEPTH:
             rejected.append(_rejected(network, "not darker than the wall on both sides", canvas))
+        elif depth * evidence < LEAST_DARK_EVIDENCE_PX:
+            rejected.append(_rejected(network, "too short and faint to tell from the wall's texture", canvas))
         else:
             cracks.append(branches)
     return cracks, rejected
