@@ -24,8 +24,6 @@ from onboard.inference.levels import INPUT_SCALE, INPUT_ZERO, network_input
 # A sigmoid is flat beyond this, so outputs spend their 256 steps inside it.
 LOGIT_LIMIT = 8.0
 BOX_LOGIT_LIMIT = 4.0
-# A layer's range covers the peak of this share of the images; the rest saturate.
-CALIBRATION_QUANTILE = 0.9
 _KEEP_THEIR_SCALE = {"Concat", "MaxPool", "GlobalMaxPool", "Resize", "Slice", "Flatten"}
 
 
@@ -96,7 +94,7 @@ def _measure_ranges(model: onnx.ModelProto, inputs: Sequence[Floats]) -> dict[st
     probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     session = onnxruntime.InferenceSession(probe.SerializeToString(), _options())
     peaks = [[(-out.min(), out.max()) for out in session.run(names, {"image": image})] for image in inputs]
-    limits = np.quantile(peaks, CALIBRATION_QUANTILE, axis=0).clip(0)
+    limits = np.max(peaks, axis=0).clip(0)
     ranges = {name: (-low, max(high, 1e-3)) for name, (low, high) in zip(names, limits, strict=True)}
     return ranges | {
         node.input[0]: ranges[node.output[0]] for node in model.graph.node if node.op_type == "Relu"

@@ -169,7 +169,9 @@ def _feed(examples: Sequence[Example], card: ModelCard, settings: Settings, devi
 
 
 def _schedule(settings: Settings, card: ModelCard, fine_tuning: bool) -> Schedule:
-    rate = 1e-3 if fine_tuning else Schedule.rate
+    rate = Schedule.rate
+    if fine_tuning:  # gently, to keep what it knows of cracks; other classes need more change
+        rate /= 6 if card.classes == ("crack",) else 2
     if card.architecture == "alexnet" and card.width is not None:
         rate /= 20  # it has no batch normalisation to steady it
     seconds = settings.minutes * 60 if settings.minutes else None
