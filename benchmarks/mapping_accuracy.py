@@ -8,6 +8,7 @@ Seeds below 1000 served for tuning, and are not used here.
 import argparse
 import tempfile
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -80,7 +81,7 @@ def errors_of(found: Crack, truth: TrueCrack, saved: SavedMap) -> dict[str, floa
 
 
 def _by_medial_axis(crack: Crack, saved: SavedMap) -> tuple[float, float]:
-    """Otsu's threshold on the mosaic near the crack, then twice the distance to the edge, and a pixel count."""
+    """Otsu's threshold on the mosaic near the crack, twice the distance to the edge, and a pixel count."""
     near = cv2.dilate(saved.canvas.draw([crack]), np.ones((7, 7), np.uint8))
     left, top, width, height = cv2.boundingRect(near)
     near, grey = (layer[top : top + height, left : left + width] for layer in (near > 0, saved.mosaic))
@@ -122,7 +123,7 @@ def hairline_shares(walls: int) -> Floats:
 def print_hairlines(walls: int) -> None:
     widths_px, traced = hairline_shares(walls).T
     print("\n| Width, px | Cracks | Found | Length traced, % |\n|---|---|---|---|")
-    for low, high in zip(HAIRLINE_BINS_PX, HAIRLINE_BINS_PX[1:], strict=False):
+    for low, high in pairwise(HAIRLINE_BINS_PX):
         shares = traced[(widths_px >= low) & (widths_px < high)]
         if len(shares):
             print(f"| {low} to {high} | {len(shares)} | {(shares > 0).sum()} | {100 * shares.mean():.0f} |")

@@ -81,9 +81,8 @@ def main() -> None:
             theirs_s, placed = helper.submit(register_with_colmap, folder).result()
             print("| Frames | `crackfly map` | COLMAP's registration | Frames that it placed | Ratio |")
             print("|---|---|---|---|---|")
-            print(
-                f"| {frames} | {ours.seconds:.2f} s | {theirs_s:.1f} s | {placed} | {theirs_s / ours.seconds:.1f} |\n"
-            )
+            ratio = theirs_s / ours.seconds
+            print(f"| {frames} | {ours.seconds:.2f} s | {theirs_s:.1f} s | {placed} | {ratio:.1f} |\n")
         if "growth" in parts:
             print("| Wall | Frames | Time | Processor time | Peak memory |\n|---|---|---|---|---|")
             for number, (size_mm, step) in enumerate(GROWING_WALLS):

@@ -13,7 +13,7 @@ from crackfly_base.arrays import Floats
 from crackfly_base.errors import CrackflyError
 from crackfly_base.images import find_images
 from flight_plans.wall import Wall, read_wall
-from groundstation.inspection.plausibility import pose_faults, refuse_implausible
+from groundstation.inspection.plausibility import commonest, pose_faults, refuse_implausible
 from groundstation.inspection.poses import read_poses
 
 MAX_FRAME_PIXELS = 50_000_000
@@ -38,9 +38,9 @@ class Inspection:
         """Sets aside each frame whose entry in `faults` is not empty."""
         keep = np.array([not fault for fault in faults])
         if not keep.any():
-            commonest = max(sorted(set(faults)), key=faults.count)
-            example = self.files[faults.index(commonest)]
-            raise CrackflyError(f"No frame in {self.frames_folder} can be used. {example}: {commonest}.")
+            fault = commonest(faults)
+            example = self.files[faults.index(fault)]
+            raise CrackflyError(f"No frame in {self.frames_folder} can be used. {example}: {fault}.")
         return replace(
             self,
             files=[file for file, kept in zip(self.files, keep, strict=True) if kept],
@@ -126,7 +126,7 @@ def _match_names(listed: list[str], on_disk: list[str]) -> dict[str, str]:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name.replace("\\", "/")).casefold().removeprefix("frames/")
+    return unicodedata.normalize("NFKC", name.replace("\\", "/")).casefold().removeprefix("frames/")
 
 
 def _bare(name: str) -> str:

@@ -1,5 +1,7 @@
 """Whether poses and wall can belong together, and if not, the likeliest slip."""
 
+from collections import Counter
+
 import numpy as np
 
 from calibration.camera import Camera
@@ -58,8 +60,12 @@ def refuse_implausible(world_from_body: Floats, camera: Camera, wall: Wall) -> N
     if by_unit[unit] > enough:
         raise CrackflyError(f"The positions in poses.csv seem to be in {unit}. Give x, y and z in metres.")
     if as_given < 0.05:
-        faults = [fault for fault in pose_faults(world_from_body, camera, wall) if fault]
+        faults = pose_faults(world_from_body, camera, wall)
         raise CrackflyError(
-            f"Hardly a frame shows the wall: typically {max(sorted(set(faults)), key=faults.count)}. Check that "
-            "poses.csv and wall.yaml are in metres in one world frame, and that the body's x axis faces the wall."
+            f"Hardly a frame shows the wall: typically {commonest(faults)}. Check that poses.csv and "
+            "wall.yaml are in metres in one world frame, and that the body's x axis faces the wall."
         )
+
+
+def commonest(faults: list[str]) -> str:
+    return Counter(fault for fault in faults if fault).most_common(1)[0][0]

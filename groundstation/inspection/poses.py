@@ -1,6 +1,8 @@
 """`poses.csv` as numbers in metres, seconds and rotation matrices."""
 
 import math
+import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,14 +65,14 @@ def _readable_rows(table: Table, rotation: tuple[str, ...]) -> tuple[dict[str, l
     unreadable = {}
     for row in table.rows:
         file = row.cells["file"]
-        if not any(row.cells[name] for name in ("x", "y", "z", *rotation)) and "." not in file:
-            continue  # a remark or a total under the table
         try:
             numbers = _row_numbers(row, rotation)
             if by_file.setdefault(file, numbers)[3:] != numbers[3:]:
                 raise ValueError("it gives this frame a second, different pose")
         except ValueError as error:
-            unreadable[file or f"line {row.line}"] = f"line {row.line} of the poses: {error}"
+            # What names no file, by a number or a suffix, is a remark or a total under the table.
+            if re.search(r"[.\d]", file or row.cells["x"]):
+                unreadable[file or f"line {row.line}"] = f"line {row.line} of the poses: {error}"
     return {file: numbers for file, numbers in by_file.items() if file not in unreadable}, unreadable
 
 
@@ -91,7 +93,7 @@ def _row_numbers(row: Row, rotation: tuple[str, ...]) -> list[float]:
 def _number(row: Row, name: str) -> float:
     text = row.cells[name]
     try:
-        value = float(text.replace(",", ".").replace("−", "-").lstrip("'"))
+        value = float(unicodedata.normalize("NFKC", text).replace(",", ".").replace("−", "-").lstrip("'"))
     except ValueError:
         value = math.nan
     if not abs(value) < _LARGEST_NUMBER:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crackfly_base.errors import CrackflyError
@@ -65,6 +65,12 @@ def read_table(path: Path) -> Table:
                 )
     except csv.Error as error:
         raise CrackflyError(f"{path} is not a CSV table: {error}. Check its quotation marks.") from error
+    if rows and not any(re.search(r"\d", cell) for cell in rows[0].cells.values()):
+        units = rows.pop(0).cells
+        columns = {
+            name: replace(at, unit=at.unit or _name_and_unit(name + units[name])[1])
+            for name, at in columns.items()
+        }
     return Table(path, columns, rows)
 
 
@@ -78,7 +84,7 @@ def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
     best = max(readings, key=lambda reading: len(_columns(reading[2])), default=None)
     if best is None or len(_columns(best[2])) < 3:
         raise CrackflyError(
-            f"{path} has no header row. It must be a CSV file in UTF-8 that begins file,time,x,y,z,qx,qy,qz,qw."
+            f"{path} has no header row. Save it as CSV in UTF-8, headed file,time,x,y,z,qx,qy,qz,qw."
         )
     return best
 

@@ -12,7 +12,8 @@ _BROKEN_SHARE = 0.5  # of the strips; chance alone gives a quarter
 
 def strips_of(grey: Grey) -> Floats:
     """Each row as the means of short stretches, which have less noise than its pixels."""
-    return cv2.resize(grey.astype(np.float32), (_STRIPS, len(grey)), interpolation=cv2.INTER_AREA)[:-2]
+    narrow = grey[:, :: max(1, grey.shape[1] // (8 * _STRIPS))]
+    return cv2.resize(narrow.astype(np.float32), (_STRIPS, len(grey)), interpolation=cv2.INTER_AREA)[:-2]
 
 
 def break_row(strips: Floats) -> int:

@@ -126,7 +126,8 @@ class _ImageTerm:
 
     def _medians(self, errors: Floats) -> Floats:
         ordered = np.sort(np.where(self._present, errors, np.inf), axis=1)
-        return ordered[np.arange(len(errors)), self._present.sum(axis=1) // 2]
+        medians: Floats = ordered[np.arange(len(errors)), self._present.sum(axis=1) // 2]
+        return medians
 
     def _residuals(self, solution: Solution) -> tuple[Floats, Floats]:
         """In pixels, since in millimetres they would reward shrinking the whole map."""
@@ -152,7 +153,7 @@ class _ImageTerm:
 
 
 class _PoseTerm:
-    """Refined poses should stay near the measured ones, and their errors change little from frame to frame."""
+    """Refined poses should stay near the measured ones, and their errors change little between frames."""
 
     def __init__(self, measured: Measured, matches: list[Match]) -> None:
         self._measured = measured

@@ -54,7 +54,7 @@ def likelihood_of(profiles: Profiles) -> Floats:
 
 
 def estimate_floors(likelihoods: list[Floats]) -> list[Floor]:
-    anything = 0.001 + ((FLOORS >= FLOOR_RANGE[0]) & (FLOORS <= FLOOR_RANGE[1])) + 0.02 * (FLOORS < 0.8)
+    anything = 0.001 + ((FLOOR_RANGE[0] <= FLOORS) & (FLOOR_RANGE[1] >= FLOORS)) + 0.02 * (FLOORS < 0.8)
     usual = np.exp(-0.5 * ((FLOORS - USUAL_FLOOR) / USUAL_FLOOR_SD) ** 2)
     likely = 0.7 * usual / usual.sum() + 0.3 * anything / anything.sum()
     votes = [_scattered(np.tensordot(likely, one, 1)) for one in likelihoods]

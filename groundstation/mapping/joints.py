@@ -61,7 +61,7 @@ def find_joints(lines: list[Floats], mosaic: Grey, probability: Grey, mm_per_px:
 def find_ragged_joints(
     lines: list[Floats], known: list[Joint], mosaic: Grey, mm_per_px: float
 ) -> list[Joint]:
-    """Formwork leaves lines that are straight only from further off. The segmenter marks a small part of one."""
+    """Formwork leaves lines that are straight only from further off, of which a small part gets marked."""
     joints: list[Joint] = []
     small = None
     for points in map(np.concatenate, networks_of(lines)):
@@ -109,7 +109,7 @@ def remove_joints(lines: list[Floats], joints: list[Joint]) -> list[Floats]:
 
 
 def _without_scraps(lines: list[Floats], joints: list[Joint]) -> list[Floats]:
-    """A joint's look can change along it and lose the ruler. What lies wholly in line with it is the joint."""
+    """A joint's look can change and lose the ruler. What lies wholly in line with it is the joint too."""
     networks = networks_of(lines)
     tree = shapely.STRtree([shapely.multilinestrings(shapes_of(network)) for network in networks])
     scraps = set()
@@ -128,7 +128,7 @@ def _radius_px(seed: Floats, mosaic: Grey, probability: Grey) -> float:
 
 
 def _straight_stretches(lines: list[Floats]) -> list[Floats]:
-    """The longest first. Any crack has short straight stretches, so a slanted one must be long, or a scrap."""
+    """The longest first. Any crack has short straight stretches, so a slanted one must be long or alone."""
     shapes = shapely.simplify(shapes_of(lines), 1.3)
     points, owners = shapely.get_coordinates(shapes, return_index=True)
     within = owners[1:] == owners[:-1]
@@ -158,7 +158,7 @@ def _plumb_lines_beside(lines: list[Floats], mosaic: Grey) -> list[tuple[Floats,
 
 
 def _level_valleys(means: Floats) -> tuple[Floats, Array, Floats]:
-    """Valleys through three cells side by side: their rows in the first and last, that first cell, and radius."""
+    """Valleys through three cells side by side: their rows at both ends, first cell, and radius."""
     means = cv2.GaussianBlur(means, (1, 5), 0, sigmaY=1.0)
     wall = np.maximum(np.minimum(means[: -2 * _FLANK_PX], means[2 * _FLANK_PX :]), 1)
     depth = 1 - means[_FLANK_PX:-_FLANK_PX] / wall

@@ -36,7 +36,7 @@ class FramePair:
         self._own_mm_per_px = (views.mm_per_px[[first, second]] * details.source_px).tolist()
         self._mm_per_px = max(self._own_mm_per_px)
         self._blank = min(details(first).texture, details(second).texture) < SOME_TEXTURE
-        self._limits_mm = np.array([(0, 0), views.wall_size_mm]) + [[-EDGE_MARGIN_MM], [EDGE_MARGIN_MM]]
+        self._limits_mm = np.add([(0, 0), views.wall_size_mm], [[-EDGE_MARGIN_MM], [EDGE_MARGIN_MM]])
 
     def match(self, thorough: bool = False, successive: bool = False) -> Match | None:
         """A thorough search allows for a wrong distance, and between successive frames for any wrong pose."""
@@ -75,7 +75,7 @@ class FramePair:
         # The surface wraps around. Its middle is made the shift that the poses predict.
         predicted, middle = np.rint((boxes[1, 0] - boxes[0, 0]) / mm_per_px).astype(int), np.array(size) // 2
         surface = np.roll(surface, middle - predicted, axis=(1, 0))
-        surface -= cv2.blur(surface, (7, 7))
+        surface = cv2.subtract(surface, cv2.blur(surface, (7, 7)))
         # The sensor's own pattern matches wherever the two frames lie exactly on one another.
         axes_mm = self._views.axes_mm[list(self._frames)]
         unmoved = np.rint((axes_mm[0] - apply_homography(guess, axes_mm)[1]) / mm_per_px).astype(int)
@@ -131,7 +131,7 @@ class FramePair:
         # Marks along one crack are nearly in a line, which leaves a full affine fit undetermined.
         fit = cv2.estimateAffinePartial2D if self._blank else cv2.estimateAffine2D
         agreeing = fit(starts, ends, ransacReprojThreshold=1.2, maxIters=100, refineIters=0)[1]
-        good = (followed.ravel() & agreeing.ravel()).astype(bool)
+        good = np.logical_and(followed.ravel(), agreeing.ravel())
         if good.sum() < max(MIN_POINTS, 0.35 * len(starts)):
             return None
         rays = [

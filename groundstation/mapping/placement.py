@@ -1,4 +1,4 @@
-"""From measured poses to refined ones: choose key frames, match them, and adjust, until nothing more joins."""
+"""From measured poses to refined ones: choose key frames, match and adjust, until nothing more joins."""
 
 import itertools
 from dataclasses import dataclass, replace
@@ -91,7 +91,9 @@ class _Placer:
         """Key frames that their neighbours contradict, and distrusted ones that nothing ties down."""
         counts, groups, trusted = self._ties.counts, self._ties.groups, self._inspection.trusted
         surprises = self._ties.surprises(self.views)
-        if len(surprises) > 8 + 4 * len(self._ties.matches):
+        if len(surprises) > 6 + 0.6 * len(self._ties.matches) and not self._ties.repeats(
+            self.views, surprises
+        ):
             raise CrackflyError(MISMATCH)
         accused = [
             frame for pair in surprises for frame, witness in (pair, pair[::-1]) if counts[witness] >= 2
@@ -174,7 +176,8 @@ class _Placer:
         )
         far_apart = np.hypot(*measured.T) > 0.3 * self._poses[pairs[:, 0], 2, 3]
         backward = (measured * refined).sum(axis=1) < 0.2 * (measured**2).sum(axis=1)
-        if backward[far_apart].sum() > 3 + 0.25 * far_apart.sum():
+        unfitted = np.count_nonzero(self._solution.match_errors_px > 3 * MAX_MATCH_ERROR_PX)
+        if backward[far_apart].sum() > 3 + 0.25 * far_apart.sum() or unfitted > 3 + len(pairs) / 2:
             raise CrackflyError(MISMATCH)
 
     def _refuse_wrong_distance(self) -> None:

@@ -39,7 +39,9 @@ class Shading:
 
 def estimate_shading(views: Views, read: Callable[[int], Grey]) -> Shading:
     def shrink(frame: int) -> Floats:
-        return cv2.resize(read(frame).astype(np.float32), THUMBNAIL, interpolation=cv2.INTER_AREA)
+        grey = read(frame)
+        skip = max(1, len(grey) // 400)
+        return cv2.resize(grey[::skip, ::skip].astype(np.float32), THUMBNAIL, interpolation=cv2.INTER_AREA)
 
     thumbnails = np.array(in_parallel(shrink, range(len(views))))
     columns, rows = ((np.arange(side) + 0.5) / side for side in THUMBNAIL)

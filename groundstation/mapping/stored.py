@@ -53,7 +53,7 @@ def refined_poses(folder: Path) -> dict[str, Floats]:
 
 
 def load_views(folder: Path) -> tuple[list[str], Views]:
-    """Every frame's name, and its place: `views.to_pixels(frame, points_mm)` and `views.to_wall(frame, pixels)`."""
+    """Every frame's name, and its place on the wall."""
     saved = _load(folder)
     return saved["files"].tolist(), _views(folder, saved)
 

@@ -41,4 +41,4 @@ def skeleton_of(mask: Grey) -> Array:
             going = removable[np.packbits(flat[pixels[:, None] + offsets], axis=1, bitorder="little")[:, 0]]
             flat[pixels[going]] = 0
             pixels = pixels[~going]
-    return np.column_stack([pixels % stride, pixels // stride]) - 1
+    return np.column_stack([pixels % stride - 1, pixels // stride - 1])

@@ -76,6 +76,13 @@ class Ties:
         )
         return [pair for pair in itertools.compress(failed, alike) if self._texture(pair) > SURE_TEXTURE]
 
+    def repeats(self, views: Views, pairs: list[Pair]) -> bool:
+        """Whether these pairs failed for matching in many places, as on tiles, rather than in none."""
+        sample = [FramePair(self.details, views, *pair) for pair in pairs[:: 1 + len(pairs) // 30]]
+        return sum(pair.correlate(np.eye(3), max_rival=1.0) is not None for pair in sample) > 0.7 * len(
+            sample
+        )
+
     def _worth_trying(self, views: Views, keys: Array) -> list[_Attempt]:
         first_round, groups, counts = not self._attempts, self.groups, self.counts
         successive = set(zip(keys[:-1].tolist(), keys[1:].tolist(), strict=True))

@@ -156,7 +156,7 @@ def _look_ahead(line: Floats, mosaic: Grey, radius: float) -> Floats:
     gains = np.where(bottom < 0.8 * np.median(wall), np.maximum(gains, -0.15), gains)
     totals, came_from = darkest_path(gains, half, turn_cost=0.15)
     row, column = np.unravel_index(totals.argmax(), totals.shape)
-    path = points[np.arange(row + 1), path_to(came_from, int(row), int(column)) + flank][1:]
+    path: Floats = points[np.arange(row + 1), path_to(came_from, int(row), int(column)) + flank][1:]
     # The dark reaches half a width past the end of the centreline.
     return path if row >= LOOK_AHEAD_PX - 4 else path[: max(len(path) - int(max(width - 2, 0) / 2), 0)]
 

@@ -78,12 +78,9 @@ def whole_cracks(
 
 def _likelihoods(network: list[Floats], probability: Grey) -> Floats:
     """At each pixel along the lines."""
-    return (
-        np.concatenate(
-            [sample(probability, resample(line)[:, None], cv2.INTER_LINEAR)[:, 0] for line in network]
-        )
-        / 255
-    )
+    points = np.concatenate([resample(line) for line in network])
+    likelihoods: Floats = sample(probability, points[:, None], cv2.INTER_LINEAR)[:, 0] / 255
+    return likelihoods
 
 
 def _branches(

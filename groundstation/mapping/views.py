@@ -45,7 +45,8 @@ class BoxIndex:
         self._tree = shapely.STRtree(shapely.box(*boxes.T))
 
     def meeting(self, box: ArrayLike) -> Array:
-        return np.sort(self._tree.query(shapely.box(*np.asarray(box))))
+        found: Array = np.sort(self._tree.query(shapely.box(*np.asarray(box))))
+        return found
 
     def pairs(self) -> Array:
         """Each both ways round."""
@@ -93,7 +94,8 @@ class Views:
     def mm_per_px(self) -> Floats:
         """Of each frame, on its optical axis."""
         area = np.abs(np.linalg.det(self.wall_from_ray)) / self.wall_from_ray[:, 2, 2] ** 3
-        return np.sqrt(area / (self.camera.fx_px * self.camera.fy_px))
+        sizes: Floats = np.sqrt(area / (self.camera.fx_px * self.camera.fy_px))
+        return sizes
 
     def outlines_mm(self, inset: float = 0.0) -> Floats:
         """Of every frame, less a border of `inset` times its width and height."""
@@ -106,7 +108,7 @@ class Views:
         return self.camera.project(self._rays(frame, points_mm))
 
     def look(self, frame: int, points_mm: Floats) -> tuple[Floats, Floats, Floats]:
-        """For points on the wall: their pixels, a pixel's size there, and how far inside the frame they lie."""
+        """For points on the wall: their pixels, a pixel's size there, and how far inside they lie."""
         rays = self._rays(frame, points_mm)
         pixels = self.camera.project(rays)
         across = np.minimum(pixels, self._last_pixel - pixels)

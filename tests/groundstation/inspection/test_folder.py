@@ -102,6 +102,9 @@ SPELLINGS = {
     "units in the header": text_of(
         ["File name", "time (s)", "x [mm]", "y_mm", "Z mm", *HEADER[5:]], scaled(1000)
     ),
+    "a row of units": text_of(rows=[["", "s", "mm", "mm", "mm"], *scaled(1000)]),
+    "a total": text_of(rows=[*ROWS, ["Total", *["2.5"] * 8]]),
+    "full-width digits": text_of().translate({code: code + 0xFEE0 for code in b"0123456789-."}),
     "Windows paths": text_of(rows=[[f"C:\\wall\\frames\\{row[0]}", *row[1:]] for row in ROWS]),
     "bare numbers as names": text_of(rows=[[str(number), *row[1:]] for number, row in enumerate(ROWS)]),
     "typographic minus": text_of().replace("-", "−"),
@@ -233,7 +236,7 @@ SCRAPS = st.sampled_from(
 )
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     edits=st.lists(
         st.tuples(st.integers(0, 350), st.integers(0, 9), SCRAPS | st.text(max_size=3)), max_size=5

@@ -20,6 +20,7 @@ from groundstation.mapping.survey import survey
 from groundstation.simulated.scoring import score_cracks
 from sim.walls.concrete import ConcreteWall, Joint
 from sim.walls.cracks import TrueCrack, branching_paths
+from sim.walls.photograph import PhotographWall
 
 SIZE_MM = (600, 450)
 CRACKS = [
@@ -275,6 +276,15 @@ def test_mirrored_or_turned_frames_are_refused(copy, axes):
     with pytest.raises(CrackflyError, match="mirrored"):
         survey(copy)
     assert not (copy / "map").exists()
+
+
+def test_tiles_that_match_in_many_places_are_placed_by_pose_and_not_refused(tmp_path):
+    tile = cv2.GaussianBlur(np.random.default_rng(0).integers(60, 220, (60, 60), np.uint8), (0, 0), 1.5)
+    wall = PhotographWall(np.tile(tile, (15, 20)), 600)
+    truth = render_inspection(tmp_path, wall, Sweep(step=0.35, lighthouse=0.2))
+    assert survey(tmp_path).coverage > 0.98
+    for file, pose in refined_poses(tmp_path).items():
+        assert np.abs(pose[:3, 3] - 1000 * truth[file][:3, 3]).max() < 12
 
 
 def test_one_frame_makes_a_map_with_a_wide_uncertainty(flown, copy):

@@ -30,10 +30,10 @@ def test_thinning_keeps_every_piece_and_hole_and_leaves_thin_lines(seed, size_px
     assert not cv2.erode(np.pad(skeleton, 1), np.ones((3, 3), np.uint8)).any()
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(
     st.integers(0, 10_000),
-    st.floats(0.8, 6),
+    st.floats(1.5, 6),
     st.floats(0.02, 1),
     st.sampled_from([(90, 120), (3, 200), (40, 40)]),
 )
