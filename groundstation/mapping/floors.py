@@ -18,7 +18,7 @@ from groundstation.mapping.profiles import SHAPE_SAMPLES, Profiles
 FLOORS = np.arange(0, 0.9, 0.0125)  # as a share of the wall's brightness
 USUAL_FLOOR, USUAL_FLOOR_SD = 0.2, 0.045
 FLOOR_RANGE = (0.02, 0.57)  # of real cracks
-_BLURS_PX = np.geomspace(0.4, 4.0, 36)  # σ of a Gaussian
+_BLURS_PX = np.geomspace(0.4, 7.0, 44)  # σ of a Gaussian
 _EXPOSURES_S = np.array([0, 0.002, 0.003, 0.0045, 0.006, 0.008, 0.011, 0.015, 0.022, 0.033])
 _BLUR_SCATTER_STEPS = (0.8, 3.0)  # between cracks on one wall, in steps of `_BLURS_PX`
 _MODEL_ERROR = 0.016  # of a profile's peak: no lens is quite Gaussian, and no floor quite flat
@@ -36,15 +36,10 @@ class Floor:
 
 def likelihood_of(profiles: Profiles) -> Floats:
     """Over floors, the lens's blur and the exposure time."""
-    misfit = np.zeros((len(FLOORS), len(_BLURS_PX), len(_EXPOSURES_S)))
+    misfit = np.zeros((len(FLOORS), len(_BLURS_PX), len(_EXPOSURES_S)), np.float32)
     groups = _groups(profiles)
     for group in groups:
-        by_blur = _misfit(profiles, group)
-        motion_px2 = np.mean(profiles.speed_px_s[group] ** 2) * _EXPOSURES_S**2 / 12
-        blurs = np.sqrt(_BLURS_PX[:, None] ** 2 + motion_px2)
-        place = np.interp(np.log(blurs), np.log(_BLURS_PX), np.arange(len(_BLURS_PX)) * 0.99999)
-        below, share = place.astype(int), place % 1
-        misfit += by_blur[:, below] * (1 - share) + by_blur[:, below + 1] * share
+        misfit += _misfit(profiles, group)
     # The groups share the model's errors, and a crack that fits badly says less.
     misfit /= max(len(groups), 1)
     likelihood: Floats = np.exp(-(misfit - misfit.min()) / (2 * max(1.0, misfit.min() / 3))).astype(
@@ -90,7 +85,7 @@ def _groups(profiles: Profiles) -> list[Floats]:
 
 
 def _misfit(profiles: Profiles, group: Floats) -> Floats:
-    """Chi-square of the group's mean profile against a blurred trench, over floors and blurs."""
+    """Chi-square of the group's mean profile against a trench, blurred by the lens and by motion."""
     middle = SHAPE_SAMPLES // 2
     reach_px = profiles.reach_px[group]
     places = np.linspace(0, float(np.median(reach_px)), middle + 1)
@@ -106,9 +101,23 @@ def _misfit(profiles: Profiles, group: Floats) -> Floats:
     half = max(float(profiles.darkness_px[group].mean()), 0.02) / darkness / 2
     x, blur = places.astype(np.float32), _BLURS_PX[:, None].astype(np.float32)
     model = darkness * (_normal_cdf((x + half) / blur) - _normal_cdf((x - half) / blur))
-    # Profiles are smooth, so only one sample a pixel is independent.
-    misfit: Floats = ((model - mean) ** 2).sum(axis=2) * min(places[1], 1.0) / sd**2
+    streaks = _streaks(places, float(np.sqrt(np.mean(profiles.speed_px_s[group] ** 2))) * _EXPOSURES_S)
+    errors = (model.reshape(-1, len(x)) @ streaks.reshape(-1, len(x)).T).reshape(
+        *model.shape[:2], -1, len(x)
+    ) - mean
+    # Samples closer together than an edge is wide say the same thing.
+    edge_px = 0.5 * places[1] * mean.max() / max(np.abs(np.diff(mean)).max(), 1e-6)
+    independence = min(places[1] / max(edge_px, 1.0) ** 2, 1.0)
+    misfit: Floats = np.einsum("...i,...i", errors, errors) * np.float32(independence / sd**2)
     return misfit
+
+
+def _streaks(places: Floats, lengths_px: Floats) -> Floats:
+    """For each length, the matrix that smears one half of a symmetric profile. A streak has a flat top."""
+    moments = np.linspace(-0.43, 0.43, 7)
+    sources = np.abs(places[:, None] + lengths_px[:, None, None] * moments)[..., None]
+    streaks: Floats = np.maximum(1 - np.abs(sources - places) / places[1], 0).mean(axis=2).astype(np.float32)
+    return streaks
 
 
 def _normal_cdf(x: Floats) -> Floats:

@@ -50,7 +50,7 @@ class LiveMosaic:
         wall_from_camera_mm = job.wall.wall_from_world @ world_from_body @ job.camera.body_from_camera
         wall_from_camera_mm[:3, 3] *= 1000
         lens_mm, standoff_mm = wall_from_camera_mm[:3, 3], 1000 * job.settings.standoff
-        if abs(lens_mm[2] / standoff_mm - 1) > STANDOFF_SLACK:
+        if not abs(lens_mm[2] / standoff_mm - 1) <= STANDOFF_SLACK:
             return None
         if math.dist(lens_mm[:2], self._painted_from_mm) < PAINT_EVERY * 1000 * min(job.view.size_m):
             return None

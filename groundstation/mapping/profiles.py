@@ -59,7 +59,7 @@ def read_profiles(branch: Branch, sources: Sources) -> tuple[Profiles, dict[int,
     )
     usual_px = float(np.median(valleys.width * mm_per_px)) / mm_per_px
     seen_px = smooth(np.clip(valleys.width, 0.5 * usual_px, 2.5 * usual_px), 2.0)
-    half_px = seen_px / 2 + np.clip(0.6 * seen_px, 1.8, 3.0) + 0.05 * seen_px
+    half_px = seen_px / 2 + np.clip(0.6 * seen_px, 1.8, 4.0) + 0.05 * seen_px
     reach_px = half_px + np.maximum(FLANK_PX, 0.3 * seen_px)
     places = np.linspace(-1, 1, SHAPE_SAMPLES) * reach_px[:, None]
     shape = _darkness(read(places + smooth(valleys.centre, 0.8)[:, None]), places, half_px)
