@@ -71,7 +71,7 @@ def test_a_transformer_sees_everything_and_swin_only_its_two_windows():
 
 def test_a_ground_detector_learns_and_then_serves_detect_and_track(tmp_path):
     boxes = write_set(tmp_path / "data", "YOLO", count=20)
-    settings = Settings("detector", "yolov7-tiny", width=0.125, size_px=64, steps=100, batch_size=8)
+    settings = Settings("detector", "yolov7-tiny", width=0.125, size_px=64, steps=200)
     model = train(tmp_path / "data", tmp_path / "run", settings).model
     file = tmp_path / "data/images/wall0.png"
     found = PhotographDetector(detector=model)(read_grey(file)).boxes[0]

@@ -23,7 +23,8 @@ class Cbam(nn.Module):
         mean, peak = features.mean((2, 3), keepdim=True), features.amax((2, 3), keepdim=True)
         features = features * (self.channel(mean) + self.channel(peak)).sigmoid()
         summary = torch.cat([features.mean(1, keepdim=True), features.amax(1, keepdim=True)], 1)
-        return features * torch.sigmoid(self.spatial(summary))
+        weighed: Tensor = features * self.spatial(summary).sigmoid()
+        return weighed
 
 
 class _Encoder(nn.Module):

@@ -9,12 +9,13 @@ from training.networks.blocks import Conv
 FEATURES = 64
 
 
-class EmbeddingNet(nn.Sequential):
+class EmbeddingNet(nn.Module):
     """A coarse grid is kept to the end, since the course of a crack is what tells it from the next."""
 
     def __init__(self, card: ModelCard) -> None:
         cells = (card.input_size[0] // 16) * (card.input_size[1] // 16)
-        super().__init__(
+        super().__init__()
+        self.layers = nn.Sequential(
             Conv(1, 16, 4, 2),
             Conv(16, 32, stride=2),
             Conv(32, 32, stride=2),
@@ -25,4 +26,4 @@ class EmbeddingNet(nn.Sequential):
         )
 
     def forward(self, image: Tensor) -> Tensor:
-        return functional.normalize(super().forward(image))
+        return functional.normalize(self.layers(image))

@@ -15,8 +15,10 @@ from groundstation.mapping.saved_map import SavedMap
 
 SIDES_PX = (96, 256)  # a long finding is shown in part, since shrinking it would lose its texture
 
+Paths = Sequence[Sequence[Sequence[float]]]
 
-def picture_of(saved: SavedMap, paths: Sequence[Sequence[Sequence[float]]]) -> Grey:
+
+def picture_of(saved: SavedMap, paths: Paths) -> Grey:
     """A square of the mosaic, centred on the finding's line as far as the wall's edges allow."""
     points = saved.pixels(np.vstack([np.array(path) for path in paths]))
     low, high = points.min(axis=0), points.max(axis=0)
@@ -44,25 +46,22 @@ def export_examples(saved: SavedMap, folder: Path) -> int:
     The folder may hold other walls' examples already, so that a collection can grow.
     """
     register, wall = saved.register, saved.inspection.resolve().name
-    sorted_paths = [
-        *((crack.kind, f"finding{crack.id}", crack.paths) for crack in register.cracks),
-        *(
-            (crack.kind if crack.kind != "crack" else "rejected", f"finding{crack.id}", crack.paths)
-            for crack in register.rejected_cracks
-        ),
-        *(
-            ("rejected", f"line{number}", line.paths)
-            for number, line in enumerate(register.rejected_lines, 1)
-        ),
+    cracks = [(crack.kind, crack) for crack in register.cracks]
+    cracks += [
+        ("rejected" if crack.kind == "crack" else crack.kind, crack) for crack in register.rejected_cracks
     ]
-    if not sorted_paths:
+    findings: list[tuple[str, str, Paths]] = [
+        (kind, f"finding{crack.id}", crack.paths) for kind, crack in cracks
+    ]
+    findings += [("rejected", f"line{n}", line.paths) for n, line in enumerate(register.rejected_lines, 1)]
+    if not findings:
         raise CrackflyError(f"The map of {saved.inspection} holds no findings to take examples from.")
-    files = [folder / _folder_name(kind) / f"{wall} {name}.png" for kind, name, _ in sorted_paths]
+    files = [folder / _folder_name(kind) / f"{wall} {name}.png" for kind, name, _ in findings]
     # An example that the user has since moved to another folder must not come back under its old kind.
     earlier = {file.name: file for file in folder.glob("*/*.png")}
     for file in files:
         refuse_to_overwrite(earlier.get(file.name, file))
-    for file, (_, _, paths) in zip(files, sorted_paths, strict=True):
+    for file, (_, _, paths) in zip(files, findings, strict=True):
         write_image(file, picture_of(saved, paths))
     return len(files)
 

@@ -73,9 +73,9 @@ class DeepSort:
             track.looks.append(looks[index])
             track.score, track.age = float(rows[index, 4]), 0
             track.hits += self._hit_weight * strong[index]
-        for index in sorted(set(np.flatnonzero(strong)) - set(matched.values())):
+        for index in sorted(set(np.flatnonzero(strong).tolist()) - set(matched.values())):
             self.tracks.append(Track(rows[index], looks[index], self._moving, self._first_hits))
-            matched[self.tracks[-1]] = int(index)
+            matched[self.tracks[-1]] = index
         return matched
 
 

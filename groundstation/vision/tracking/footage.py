@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -29,7 +30,7 @@ class Frame:
     wall_from_camera: Floats | None = None
     fault: str = ""  # why there is no picture
 
-    @property
+    @cached_property
     def grey(self) -> Grey:
         assert self.picture is not None
         return self.picture if self.picture.ndim == 2 else cv2.cvtColor(self.picture, cv2.COLOR_BGR2GRAY)

@@ -1,6 +1,8 @@
 """What `crackfly track` does: detect and track through footage, and write the results."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,11 +11,13 @@ from crackfly_base.errors import CrackflyError
 from crackfly_base.files import refuse_to_overwrite, write_atomically
 from crackfly_base.progress import Progress, no_progress
 from groundstation.vision.tracking.deep_sort import CONFIRMING_HITS
-from groundstation.vision.tracking.finder import Finder
-from groundstation.vision.tracking.footage import open_footage
+from groundstation.vision.tracking.finder import Finder, Found
+from groundstation.vision.tracking.footage import Footage, Frame, open_footage
 from groundstation.vision.tracking.hindsight import in_hindsight
 from groundstation.vision.tracking.outputs import codec_of, mot_text, write_video
 from groundstation.vision.tracking.tracker import Sighting, Tracker
+
+THREADS = 2
 
 
 @dataclass(frozen=True)
@@ -73,15 +77,13 @@ def track(
         embedder=embedder,
     )
     files, pieces, faults = [], [], []
-    for frame in footage:
+    for frame, found in _found_ahead(footage, find):
         files.append(frame.file)
-        if frame.picture is None:
-            faults.append(frame.fault)
+        if found:
+            tracker.update(frame.grey, found.rows, frame.wall_from_camera, found.mask)
         else:
-            grey = frame.grey
-            found = find(grey)
-            tracker.update(grey, found.rows, frame.wall_from_camera, found.mask)
-        pieces.append([] if frame.picture is None else tracker.pieces)
+            faults.append(frame.fault)
+        pieces.append(tracker.pieces if found else [])
         progress("Tracking", min(len(files) / len(footage), 1))
     if len(faults) == len(files):
         raise CrackflyError(faults[0])
@@ -96,6 +98,21 @@ def track(
     if video:
         write_video(video, footage, tracked.frames, find.classes, progress)
     return tracked
+
+
+def _found_ahead(footage: Footage, find: Finder) -> Iterator[tuple[Frame, Found | None]]:
+    """The networks work on the next few frames while the tracker takes this one."""
+
+    def looked_at(frame: Frame) -> tuple[Frame, Found | None]:
+        return frame, None if frame.picture is None else find(frame.grey)
+
+    waiting: deque[Future[tuple[Frame, Found | None]]] = deque()
+    with ThreadPoolExecutor(THREADS) as threads:
+        for frame in footage:
+            waiting.append(threads.submit(looked_at, frame))
+            if len(waiting) > THREADS:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
 
 
 def _check_outputs(video: Path | None, mot: Path | None) -> None:

@@ -58,4 +58,4 @@ class BoxFilter:
 
 def _edge_variances(box: Floats) -> Floats:
     """A detector is least sure where a long thing ends."""
-    return np.tile(2 + 0.06 * abs(box[2:] - box[:2]), 2) ** 2
+    return np.tile((2 + 0.06 * abs(box[2:] - box[:2])) ** 2, 2)

@@ -11,6 +11,7 @@ from crackfly_base.arrays import Floats, Grey
 CELL_MM = 10.0
 CELL_PX = 6.0  # without a pose; about the same on the wall, at the default standoff
 MIN_AGREEING = 8
+CLEAR_PEAK = 0.15  # of the correlation; unrelated pictures reach about 0.05
 # An uncorrected lens feigns up to this much turn and zoom while the view slides by its own width.
 LENS_DRIFT = 0.08
 MAX_ZOOM = 4.0
@@ -30,11 +31,13 @@ class ImageMotion:
         if before is None or before[0].shape != grey.shape or min(grey.shape) < 32:
             return None
         size = np.array(grey.shape[::-1])
-        slide = np.array(cv2.phaseCorrelate(before[1], now[1])[0]) * size / now[1].shape[::-1]
+        peak, strength = cv2.phaseCorrelate(before[1], now[1])
+        slide = np.array(peak) * size / now[1].shape[::-1]
         for shift in (slide, slide_px(guess, size)):
             if (step := _follow(before[0], now[0], shift)) is not None:
                 return step
-        return None
+        # Over a long slide, the lens bends the picture too much for one turn and zoom to fit.
+        return _sliding(slide) if strength > CLEAR_PEAK and (abs(slide) / size).max() > 0.1 else None
 
 
 class CameraPath:
@@ -156,4 +159,8 @@ def _without_lens_drift(step: Floats, size: Floats) -> Floats:
     slide = slide_px(step, size)
     if math.hypot(step[0, 0] - 1, step[1, 0]) > LENS_DRIFT * math.hypot(*slide) / size.max() + 5e-4:
         return np.linalg.inv(step)
-    return np.array([[1, 0, -slide[0]], [0, 1, -slide[1]], [0, 0, 1]])
+    return _sliding(-slide)
+
+
+def _sliding(slide: Floats) -> Floats:
+    return np.array([[1, 0, slide[0]], [0, 1, slide[1]], [0, 0, 1]])

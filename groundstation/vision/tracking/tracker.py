@@ -131,7 +131,7 @@ def sightings(pieces: Iterable[Piece]) -> list[Sighting]:
     for number, group in sorted(by_id.items()):
         freshest = [piece for piece in group if piece.age == min(other.age for other in group)]
         boxes = np.array([piece.box for piece in freshest])
-        x0, y0, x1, y1 = *boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist()
+        (x0, y0), (x1, y1) = boxes[:, :2].min(axis=0).tolist(), boxes[:, 2:].max(axis=0).tolist()
         found.append(
             Sighting(number, (x0, y0, x1, y1), max(piece.score for piece in freshest), group[0].track.label)
         )
@@ -144,4 +144,5 @@ def _sound_rows(boxes: Sequence[Sequence[float]] | Floats, frame_per_small: Floa
     rows = rows[np.isfinite(rows).all(axis=1)]
     rows[:, :4] = (rows[:, :4] / frame_per_small).clip(0, [*size, *size])
     rows = rows[(rows[:, 2:4] > rows[:, :2]).all(axis=1)]
-    return rows[np.argsort(-rows[:, 4], kind="stable")[:MAX_BOXES]]
+    best: Floats = rows[np.argsort(-rows[:, 4], kind="stable")[:MAX_BOXES]]
+    return best
