@@ -1,5 +1,6 @@
 """Times every long action of the window, and the longest stall of its event loop meanwhile.
 
+Figures in brackets count only the CPU time of the window's own thread, and so hold on a busy computer.
 It needs no screen. Set QT_QPA_PLATFORM=xcb to include the cost of a real one.
 """
 
@@ -13,9 +14,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 
 from benchmarks.window_inputs import WALLS_M
@@ -58,7 +59,10 @@ class Bench:
         loop, timer = QEventLoop(), QTimer(interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         ticks_s, peak_mb, rests = [time.perf_counter()], [0.0], [False]
 
+        computed_s = [time.thread_time()]
+
         def tick() -> None:
+            computed_s.append(time.thread_time())
             ticks_s.append(time.perf_counter())
             processes = [os.getpid(), *(job.process.pid for job in self.space.jobs.all if job.process)]
             peak_mb.append(sum(map(resident_mb, processes)))
@@ -70,8 +74,8 @@ class Bench:
         act()
         timer.start()
         loop.exec()
-        stall_s = max(later - earlier for earlier, later in pairwise(ticks_s))
-        return f"{ticks_s[-1] - ticks_s[0]:.2f} s, {max(peak_mb):.0f} MB, {1000 * stall_s:.0f} ms"
+        stall_ms, own_ms = (1000 * np.diff(times_s).max() for times_s in (ticks_s, computed_s))
+        return f"{ticks_s[-1] - ticks_s[0]:.2f} s, {max(peak_mb):.0f} MB, {stall_ms:.0f} ms ({own_ms:.0f})"
 
     def flying(self, size: int) -> Iterator[Step]:
         window, (width_m, height_m) = self.window, WALLS_M[size]
@@ -109,19 +113,18 @@ class Bench:
         yield "Export every format", window.export.write.click
 
     def frame_rates(self) -> dict[str, str]:
-        """Each frame is drawn in full before the next move. The slowest frame is in brackets."""
+        """Each frame is drawn in full before the next move."""
         view = self.window.map.view
         self.window.go("Map")
 
         def rate(move: Callable[[int], object]) -> str:
-            times_s = []
+            began_s, computed_s = time.perf_counter(), time.thread_time()
             for frame in range(PAN_FRAMES):
-                began_s = time.perf_counter()
                 move(frame)
                 view.viewport().repaint()
                 start_application().processEvents()
-                times_s.append(time.perf_counter() - began_s)
-            return f"{len(times_s) / sum(times_s):.0f} a second ({1000 * max(times_s):.0f} ms)"
+            taken_s, own_s = time.perf_counter() - began_s, time.thread_time() - computed_s
+            return f"{PAN_FRAMES / taken_s:.0f} frames a second ({PAN_FRAMES / own_s:.0f})"
 
         def pan(frame: int) -> None:
             step_mm, angle = PAN_STEP_PX / view.px_per_mm, math.tau * frame / PAN_FRAMES

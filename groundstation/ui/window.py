@@ -23,6 +23,7 @@ from groundstation.ui.shell.rail import Rail, logo
 from groundstation.ui.state.workspace import Workspace
 
 FIRST_SIZE_PX = (1366, 768)
+LEAST_PAGE_PX = (900, 380)  # pages are squeezed rather than push the emergency stop off a small screen
 GOOD_NEWS_MS = 8000
 
 
@@ -100,6 +101,7 @@ class MainWindow(QMainWindow):
         heading = row(self._title, 4, self._purpose, STRETCH, self.flight_bar, margins=(16, 0, GAP, 1))
         header = panel(heading, "header")
         header.setFixedHeight(56)
+        self.stack.setMinimumSize(*LEAST_PAGE_PX)
         body = column(self.notice, self.stack, gap=GAP, margins=GAP, grow=self.stack)
         right = column(header, body, self.footer, gap=0, grow=body)
         self.setCentralWidget(panel(row(self.rail, right, gap=0)))

@@ -135,7 +135,8 @@ class ComparePage(Page):
             column(
                 self.unaligned,
                 self.view,
-                row(46, self.showing, STRETCH, legend, gap=0),
+                row(46, legend, STRETCH, gap=0),
+                row(46, label("Show", "small"), 8, self.showing, STRETCH, gap=0),
                 gap=6,
                 margins=(8, 12, 12, 8),
                 grow=self.view,
@@ -151,7 +152,7 @@ class ComparePage(Page):
                 column(grid_of(self.counts.values(), 5), margins=13), self.table, gap=0, margins=(1, 1, 1, 5)
             )
         )
-        side.setMinimumWidth(404)
+        side.setMinimumWidth(340)
         return side
 
     def _compare(self) -> None:

@@ -1,5 +1,6 @@
 """The Start page: three ways in, and the inspections opened last."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -74,8 +75,8 @@ class StartPage(Page):
 
     def showEvent(self, event: QShowEvent) -> None:
         clear(self._recent)
-        folders = [folder for folder in self.workspace.recent if folder.is_dir()][:RECENT_SHOWN]
-        lines = [self._line(folder) for folder in folders]
+        folders = [folder for folder in self.workspace.recent if os.path.isdir(folder)]  # noqa: PTH112 (pathlib raises)
+        lines = [self._line(folder) for folder in folders[:RECENT_SHOWN]]
         for line in lines or [
             panel(
                 row(label("Those that you fly or open will be listed here.", "muted"), margins=(0, 0, 0, 8))

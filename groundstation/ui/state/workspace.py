@@ -35,6 +35,7 @@ class Workspace(QObject):
         for source in (self.jobs, self.background, self.inspection):
             source.failed.connect(self.complain)
         self.inspection.opened.connect(lambda folder: remember(settings, "recent", str(folder)))
+        self.flight.changed.connect(self._remember_flight)
 
     @property
     def recent(self) -> list[Path]:
@@ -78,3 +79,7 @@ class Workspace(QObject):
         stem = f"{kind}-{datetime.now():%Y-%m-%d-%H%M}"
         names = (stem if number == 1 else f"{stem}-{number}" for number in itertools.count(1))
         return next(parent / name for name in names if not (parent / name).exists())
+
+    def _remember_flight(self) -> None:
+        if self.flight.is_airborne:
+            remember(self.settings, "recent", str(self.flight.folder))

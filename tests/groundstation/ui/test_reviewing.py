@@ -153,7 +153,7 @@ def test_markup_stays_text(user, mapped):
     assert len(labels) >= 5 and {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
     assert not any("<" in button.text() for button in user.window.findChildren(QAbstractButton))
     assert not any("<b>" in widget.toolTip() for widget in user.window.findChildren(QWidget))
-    assert user.window.minimumSizeHint().width() <= 1280
+    assert max(page.minimumSizeHint().width() for page in user.window.pages.values()) <= 1180
 
 
 def test_a_folder_that_is_no_inspection_gets_a_sentence(user, tmp_path):

@@ -35,7 +35,7 @@ class Instruments:
         self.log = styled(QTextEdit(readOnly=True, tabStopDistance=LOG_INDENT_PX), role="log")
         self.log.document().setDocumentMargin(0)
         self.log.setAccessibleName("Log")
-        self.log.setPlaceholderText("Each change of state is told here, with its reason.")
+        self.log.setPlaceholderText("Each change of state, and why")
         parts = (
             self.camera,
             2,
@@ -47,7 +47,7 @@ class Instruments:
             self.log,
         )
         self.side = card(column(*parts, margins=12, gap=6, grow=self.camera))
-        self.side.setMinimumWidth(300)
+        self.side.setMinimumWidth(240)
         self.side.setMaximumWidth(640)
         self.battery = TimeChart("Battery", "V", 2, (3.0, 4.2))
         self.clearance = TimeChart("Clearance", "cm", 0, (0, 60), 100 * MIN_CLEARANCE_M)

@@ -42,10 +42,9 @@ class FlyPage(Page):
         self.setup, self.instruments = Setup(workspace), Instruments()
         self.take_off = Button("Take off", flight.take_off, role="primary")
         self.question = Note(Button("Cancel", flight.land), self.take_off)
-        middle = column(self.question, self._make_wall(), self.instruments.charts, gap=GAP)
-        self.setLayout(
-            row(self.setup, self.splitter("fly", panel(middle), self.instruments.side, 330), gap=GAP)
-        )
+        middle = panel(column(self.question, self._make_wall(), self.instruments.charts, gap=GAP))
+        middle.setMinimumWidth(400)
+        self.setLayout(row(self.setup, self.splitter("fly", middle, self.instruments.side, 330), gap=GAP))
         self._redrawing, self._ticks = QTimer(self, interval=REDRAW_MS), 0
         self._redrawing.timeout.connect(self._redraw)
         self.setup.check.clicked.connect(self._check)

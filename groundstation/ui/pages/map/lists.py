@@ -84,7 +84,7 @@ def _row(crack: Crack) -> Row:
         f"{crack.length_mm:.0f} mm",
         mean,
         f"{crack.width_max_mm:.2f} mm",
-        words + (", note" if crack.note else ""),
+        words + (" ✎" if crack.note else ""),
     )
     return Row(
         crack.id,

@@ -41,7 +41,7 @@ class MapPage(Page):
             360,
             upright=True,
         )
-        side.setMinimumWidth(404)
+        side.setMinimumWidth(340)
         self._stack = QStackedWidget()
         self.absent = NoMap(workspace)
         self._stack.addWidget(self.absent)

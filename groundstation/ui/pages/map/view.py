@@ -76,7 +76,7 @@ class MapView(PaintedWall):
             if crack.review != "rejected" or "set aside" in self._shown:
                 fill = SELECTED if crack.id in self.selected else BADGE
                 sheet.badge(
-                    f"{crack.id}{_SIGNS[crack.review]}", (u, v), fill, shift_px=(30 * right, -22 * up)
+                    f"{crack.id}{_SIGNS[crack.review]}", (u, v), fill, shift_px=(25 * right, -20 * up)
                 )
 
     def _draw_tool(self, sheet: Sheet) -> None:
