@@ -1,4 +1,4 @@
-"""Our models beside the alternatives, on one thread, in one run.
+"""Our models beside the alternatives, in CPU time on one thread, in one run.
 
     python -m benchmarks.models_speed [--crackpot-python PYTHON]
 
@@ -8,6 +8,7 @@ PYTHON belongs to an environment of its own, made with: pip install 'crackpot[te
 import argparse
 import subprocess
 import tempfile
+import time
 import timeit
 from collections.abc import Callable
 from dataclasses import replace
@@ -29,18 +30,18 @@ from training.export import export_float
 from training.networks.catalogue import ARCHITECTURES, build
 
 CRACKPOT = """
-import sys, timeit, cv2, tensorflow
+import sys, time, timeit, cv2, tensorflow
 cv2.setNumThreads(1)
 tensorflow.config.threading.set_intra_op_parallelism_threads(1)
 tensorflow.config.threading.set_inter_op_parallelism_threads(1)
 from crackpot.backend.edgedetection import EdgeDetection
 detector = EdgeDetection()
-print(min(timeit.repeat(lambda: detector.detect_edges(sys.argv[1]), number=1, repeat=20)))
+print(min(timeit.repeat(lambda: detector.detect_edges(sys.argv[1]), timer=time.process_time, number=1, repeat=20)))
 """
 
 
 def least_ms(work: Callable[[], object], repeats: int = 40) -> float:
-    return 1000 * min(timeit.repeat(work, number=1, repeat=repeats))
+    return 1000 * min(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeats))
 
 
 def cracked_frame() -> Grey:
@@ -86,7 +87,7 @@ def main() -> None:
         row("Segmenter, one frame", least_ms(lambda: segmenter(frame)), "Crackpot 2.0", crackpot_ms)
     for side in (4, 14):
         photograph = np.tile(frame, (side, side))
-        size = f"{photograph.size / 1e6:.0f} megapixels"
+        size = f"{photograph.size / 1e6:.1f} megapixels"
         row(f"Both stages, {size}", least_ms(lambda grey=photograph: photographs(grey), 3))
         row(f"Segmenter, {size}", least_ms(lambda grey=photograph: segmenter(grey), 3))
 

@@ -12,6 +12,8 @@ SHIPPED = Path(__file__).with_name("segmenter.onnx")
 STRIDE_PX = 32  # of the network's coarsest layer
 TILE_PX = 1024
 CONTEXT_PX = 64  # around a tile; the network looks further, but what lies there barely matters
+COARSE_SHRINK = 4
+_GAPING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))  # fits in such a crack, once it is shrunk
 
 
 class Segmenter(Model):
@@ -31,7 +33,18 @@ class Segmenter(Model):
                 result[:, rows, columns] = self._tile(grey[seen_rows, seen_columns])[
                     :, kept_rows, kept_columns
                 ]
+        if self.card.classes == ("crack",) and min(grey.shape) >= COARSE_SHRINK * STRIDE_PX:
+            self._add_gaping(grey, result[0])
         return result
+
+    def _add_gaping(self, grey: Grey, probability: Floats) -> None:
+        """The network loses cracks wider than about 35 px, so those are sought in a shrunken copy."""
+        small = cv2.resize(
+            grey, None, fx=1 / COARSE_SHRINK, fy=1 / COARSE_SHRINK, interpolation=cv2.INTER_AREA
+        )
+        wide = cv2.morphologyEx(self(small), cv2.MORPH_OPEN, _GAPING)
+        if wide.max() > self.card.threshold:
+            np.maximum(probability, cv2.resize(wide, grey.shape[::-1]), out=probability)
 
     def _tile(self, grey: Grey) -> Floats:
         below, right = (-side % STRIDE_PX for side in grey.shape)

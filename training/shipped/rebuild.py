@@ -81,7 +81,7 @@ def _taught(photographs: Photographs, work: Path, recipe: Recipe, log: Log) -> P
         teacher = Teacher(recipe.imagenet_weights)
         write_pools(photographs, range(min(recipe.scenes, TEACHER_SCENES)), pools)
         schedule = Schedule(recipe.teacher_steps, rate=TEACHER_RATE, muon=False)
-        history = teach(teacher, LESSONS["segmenter"], pools, schedule, recipe.batch_size // 2)
+        history = teach(teacher, LESSONS["segmenter"], pools, schedule, recipe.batch_size // 3)
         log(f"Trained the teacher: {_summary(history)}")
         taught = relabel(photographs, teacher)
         masks = {name: np.array([example.mask for example in getattr(taught, name)]) for name in names}

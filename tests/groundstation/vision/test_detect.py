@@ -13,7 +13,7 @@ from groundstation.vision.detecting import detect
 from groundstation.vision.photographs import FINEST_SHRINK, WORTH_A_LEVEL, PhotographDetector, tile_levels
 from onboard.inference.two_stage import TwoStage
 from tests.labelled_images import wall
-from training.evaluation.metrics import centreline_tally
+from training.evaluation.metrics import Tally, centreline_tally
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +33,15 @@ def test_the_segmenter_traces_a_crack_in_one_piece_and_ignores_a_joint(segment, 
     found = segment(grey) > 0.5
     assert centreline_tally(found, mask).f1 > 0.95
     assert cv2.connectedComponents(found.view(np.uint8))[0] == 2
+
+
+def test_a_gaping_crack_is_marked_too(segment):
+    grey = wall(5, (600, 800))[0]
+    crack = (
+        cv2.resize(wall(5, (150, 200), (0, 40, 0.3, 260), width=18)[1].astype(np.float32), (800, 600)) > 0.5
+    )
+    grey[crack] //= 4
+    assert Tally.of(segment(grey) > 0.5, crack).f1 > 0.9
 
 
 def test_tiles_of_the_segmenter_leave_no_seam(segment, monkeypatch):
