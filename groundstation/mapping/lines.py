@@ -51,6 +51,13 @@ def normals_of(line: Floats, sigma: float = 1.5) -> Floats:
     return normals
 
 
+def heading_of(line: Floats) -> Floats:
+    """Toward its last point, over the last few."""
+    offset = line[-1] - line[max(len(line) - 1 - 10, 0)]
+    heading: Floats = offset / (np.hypot(*offset) + 1e-9)
+    return heading
+
+
 def ends_of(line: Floats) -> tuple[Node, Node]:
     (x0, y0), (x1, y1) = line[0, :2].tolist(), line[-1, :2].tolist()
     return (x0, y0), (x1, y1)

@@ -7,27 +7,21 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from crackfly_base.arrays import Array, Floats
-from crackfly_base.errors import CrackflyError
 from crackfly_base.progress import Progress
 from groundstation.inspection.folder import Inspection
 from groundstation.inspection.frames import FrameStore
-from groundstation.mapping.adjustment import DELAY, OFFSET, SHUTTER, Measured, Solution, adjust
+from groundstation.mapping.adjustment import DELAY, SHUTTER, Measured, Solution, adjust
 from groundstation.mapping.detail import Details
 from groundstation.mapping.key_frames import choose_key_frames, fill_gaps
+from groundstation.mapping.mismatch import refuse_unmatched, refuse_wrong_distance, refuse_wrong_layout
+from groundstation.mapping.quality import quality_of, scale_sds
 from groundstation.mapping.register import Quality
 from groundstation.mapping.ties import Ties
 from groundstation.mapping.views import Views, homographies
 
 MAX_ROUNDS = 6
 MAX_MATCH_ERROR_PX = 2.5
-CALIBRATION_SCALE_SD = 0.004
-LEAST_POSITION_SD_MM = 6.0  # an error that the whole flight shares leaves no trace in the images
-WALL_DISTANCE_SD_MM = 15.0
 CONTRADICTED = "it does not show what other frames show where its pose puts it"
-MISMATCH = (
-    "The frames do not fit together as their poses say. Check that each row of poses.csv names the right "
-    "file, and that the frames are neither mirrored nor turned."
-)
 DISTRUSTED = "its position is distrusted, and it matches no other frame"
 
 
@@ -55,9 +49,10 @@ def place_frames(
         if round_number < MAX_ROUNDS - 2:
             usable = np.flatnonzero([not fault for fault in placer.faults])
             chosen = np.flatnonzero(np.isin(usable, keys))
-            keys = usable[
-                fill_gaps(placer.views.subset(usable), chosen, sharpness[usable], inspection.trusted[usable])
-            ]
+            more = fill_gaps(
+                placer.views.subset(usable), chosen, sharpness[usable], inspection.trusted[usable]
+            )
+            keys = usable[more]
         improved = placer.improve(keys, progress)
         discarded = (not improved or round_number >= 3) and placer.discard_misfits()
         keys = placer.keys
@@ -91,10 +86,7 @@ class _Placer:
         """Key frames that their neighbours contradict, and distrusted ones that nothing ties down."""
         counts, groups, trusted = self._ties.counts, self._ties.groups, self._inspection.trusted
         surprises = self._ties.surprises(self.views)
-        if len(surprises) > 6 + 0.6 * len(self._ties.matches) and not self._ties.repeats(
-            self.views, surprises
-        ):
-            raise CrackflyError(MISMATCH)
+        refuse_unmatched(self._ties, self.views, surprises)
         accused = [
             frame for pair in surprises for frame, witness in (pair, pair[::-1]) if counts[witness] >= 2
         ]
@@ -111,22 +103,13 @@ class _Placer:
         return True
 
     def result(self) -> Placement:
-        self._refuse_wrong_distance()
-        self._refuse_wrong_layout()
-        # A frame that no image ties to the rest is as far from the wall as its pose says, give or take.
-        groups = self._ties.groups
-        alone_sd = WALL_DISTANCE_SD_MM / self._poses[:, 2, 3] / np.bincount(groups)[groups] ** 1.5
-        scale_sd = np.sqrt(self._solution.scale_sd**2 + CALIBRATION_SCALE_SD**2 + alone_sd**2)
-        matched = self._ties.counts > 0
+        keys, poses, solution, ties = self.keys, self._poses, self._solution, self._ties
+        refuse_wrong_distance(self._inspection.wall_from_camera_mm[keys], poses[keys])
+        refuse_wrong_layout(self._inspection, poses, ties, solution.match_errors_px)
+        scale_sd = scale_sds(solution, poses[:, 2, 3], ties.groups)
+        quality, matched = quality_of(solution, scale_sd[keys], ties.details.px_per_ray), ties.counts > 0
         return Placement(
-            self._poses,
-            self.views,
-            self._velocity_mm_s,
-            self.keys,
-            matched,
-            scale_sd,
-            self.faults,
-            self._quality(scale_sd),
+            poses, self.views, self._velocity_mm_s, keys, matched, scale_sd, self.faults, quality
         )
 
     def _adjust(self) -> None:
@@ -165,52 +148,6 @@ class _Placer:
         turns = refined[:, :3, :3] @ poses[keys, :3, :3].transpose(0, 2, 1)
         poses[:, :3, :3] = turns[nearest] @ poses[:, :3, :3]
         return poses
-
-    def _refuse_wrong_layout(self) -> None:
-        """Mirrored frames match each other well, and would give a plausible map that is wrong."""
-        pairs = np.array(list(self._ties.matches), int).reshape(-1, 2)
-        pairs = pairs[self._inspection.trusted[pairs].all(axis=1)]
-        measured, refined = (
-            np.diff(poses[pairs, :2, 3], axis=1)[:, 0]
-            for poses in (self._inspection.wall_from_camera_mm, self._poses)
-        )
-        far_apart = np.hypot(*measured.T) > 0.3 * self._poses[pairs[:, 0], 2, 3]
-        backward = (measured * refined).sum(axis=1) < 0.2 * (measured**2).sum(axis=1)
-        unfitted = np.count_nonzero(self._solution.match_errors_px > 3 * MAX_MATCH_ERROR_PX)
-        if backward[far_apart].sum() > 3 + 0.25 * far_apart.sum() or unfitted > 3 + len(pairs) / 2:
-            raise CrackflyError(MISMATCH)
-
-    def _refuse_wrong_distance(self) -> None:
-        measured = self._inspection.wall_from_camera_mm[self.keys, 2, 3]
-        ratio = float(np.median(self._poses[self.keys, 2, 3] / measured))
-        if not 0.5 < ratio < 2:
-            raise CrackflyError(
-                f"By the frames, the wall is {ratio:.2g} times as far away as the poses and wall.yaml say. "
-                "Check the wall's corners, the units of the poses, and the focal length in camera.yaml."
-            )
-
-    def _quality(self, scale_sd: Floats) -> Quality:
-        solution, keys = self._solution, self.keys
-        errors_px = solution.match_errors_px
-        # By area, or a few close-ups with their many small frames would outvote the survey.
-        distances_mm = self._poses[keys, 2, 3]
-        areas = np.minimum(distances_mm, np.percentile(distances_mm, 80)) ** 2
-        standoff_mm = float(np.percentile(distances_mm, 50, weights=areas, method="inverted_cdf"))
-        scale_sd_all = float(np.median(scale_sd[keys]))
-        # The drift is only partly averaged out, and a wrong scale moves the wall's ends.
-        drift_mm = float(np.percentile(np.hypot(*solution.pose_errors_mm[:, :2].T), 80)) / 1.8
-        reach_mm = float(np.hypot(*self._poses[keys, :2, 3].std(axis=0)))
-        position_sd_mm = np.linalg.norm([LEAST_POSITION_SD_MM, drift_mm / 2, solution.scale_sd * reach_mm])
-        by_pose = len(errors_px) < len(keys) / 2
-        mm_per_px = standoff_mm / self._ties.details.px_per_ray
-        return Quality(
-            standoff_mm=round(standoff_mm, 1),
-            neighbour_error_mm=round(float(np.median(errors_px)) * mm_per_px, 3) if len(errors_px) else None,
-            position_uncertainty_mm=round(2.45 * float(position_sd_mm) * (2 if by_pose else 1), 1),
-            scale_uncertainty=round(1.96 * scale_sd_all, 4),
-            wall_offset_mm=round(float(solution.shared[OFFSET]), 1),
-            frame_delay_s=round(float(solution.shared[DELAY]), 3),
-        )
 
 
 def _velocities_mm_s(inspection: Inspection) -> Floats:

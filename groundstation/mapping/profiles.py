@@ -66,12 +66,10 @@ def read_profiles(branch: Branch, sources: Sources) -> tuple[Profiles, dict[int,
     step_px = 2 * reach_px / (SHAPE_SAMPLES - 1)
     within = np.clip((half_px[:, None] - np.abs(places)) / step_px[:, None] + 0.5, 0, 1)
 
-    along_px = distances_along(line) / mm_per_px
     clear = (frame >= 0) & ~branch.in_joint & (inside_px > reach_px)
-    for is_junction, from_end in zip(
-        branch.junctions, (along_px, distances_along(line[::-1])[::-1] / mm_per_px), strict=True
-    ):
-        clear &= from_end > (1.5 * reach_px + 2 if is_junction else 2)
+    along_mm = distances_along(line)
+    for is_junction, from_end_mm in zip(branch.junctions, (along_mm, along_mm[-1] - along_mm), strict=True):
+        clear &= from_end_mm / mm_per_px > (1.5 * reach_px + 2 if is_junction else 2)
     speed_px_s = np.abs((sources.velocity_mm_s[frame, :2] * normals).sum(axis=1)) / mm_per_px
     darkness_px = (shape * within).sum(axis=1) * step_px
     return Profiles(frame, mm_per_px, darkness_px, clear, speed_px_s, reach_px, shape), merits

@@ -12,7 +12,7 @@ from groundstation.mapping.valleys import STEP_PX, offsets_to, sample
 
 PIECE_PX = 8
 MAX_MISSED_PIECES = 7  # a crack or another joint may cross the line
-MAX_WANDER_PX = 0.3  # root mean square, from the straight
+_CROOKED_PX = 0.9  # root mean square from the straight, past which following on is no use
 _SEARCH = 4  # steps to each side of the expected place
 _RECENT = 24  # pieces that give the heading, since a long joint bends a little with the map
 
@@ -32,9 +32,9 @@ class Ruler:
     def heading(self) -> Floats:
         return _direction(self.centres)
 
-    @property
-    def wander_px(self) -> float:
-        return _wander_px(self.centres)
+    def is_straight(self, wander_px: float, least_found: float) -> bool:
+        found = len(self.centres) * PIECE_PX / self.length_px
+        return _wander_px(self.centres) <= wander_px and found >= least_found
 
 
 def lay_ruler(mosaic: Grey, seed: Floats, radius_px: float) -> Ruler | None:
@@ -58,7 +58,7 @@ def _grown(mosaic: Grey, ruler: Ruler) -> Ruler:
     centres, strengths = ruler.centres, ruler.strengths
     while len(centres) * PIECE_PX < sum(mosaic.shape):
         recent = centres[-_RECENT:]
-        if len(recent) > 8 and _wander_px(recent) > 3 * MAX_WANDER_PX:
+        if len(recent) > 8 and _wander_px(recent) > _CROOKED_PX:
             break
         heading, middle = _direction(recent), recent.mean(axis=0)
         # The longer a line has run straight, the further it is trusted across a stretch where it fades.

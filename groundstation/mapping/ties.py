@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,9 +54,8 @@ class Ties:
             return FramePair(self.details, views, *attempt.pair).match(attempt.thorough, attempt.successive)
 
         attempts, changed = self._worth_trying(views, keys), False
-        for attempt, found in zip(
-            attempts, in_parallel(match, attempts, "Placing frames", progress), strict=True
-        ):
+        results = in_parallel(match, attempts, "Placing frames", progress)
+        for attempt, found in zip(attempts, results, strict=True):
             self._attempts[attempt.pair] = attempt
             changed |= bool(self.matches.pop(attempt.pair, None) or found)
             if found:
@@ -71,49 +70,56 @@ class Ties:
         """Pairs with plenty of texture and overlap that did not match."""
         failed = [pair for pair in self._attempts if pair not in self.matches]
         boxes = views.footprints_mm[np.array(failed, int).reshape(-1, 2)]
-        alike = (overlap(boxes[:, 0], boxes[:, 1]) > WIDE_OVERLAP) & (
-            np.abs(_relations(views, failed)[:, 2]) < 1
-        )
+        overlapping = overlap(boxes[:, 0], boxes[:, 1]) > WIDE_OVERLAP
+        alike = overlapping & (np.abs(_relations(views, failed)[:, 2]) < 1)
         return [pair for pair in itertools.compress(failed, alike) if self._texture(pair) > SURE_TEXTURE]
 
     def repeats(self, views: Views, pairs: list[Pair]) -> bool:
         """Whether these pairs failed for matching in many places, as on tiles, rather than in none."""
         sample = [FramePair(self.details, views, *pair) for pair in pairs[:: 1 + len(pairs) // 30]]
-        return sum(pair.correlate(np.eye(3), max_rival=1.0) is not None for pair in sample) > 0.7 * len(
-            sample
-        )
+        peaked = sum(pair.correlate(np.eye(3), max_rival=1.0) is not None for pair in sample)
+        return peaked > 0.7 * len(sample)
 
     def _worth_trying(self, views: Views, keys: Array) -> list[_Attempt]:
         first_round, groups, counts = not self._attempts, self.groups, self.counts
-        successive = set(zip(keys[:-1].tolist(), keys[1:].tolist(), strict=True))
-        pairs = {(first, second) for first, second in keys[choose_pairs(views.subset(keys))].tolist()}
-        attempts, sizes, searches = [], np.bincount(groups), Counter[tuple[int, int]]()
-        candidates = sorted(pairs if first_round else pairs | successive | self.matches.keys())
-        for pair, relation in zip(candidates, _relations(views, candidates).tolist(), strict=True):
-            before = self._attempts.get(pair)
-            moved = [
-                not before or abs(now - before.relation[axis]) > MOVED for axis, now in enumerate(relation)
-            ]
+        successive = set(itertools.pairwise(keys.tolist()))
+        overlapping = {(first, second) for first, second in keys[choose_pairs(views.subset(keys))].tolist()}
+        pairs = sorted(overlapping if first_round else overlapping | successive | self.matches.keys())
+        attempts = []
+        for pair, relation in zip(pairs, _relations(views, pairs).tolist(), strict=True):
             fewest, apart = min(counts[pair[0]], counts[pair[1]]), groups[pair[0]] != groups[pair[1]]
-            if pair in self.matches:
-                # Patches that were compared at the wrong scale gave rough points, if not wrong ones.
-                wanted, thorough = bool(before and abs(relation[2] - before.relation[2]) > RESCALED), False
-            else:
-                thorough = not first_round and (apart or fewest < 2) and self._texture(pair) > SOME_TEXTURE
-                harder = thorough and not (before and before.thorough)
-                wanted = (apart or (fewest < ENOUGH_MATCHES and pair in pairs)) and (any(moved) or harder)
-            if wanted and thorough:
-                # One success ties a stray group down, and its other pairs are then easy.
-                stray = min(pair, key=lambda frame: (sizes[groups[frame]], counts[frame]))
-                searcher = (groups[stray], -1 if apart else stray)
-                searches[searcher] += 1
-                thorough = searches[searcher] <= MAX_SEARCHES
-            if wanted:
-                attempts.append(_Attempt(pair, relation, bool(thorough), pair in successive))
-        return attempts
+            loose = not first_round and pair not in self.matches and (apart or fewest < 2)
+            attempt = _Attempt(
+                pair, relation, bool(loose and self._texture(pair) > SOME_TEXTURE), pair in successive
+            )
+            needed = pair in self.matches or apart or (fewest < ENOUGH_MATCHES and pair in overlapping)
+            if needed and self._is_new(attempt):
+                attempts.append(attempt)
+        return _rationed(attempts, groups, counts)
+
+    def _is_new(self, attempt: _Attempt) -> bool:
+        before = self._attempts.get(attempt.pair)
+        if before is None:
+            return True
+        changes = [abs(now - then) for now, then in zip(attempt.relation, before.relation, strict=True)]
+        if attempt.pair in self.matches:
+            # Patches that were compared at the wrong scale gave rough points, if not wrong ones.
+            return changes[2] > RESCALED
+        return max(changes) > MOVED or (attempt.thorough and not before.thorough)
 
     def _texture(self, pair: Pair) -> float:
         return min(self.details(frame).texture for frame in pair)
+
+
+def _rationed(attempts: list[_Attempt], groups: Array, counts: Array) -> list[_Attempt]:
+    """Thorough searches are slow. One success ties a stray down, and its other pairs are then easy."""
+    sizes, searches, rationed = np.bincount(groups), Counter[tuple[int, int]](), []
+    for attempt in attempts:
+        stray, other = sorted(attempt.pair, key=lambda frame: (sizes[groups[frame]], counts[frame]))
+        searcher = (groups[stray], stray if groups[stray] == groups[other] else -1)
+        searches[searcher] += attempt.thorough
+        rationed.append(attempt if searches[searcher] <= MAX_SEARCHES else replace(attempt, thorough=False))
+    return rationed
 
 
 def _relations(views: Views, pairs: list[Pair]) -> Floats:

@@ -1,7 +1,6 @@
 """Where cracks end. A segmenter stops early on a hairline, and drops out at pores, stains and joints.
 
-So each tip is followed on through the mosaic for as long as the dark line lasts, and tips that face
-another line across a small gap are joined to it.
+So each tip is followed on through the mosaic for as long as the dark line lasts.
 """
 
 import cv2
@@ -11,9 +10,9 @@ import shapely
 from crackfly_base.arrays import Floats, Grey
 from groundstation.mapping.crack_pixels import radius_px
 from groundstation.mapping.lines import (
-    Node,
     degrees_of,
     ends_of,
+    heading_of,
     length_of,
     noded,
     perpendicular,
@@ -28,11 +27,6 @@ MAX_LOOKS = 14
 LEAST_DEPTH_SHARE = 0.35  # of the crack's depth just before the tip
 LEAST_DEPTH_SDS = 1.9  # of the wall's own texture
 SHORTEST_FOLLOWED_PX = 8
-GAP_MM, GAP_PX = 20.0, (16.0, 22.0)  # of sound wall between two tips of one crack, and the limits in pixels
-SIDE_GAP = 0.65  # as a share of that, from a tip to the side of a line
-LOOSE_GAPS = 3  # times as wide, where seams between frames break every crack
-LONGEST_BRIDGE_PX = 45.0
-_HEADING_PX = 10
 
 
 def follow_tips(lines: list[Floats], mosaic: Grey, probability: Grey, coverage: Grey) -> list[Floats]:
@@ -46,63 +40,6 @@ def follow_tips(lines: list[Floats], mosaic: Grey, probability: Grey, coverage: 
             line = line[::-1]
         followed.append(line)
     return _without_doubles(followed, lines)
-
-
-def bridge_gaps(lines: list[Floats], mosaic: Grey, mm_per_px: float, loosely_placed: bool) -> list[Floats]:
-    """Joins each tip to the tip or line that lies ahead of it across the least sound wall."""
-    degrees = degrees_of(lines)
-    tips = {
-        ends_of(toward)[1]: (number, _heading(toward))
-        for number, line in enumerate(lines)
-        for toward in (line, line[::-1])
-        if degrees[ends_of(toward)[1]] == 1
-    }
-    gap_px = float(np.clip(GAP_MM / mm_per_px, *GAP_PX)) * (LOOSE_GAPS if loosely_placed else 1)
-    tree, bridges, joined = shapely.STRtree(shapes_of(lines)), [], set()
-    for tip, (number, heading) in tips.items():
-        options = []
-        for other in sorted(tree.query(shapely.points(tip), "dwithin", LONGEST_BRIDGE_PX).tolist()):
-            if other != number:
-                target = lines[other][_detours(lines[other] - tip, heading).argmin()]
-                options.append(
-                    (_gap_px(mosaic, tip, target, heading) / (SIDE_GAP * gap_px), tuple(target.tolist()))
-                )
-            # A line's own other end may close a ring.
-            if other != number or length_of(lines[number]) > 2 * LONGEST_BRIDGE_PX:
-                for end in ends_of(lines[other]):
-                    if end in tips and end != tip:
-                        mean_heading = (heading - tips[end][1]) / 2
-                        options.append((_gap_px(mosaic, tip, np.array(end), mean_heading) / gap_px, end))
-        if options and tip not in joined and min(options)[0] < 1:
-            bridges.append(resample(np.array([tip, min(options)[1]])))
-            joined.add(min(options)[1])
-    return noded(lines + bridges)
-
-
-def _detours(offsets: Floats, heading: Floats) -> Floats:
-    """Distances, which count for more when they do not lie ahead."""
-    distances = np.hypot(*offsets.T)
-    detours: Floats = np.minimum(2.2 * distances - 1.2 * offsets @ heading, 1.6 * distances)
-    return detours
-
-
-def _gap_px(mosaic: Grey, tip: Node, target: Floats, heading: Floats) -> float:
-    """Dark pixels count for little, since a joint, a pore or another crack may hide the way."""
-    offset = target - tip
-    if not 0 < np.hypot(*offset) < LONGEST_BRIDGE_PX:
-        return np.inf
-    chord = resample(np.array([tip, target]))
-    normals = perpendicular(offset) / np.hypot(*offset)
-    strip = sample(mosaic, across(chord, normals, np.arange(-12, 13)), cv2.INTER_LINEAR)
-    low, wall = np.sort(strip, axis=None)[[strip.size // 2, strip.size * 4 // 5]]
-    dark = strip[:, 11:14].min(axis=1) < wall - max(0.04 * wall, min(3.5 * (wall - low), 0.3 * wall))
-    return float(_detours(offset, heading) * (1 - 0.7 * dark.mean()))
-
-
-def _heading(line: Floats) -> Floats:
-    offset = line[-1] - line[max(len(line) - 1 - _HEADING_PX, 0)]
-    heading: Floats = offset / (np.hypot(*offset) + 1e-9)
-    return heading
 
 
 def _follow(
@@ -137,7 +74,7 @@ def _look_ahead(line: Floats, mosaic: Grey, radius: float) -> Floats:
     valleys, _ = valleys_along(mosaic, smooth_line(resample(line[-16:]), 1.5), radius)
     width = float(np.median(valleys.width))
     flank = round(width / 2 + 2.5)
-    heading, half = _heading(line), LOOK_AHEAD_PX * 2 // 3
+    heading, half = heading_of(line), LOOK_AHEAD_PX * 2 // 3
     spine = line[-1] + np.arange(LOOK_AHEAD_PX)[:, None] * heading
     normals = perpendicular(heading)
     points = across(spine, normals, np.arange(-half - flank, half + flank + 1))

@@ -9,10 +9,12 @@ import shapely
 from crackfly_base.arrays import Array, Floats, Grey
 from groundstation.mapping.canvas import Canvas
 from groundstation.mapping.crack_pixels import fuse_junctions, prune, radius_px, trace
-from groundstation.mapping.joints import Joint, find_joints, find_ragged_joints, remove_joints
+from groundstation.mapping.gaps import bridge_gaps
+from groundstation.mapping.joint_removal import remove_joints
+from groundstation.mapping.joints import Joint, find_joints
 from groundstation.mapping.lines import degrees_of, ends_of, length_of, networks_of, resample
 from groundstation.mapping.register import RejectedLine
-from groundstation.mapping.tips import bridge_gaps, follow_tips
+from groundstation.mapping.tips import follow_tips
 from groundstation.mapping.valleys import centred, sample, valleys_along
 
 SHORTEST_CRACK_PX = 24
@@ -36,7 +38,6 @@ def trace_cracks(
     """The branches of each crack, and the dark lines that were judged to be something else."""
     lines = dark_lines(mosaic, probability, coverage, canvas)
     joints = find_joints(lines, mosaic, probability, canvas.mm_per_px)
-    joints += find_ragged_joints(lines, joints, mosaic, canvas.mm_per_px)
     return whole_cracks(lines, joints, mosaic, probability, canvas, loosely_placed)
 
 

@@ -51,7 +51,7 @@ class BoxIndex:
     def pairs(self) -> Array:
         """Each both ways round."""
         pairs: Array = self._tree.query(self._tree.geometries).T
-        return pairs[pairs[:, 0] != pairs[:, 1]]
+        return pairs.compress(pairs[:, 0] != pairs[:, 1], axis=0)
 
 
 @dataclass(frozen=True)
