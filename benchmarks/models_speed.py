@@ -36,7 +36,8 @@ tensorflow.config.threading.set_intra_op_parallelism_threads(1)
 tensorflow.config.threading.set_inter_op_parallelism_threads(1)
 from crackpot.backend.edgedetection import EdgeDetection
 detector = EdgeDetection()
-print(min(timeit.repeat(lambda: detector.detect_edges(sys.argv[1]), timer=time.process_time, number=1, repeat=20)))
+work = lambda: detector.detect_edges(sys.argv[1])
+print(min(timeit.repeat(work, timer=time.process_time, number=1, repeat=20)))
 """
 
 
