@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crackfly_base.arrays import Array, Floats
-from crackfly_base.images import encode_image
 from groundstation.reports.palette import FAINT, INK, PAPER, Rgb
 
 _SUBPIXEL_BITS = 4
@@ -91,8 +90,8 @@ class Chart:
         self.line([(x, y - 6), (x, y), (end, y), (end, y - 6)], INK, 2)
         self.text(f"{length_mm:g} mm", end + 10, y - 3)
 
-    def encoded(self, suffix: str) -> bytes:
-        return encode_image(self.image, suffix)
+    def jpeg(self) -> bytes:
+        return cv2.imencode(".jpg", self.image, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
 def round_step(least: float) -> float:

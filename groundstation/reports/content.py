@@ -32,7 +32,7 @@ class Card:
     facts: Facts
     note: str
     photograph_jpeg: bytes
-    profile_png: bytes
+    profile_jpeg: bytes
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,13 @@ def compose(saved: SavedMap, overview_jpeg: bytes) -> Content:
 
 
 def seen_share(register: Register) -> str:
-    """Rounded down, so that 100% means all of it."""
-    return f"{int(register.coverage * 1000 + 1e-6) / 10:g}%"
+    return f"{round(100 * register.coverage, 1):g}%"
 
 
 def verdict(register: Register) -> str:
     count = len(register.cracks)
     found = {0: "No crack was", 1: "1 crack was"}.get(count, f"{count} cracks were")
-    if register.coverage >= 1:
+    if seen_share(register) == "100%":
         return f"{found} found. The whole wall was seen."
     return f"{found} found on the {seen_share(register)} of the wall that was seen. The rest is unknown."
 
@@ -119,7 +118,7 @@ def _card(saved: SavedMap, crack: Crack) -> Card:
         ("Box", f"{u1 - u0:.0f} × {v1 - v0:.0f} mm"),
         ("Frames", _some(crack.frames, 2)),
     ]
-    pictures = figures.photograph(saved, crack).encoded(".jpg"), figures.width_profile(crack).encoded(".png")
+    pictures = figures.photograph(saved, crack).jpeg(), figures.width_profile(crack).jpeg()
     return Card(crack.id, facts, crack.note, *pictures)
 
 

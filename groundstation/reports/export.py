@@ -5,6 +5,7 @@ from pathlib import Path
 
 from crackfly_base.errors import CrackflyError
 from crackfly_base.files import write_atomically
+from crackfly_base.images import encode_image
 from groundstation.mapping.saved_map import SavedMap
 from groundstation.reports.content import Content, compose
 from groundstation.reports.figures import overview
@@ -13,7 +14,7 @@ from groundstation.reports.spreadsheet import csv_register
 
 
 def _content(saved: SavedMap) -> Content:
-    return compose(saved, overview(saved).encoded(".jpg"))
+    return compose(saved, overview(saved).jpeg())
 
 
 def _pdf(saved: SavedMap) -> bytes:
@@ -42,7 +43,7 @@ WRITERS: dict[str, Callable[[SavedMap], bytes]] = {
     "cracks.json": lambda saved: saved.register.model_dump_json().encode(),
     "cracks.dxf": _dxf,
     "mosaic.tiff": _tiff,
-    "overview.png": lambda saved: overview(saved).encoded(".png"),
+    "overview.png": lambda saved: encode_image(overview(saved).image),
 }
 FORMATS = {name.rpartition(".")[2]: name for name in WRITERS}
 ALWAYS_WRITTEN = ("cracks.json", "cracks.csv", "report.html")

@@ -2,7 +2,9 @@
 
 import io
 import re
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -36,6 +38,12 @@ TITLE = ParagraphStyle("title", FIGURE, fontSize=19, leading=24)
 
 
 def pdf_report(content: Content) -> bytes:
+    # reportlab holds every picture decoded unless it can read it from a file when its turn comes.
+    with tempfile.TemporaryDirectory() as scratch:
+        return _build(content, Path(scratch))
+
+
+def _build(content: Content, scratch: Path) -> bytes:
     names, values = zip(*content.headline, strict=True)
     story = [
         _text(content.title, TITLE),
@@ -44,13 +52,13 @@ def pdf_report(content: Content) -> bytes:
             [[_text(name, FAINT) for name in names], [_text(value, FIGURE) for value in values]],
             [1] * len(names),
         ),
-        _picture(content.overview_jpeg, PAGE_WIDTH_PT),
+        _picture(content.overview_jpeg, scratch / "wall.jpg", PAGE_WIDTH_PT),
     ]
     if content.cards:
         rows = [[_text(heading, FAINT) for heading in content.register_headings]]
         rows += [[_text(cell, CELL) for cell in row] for row in content.register_rows]
         story += [_text("Register", HEADING), _table(rows, (4, 7, 17, 7, 11, 10, 7, 9), ruled=True)]
-    story += [part for card in content.cards for part in _card(card)]
+    story += [part for card in content.cards for part in _card(card, scratch)]
     quality = [[_text(name, FAINT), _text(value, CELL)] for name, value in content.quality]
     story += [_text("Quality", HEADING), _table(quality, (1, 2))]
     for heading, lines in (content.lists | {"Method": list(content.method)}).items():
@@ -65,11 +73,10 @@ def pdf_report(content: Content) -> bytes:
     return output.getvalue()
 
 
-def _card(card: Card) -> list[Any]:
+def _card(card: Card, scratch: Path) -> list[Any]:
     facts = [_text(f"{name}: {value}", CELL) for name, value in card.facts]
-    pictures = [
-        _picture(picture, 0.34 * PAGE_WIDTH_PT) for picture in (card.photograph_jpeg, card.profile_png)
-    ]
+    encoded = {f"{card.id}.jpg": card.photograph_jpeg, f"{card.id}-width.jpg": card.profile_jpeg}
+    pictures = [_picture(encoded[name], scratch / name, 0.34 * PAGE_WIDTH_PT) for name in encoded]
     parts = [_text(f"Crack {card.id}", HEADING), _table([[*pictures, facts]], (35, 36, 29))]
     return [*parts, _text(card.note)] if card.note else parts
 
@@ -81,8 +88,9 @@ def _text(text: str, style: ParagraphStyle = BODY) -> Any:
     return platypus.Paragraph(markup, style)
 
 
-def _picture(encoded: bytes, width_pt: float) -> Any:
-    return platypus.Image(io.BytesIO(encoded), width_pt, 1.1 * width_pt, kind="bound")
+def _picture(encoded: bytes, file: Path, width_pt: float) -> Any:
+    file.write_bytes(encoded)
+    return platypus.Image(str(file), width_pt, 1.1 * width_pt, kind="bound", lazy=2)
 
 
 def _table(rows: list[list[Any]], shares: Sequence[float], ruled: bool = False) -> Any:

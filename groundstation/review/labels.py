@@ -28,7 +28,7 @@ def export_labels(saved: SavedMap, folder: Path) -> int:
             tile = np.s_[top : top + TILE_PX, left : left + TILE_PX]
             if reviewed[tile].any() and not unreviewed[tile].any():
                 count += 1
-                name = f"{saved.inspection.resolve().name}-{count}.png"
+                name = f"{saved.inspection.resolve().name}-n{count}.png"
                 write_image(folder / "images" / name, saved.mosaic[tile])
                 write_image(folder / "masks" / name, accepted[tile])
     if count == 0:
