@@ -25,7 +25,6 @@ PATHS = {
     "compare": "M12 2.5v19M9 5H3v14h6M15 5h6v14h-6M7.5 9l-1.5 3 1.5 3M18 8l-1.5 4 1.5 4",
     "export": "M12 15V3.5M7.5 8L12 3.5 16.5 8M4 13v7h16v-7",
     "folder": "M3 5h6l2 2.5h10V19H3z",
-    "file": "M6 3h8l5 5v13H6zM14 3v5h5M9.5 13h6M9.5 17h6",
     "save": "M12 4v11M7.5 10.5L12 15l4.5-4.5M4 15v5h16v-5",
     "camera": "M3 7.5h4L9 5h6l2 2.5h4V19H3z" + _ring(12, 13, 3.2),
     "play": "M7.5 4.5v15L19.5 12z",
