@@ -15,6 +15,7 @@ from groundstation.inspection.tears import break_row, ends_in_filler, strips_of
 
 CACHE_BYTES = 250_000_000
 BLACK, WHITE = 6, 250  # grey levels past which nothing can be made out
+IS_BLACK, IS_WASHED_OUT = "it is black", "it is washed out"
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Verdict:
     fault: str = ""  # empty for a good frame
     sharpness: float = 0.0  # comparable between frames of the same piece of wall
     break_row: int = 0  # where it may be torn, if anywhere
+    levels: tuple[int, int] = (0, 0)  # a tenth of its pixels are darker, and a tenth brighter
 
 
 class FrameStore:
@@ -43,13 +45,13 @@ class FrameStore:
         levels = np.sort(grey[::4, ::4], axis=None, kind="stable")
         dark, bright = levels[len(levels) // 10], levels[-len(levels) // 10]
         if bright <= 2 * BLACK:
-            return Verdict("it is black")
+            return Verdict(IS_BLACK)
         if dark >= WHITE - 5:
-            return Verdict("it is washed out")
+            return Verdict(IS_WASHED_OUT)
         strips = strips_of(grey)
         if ends_in_filler(strips):
             return Verdict("it is torn: its lower rows are missing")
-        return Verdict("", _sharpness(grey), break_row(strips))
+        return Verdict("", _sharpness(grey), break_row(strips), (int(dark), int(bright)))
 
     def _read(self, file: str) -> Grey:
         grey = read_grey(self._folder / file)

@@ -91,6 +91,7 @@ class _Placer:
             frame for pair in surprises for frame, witness in (pair, pair[::-1]) if counts[witness] >= 2
         ]
         contradicted = (counts < 2) & (np.bincount(accused, minlength=len(counts)) >= 2 + counts)
+        contradicted |= self._ties.blanks(self.views, self.keys)
         adrift = (np.bincount(groups, trusted)[groups] == 0) & trusted[self.keys].any()
         misfits = {key for key in self.keys.tolist() if contradicted[key] or adrift[key]}
         if not 0 < len(misfits) < len(self.keys):

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from crackfly_base.arrays import Floats
 from crackfly_base.progress import Progress
 from groundstation.inspection.folder import Inspection
-from groundstation.inspection.frames import FrameStore
+from groundstation.inspection.frames import IS_BLACK, IS_WASHED_OUT, FrameStore, Verdict
 from groundstation.mapping.detail import Details
 from groundstation.mapping.matching import FramePair
 from groundstation.mapping.parallel import in_parallel
@@ -24,6 +24,7 @@ def screen_frames(inspection: Inspection, store: FrameStore, progress: Progress)
     judged = in_parallel(store.judge, inspection.files, "Reading frames", progress)
     verdicts = dict(zip(inspection.files, judged, strict=True))
     inspection = inspection.without([verdict.fault for verdict in judged])
+    inspection = inspection.without(_exposure_faults([verdicts[file] for file in inspection.files]))
 
     files = inspection.files
     details = Details(inspection.camera, lambda frame: store.read(files[frame]))
@@ -40,6 +41,13 @@ def screen_frames(inspection: Inspection, store: FrameStore, progress: Progress)
     sharpness = 1e-6 + np.array([verdicts[file].sharpness for file in inspection.files])
     usual = np.median(sliding_window_view(np.pad(sharpness, 4, mode="reflect"), 9), axis=1)
     return inspection, sharpness / usual
+
+
+def _exposure_faults(verdicts: list[Verdict]) -> list[str]:
+    """Frames that are nearly black or white, and so far from the rest that it cannot be the wall."""
+    dark, bright = np.array([verdict.levels for verdict in verdicts]).T
+    too_dark, too_bright = bright < min(25, 0.25 * np.median(bright)), dark > max(215, 1.5 * np.median(dark))
+    return [str(fault) for fault in np.select([too_dark, too_bright], [IS_BLACK, IS_WASHED_OUT], "")]
 
 
 def _is_torn(details: Details, views: Views, frame: int, break_row: int) -> bool:

@@ -74,6 +74,19 @@ class Ties:
         alike = overlapping & (np.abs(_relations(views, failed)[:, 2]) < 1)
         return [pair for pair in itertools.compress(failed, alike) if self._texture(pair) > SURE_TEXTURE]
 
+    def blanks(self, views: Views, keys: Array) -> Array:
+        """Key frames that show nothing, as through fog or a bad blur, where others show plenty."""
+        counts, boxes = self.counts, views.footprints_mm
+        on_wall = overlap(boxes, np.array([0, 0, *views.wall_size_mm])) > 0.8
+        blanks = np.zeros(self._count, bool)
+        for key in keys[(counts[keys] == 0) & on_wall[keys]].tolist():
+            near = views.index.meeting(views.boxes_mm[key])
+            alike = np.abs(np.log(views.mm_per_px[near] / views.mm_per_px[key])) < 0.3
+            witnesses = near[(counts[near] >= 2) & alike & (overlap(boxes[near], boxes[key]) > WIDE_OVERLAP)]
+            if len(witnesses) >= 2 and self.details(key).texture < SURE_TEXTURE:
+                blanks[key] = self._texture(tuple(witnesses.tolist())) > 1.1 * SURE_TEXTURE
+        return blanks
+
     def repeats(self, views: Views, pairs: list[Pair]) -> bool:
         """Whether these pairs failed for matching in many places, as on tiles, rather than in none."""
         sample = [FramePair(self.details, views, *pair) for pair in pairs[:: 1 + len(pairs) // 30]]
@@ -107,8 +120,8 @@ class Ties:
             return changes[2] > RESCALED
         return max(changes) > MOVED or (attempt.thorough and not before.thorough)
 
-    def _texture(self, pair: Pair) -> float:
-        return min(self.details(frame).texture for frame in pair)
+    def _texture(self, frames: tuple[int, ...]) -> float:
+        return min(self.details(frame).texture for frame in frames)
 
 
 def _rationed(attempts: list[_Attempt], groups: Array, counts: Array) -> list[_Attempt]:

@@ -240,6 +240,14 @@ def test_a_frame_of_another_place_is_not_painted_in(flown, copy):
     assert_measured(register)
 
 
+def test_frames_that_show_nothing_are_not_taken_for_sound_wall(flown, copy):
+    rng, stitched = np.random.default_rng(0), flown[2].frames.stitched
+    levels = {stitched[2]: 14, stitched[len(stitched) // 2]: 70, stitched[-3]: 232}
+    for file, level in levels.items():
+        write_image(copy / "frames" / file, rng.normal(level, 1.5, (244, 324)).astype(np.uint8))
+    assert [frame.file for frame in survey(copy).frames.skipped] == list(levels)
+
+
 def test_what_no_usable_frame_saw_is_not_seen(copy):
     for path in sorted((copy / "frames").iterdir())[20:]:
         write_image(path, np.zeros((244, 324), np.uint8))
