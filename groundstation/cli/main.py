@@ -1,18 +1,46 @@
 """Gathers the commands, and turns every expected failure into one line and exit 1."""
 
-import importlib
-import pkgutil
+import os
 import sys
 from typing import Annotated
 
 import typer
 
 from crackfly_base.errors import CrackflyError
-from groundstation.cli import commands
+from groundstation.cli.commands import (
+    calibrate,
+    chessboard,
+    demo,
+    firmware,
+    fly,
+    gui,
+    models,
+    naming,
+    plan,
+    results,
+    sim,
+    track,
+    trial,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").commands)
+# In the order of the job, which `--help` follows.
+for module in (
+    demo,
+    gui,
+    sim,
+    chessboard,
+    calibrate,
+    plan,
+    trial,
+    fly,
+    results,
+    models,
+    track,
+    naming,
+    firmware,
+):
+    app.add_typer(module.commands)
 
 
 def _print_version(wanted: bool) -> None:
@@ -33,6 +61,8 @@ def _crackfly(
 
 
 def main() -> None:
+    # Our matrices are small, and OpenBLAS's idle threads spin on the cores that our own threads need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="crackfly")
     except CrackflyError as error:

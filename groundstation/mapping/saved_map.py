@@ -58,4 +58,4 @@ class SavedMap:
         return np.where(inside, layer[rows * inside, columns * inside], 0)
 
     def saw(self, places_mm: ArrayLike) -> Mask:
-        return self.values_at(self.coverage, places_mm) == 255
+        return np.asarray(self.values_at(self.coverage, places_mm) == 255)

@@ -22,7 +22,6 @@ class Score:
     false_records: list[Crack]
     reported_mm: float
     real_mm: float  # of the reported length, what lies on a true crack
-    recovered_mm: float  # of the true length, what lies on a reported crack
 
 
 def score_cracks(found: Sequence[Crack], truth: Sequence[TrueCrack], tolerance_mm: float = 20.0) -> Score:
@@ -36,7 +35,4 @@ def score_cracks(found: Sequence[Crack], truth: Sequence[TrueCrack], tolerance_m
     groups = [pairing.records for pairing in pairings] + [false_records]
     for index in sorted(range(len(found)), key=lambda index: -found[index].length_mm):
         groups[int(np.bincount(owners[reported.owners == index]).argmax())].append(found[index])
-    recovered = true[nearest_samples(true.places_mm, reported, tolerance_mm) >= 0]
-    return Score(
-        pairings, false_records, reported.length_mm, reported[nearest >= 0].length_mm, recovered.length_mm
-    )
+    return Score(pairings, false_records, reported.length_mm, reported[nearest >= 0].length_mm)
