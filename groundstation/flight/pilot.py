@@ -87,6 +87,7 @@ class Pilot:
             # Its last order has ended on the floor, where only this stops the motors.
             rig.commander.land(self._job.settings.takeoff[2] - BELOW_FLOOR_M, 3.0)
             rig.link.wait(lambda: not rig.commander.is_busy, 1.0)
+        self._guarded(self._watch)  # the last frames before a crash may be the ones that explain it
 
     def _guarded(self, step: Callable[[], None]) -> None:
         try:
