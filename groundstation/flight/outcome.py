@@ -72,7 +72,7 @@ def outcome_of(
         cause = error.strerror if isinstance(error, OSError) else f"{type(error).__name__}: {error}"
         sentences.append(f"{'Saving failed' if disk_failure else 'The error was'} ({cause}).")
     elif holes:
-        sentences.append(f"{surveyed:.0%} of the survey is in hand, with {len(holes)} stretches missing.")
+        sentences.append(f"{surveyed:.0%} of the survey is in hand; gaps left: {len(holes)}.")
     elif no_close_ups or close_up_holes:
         sentences.append(
             f"The survey is whole, but close-ups are missing: {no_close_ups or 'not all were flown'}."
