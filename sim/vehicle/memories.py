@@ -9,7 +9,6 @@ from flight_plans.trajectory import MEMORY_BYTES
 TRAJECTORY, LIGHTHOUSE = 0x12, 0x14
 STATIONS = 4  # stock firmware takes ids 0 to 3 only
 PAGE_BYTES, CALIBRATION_START = 0x100, 0x1000
-GEOMETRY_BYTES, CALIBRATION_BYTES = 49, 61
 
 
 class LighthouseData:
