@@ -17,7 +17,7 @@ from groundstation.inspection.plausibility import commonest, pose_faults, refuse
 from groundstation.inspection.poses import read_poses
 
 MAX_FRAME_PIXELS = 50_000_000
-MIN_FRAME_SIDE_PX = 64
+MIN_FRAME_SIDE_PX = 120
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from groundstation.inspection.tears import break_row, ends_in_filler, strips_of
 
 CACHE_BYTES = 250_000_000
 BLACK, WHITE = 6, 250  # grey levels past which nothing can be made out
+MOST_NOISE = 0.45  # the mean step from a pixel to the next, as a share of the brightness
 IS_BLACK, IS_WASHED_OUT = "it is black", "it is washed out"
 
 
@@ -48,6 +49,10 @@ class FrameStore:
             return Verdict(IS_BLACK)
         if dark >= WHITE - 5:
             return Verdict(IS_WASHED_OUT)
+        if levels[0] == levels[-1]:
+            return Verdict("it is one flat grey")
+        if cv2.absdiff(grey[::8, 1:], grey[::8, :-1]).mean() > MOST_NOISE * levels.mean():
+            return Verdict("it shows only noise")
         strips = strips_of(grey)
         if ends_in_filler(strips):
             return Verdict("it is torn: its lower rows are missing")

@@ -231,6 +231,14 @@ def test_colour_deep_turned_and_bayer_frames_read_like_the_grey_one(folder):
         assert np.abs(store.read(file).astype(int) - PICTURE).mean() <= (1.5 if file == "bayer.png" else 0)
 
 
+def test_a_flat_frame_and_one_of_noise_are_not_pictures_of_a_sound_wall(folder):
+    write_image(folder / "flat.png", np.full_like(PICTURE, 100))
+    write_image(folder / "noise.png", np.random.default_rng(0).integers(0, 255, PICTURE.shape, np.uint8))
+    store = FrameStore(folder, AI_DECK_CAMERA)
+    assert "flat" in store.judge("flat.png").fault
+    assert "noise" in store.judge("noise.png").fault
+
+
 SCRAPS = st.sampled_from(
     [",", ";", '"', "\n", "\r", "\0", "nan", "1e308", "-", " ", "x", "1e18", "#", "\\", "/"]
 )
