@@ -21,4 +21,4 @@ def rotation_from_quaternion(quaternion: ArrayLike) -> Floats:
         [x * y - z * w, 0.5 - x * x - z * z, y * z + x * w],
         [x * z + y * w, y * z - x * w, 0.5 - x * x - y * y],
     ]
-    return 2 * np.array(columns).T
+    return np.asarray(2 * np.array(columns).T)

@@ -31,7 +31,7 @@ class CameraEffects:
         motion_px: tuple[float, float] = (0.0, 0.0),
     ) -> Grey:
         """`motion_px` is how far the picture slides while the shutter is open."""
-        level = np.asarray(reflectance * falloff * self.white_level, np.float32)
+        level: Floats = np.asarray(reflectance * falloff * self.white_level, np.float32)
         if self.blur_px > 0:
             level = cv2.GaussianBlur(level, (0, 0), self.blur_px)
         if np.hypot(*motion_px) > 0.2:

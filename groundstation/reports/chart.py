@@ -110,7 +110,7 @@ def font_file(weight: str) -> str:
 
 
 def _fixed(pixels: ArrayLike) -> Array:
-    return np.rint(np.asarray(pixels) * 2**_SUBPIXEL_BITS).astype(np.int32)
+    return np.asarray(np.rint(np.asarray(pixels) * 2**_SUBPIXEL_BITS), np.int32)
 
 
 @cache

@@ -37,4 +37,4 @@ def export_labels(saved: SavedMap, folder: Path) -> int:
 
 
 def _tile_starts(side_px: int) -> list[int]:
-    return np.linspace(0, max(side_px - TILE_PX, 0), -(-side_px // TILE_PX)).astype(int).tolist()
+    return [int(start) for start in np.linspace(0, max(side_px - TILE_PX, 0), -(-side_px // TILE_PX))]

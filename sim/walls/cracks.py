@@ -33,7 +33,7 @@ class TrueCrack:
 def smooth_noise(rng: np.random.Generator, count: int, wavelength: float) -> Floats:
     """A random curve of about unit variance that changes over `wavelength` samples."""
     knots = rng.standard_normal((1, int(count / wavelength) + 4))
-    stretched = cv2.resize(knots, None, fx=wavelength, fy=1, interpolation=cv2.INTER_CUBIC)[0]
+    stretched: Floats = cv2.resize(knots, None, fx=wavelength, fy=1, interpolation=cv2.INTER_CUBIC)[0]
     start = int(wavelength * rng.uniform(1, 2))
     return stretched[start : start + count]
 

@@ -38,7 +38,7 @@ def generate_wall(
         for attempt in range(ATTEMPTS):
             length = min(rng.uniform(*lengths_mm), max(size_mm)) * (1 - 0.9 * attempt / ATTEMPTS)
             start = (rng.uniform(0, size_mm[0]), rng.uniform(0, size_mm[1]))
-            branches = int(rng.integers(1 + min(length // 200, 2)))
+            branches = int(rng.integers(1 + min(int(length // 200), 2)))
             heading = rng.uniform(0, 2 * np.pi)
             paths = branching_paths(
                 rng, start, heading, length, width, branches=branches, narrowest=widths_mm[0]
