@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from crackfly_base.errors import CrackflyError
 from crackfly_base.files import refuse_to_overwrite, write_atomically
 from crackfly_base.progress import Progress, no_progress
 from groundstation.learning.judges import ClassifierJudge, DetectorJudge, Figures, Judge, SegmenterJudge
+from groundstation.mapping.parallel import in_parallel
 from groundstation.vision.photographs import PhotographDetector
 from groundstation.vision.segmenter import Segmenter
 from onboard.models import float_twin
@@ -67,8 +69,7 @@ def evaluate(
     judges = _judges(dataset, models)
     badness = np.empty((len(records), len(judges)))
     for index, record in enumerate(records):
-        example = dataset.load(record)
-        badness[index] = [judge.add(example) for judge in judges.values()]
+        badness[index] = in_parallel(methodcaller("add", dataset.load(record)), list(judges.values()))
         progress("Scoring", (index + 1) / len(records))
     figures = {
         name + kind: row for (_, kind), judge in judges.items() for name, row in judge.figures().items()

@@ -3,10 +3,11 @@
 Places are millimetres on the wall: u to the right of its lower left corner, v up.
 """
 
+import json
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from crackfly_base.errors import CrackflyError
 from crackfly_base.files import read_bytes, write_atomically
@@ -88,8 +89,8 @@ class Register(BaseModel):
 
 def read_register(path: Path) -> Register:
     try:
-        return Register.model_validate_json(read_bytes(path, MAX_BYTES))
-    except ValidationError as error:
+        return Register.model_validate(json.loads(read_bytes(path, MAX_BYTES), object_hook=_crack_if_one))
+    except (ValueError, RecursionError) as error:
         raise CrackflyError(
             f"{path} is damaged or from a later version. Run `crackfly map` again."
         ) from error
@@ -97,3 +98,8 @@ def read_register(path: Path) -> Register:
 
 def write_register(path: Path, register: Register) -> None:
     write_atomically(path, register.model_dump_json())
+
+
+def _crack_if_one(values: dict[str, Any]) -> Crack | dict[str, Any]:
+    """Crack by crack, since one long call would hold Python's lock and freeze the window."""
+    return Crack.model_validate(values) if "width_mean_mm" in values else values
