@@ -65,7 +65,7 @@ def compare_maps(old: SavedMap, new: SavedMap) -> Comparison:
 
 def change_row(change: Change) -> tuple[str, ...]:
     length = "" if change.length_change_mm is None else f"{round(change.length_change_mm):+d} mm"
-    width = "" if change.width_change_mm is None else f"{change.width_change_mm:+.2f} mm"
+    width = "" if change.width_change_mm is None else f"{change.width_change_mm:+z.2f} mm"
     return str(change.old_id or ""), str(change.new_id or ""), change.status.replace("_", " "), length, width
 
 
