@@ -1,9 +1,7 @@
 """Calibration from image files."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +14,7 @@ from calibration.result import Calibration, calibrate_views
 from calibration.solve import View
 from crackfly_base.errors import CrackflyError
 from crackfly_base.images import find_images, read_grey
+from crackfly_base.parallel import in_parallel
 from crackfly_base.progress import Progress, no_progress
 
 MAX_IMAGES = 2000
@@ -37,7 +36,7 @@ def calibrate_images(paths: Iterable[Path], board: Board, progress: Progress = n
         raise CrackflyError(
             f"Give between 1 and the limit of {MAX_IMAGES:,} images; 20 good views are enough."
         )
-    searches = _search_all(files, board, progress)
+    searches = in_parallel(partial(_search, board=board), files, "Finding corners", progress)
     sizes = Counter(search.size_px for search in searches if search.view and search.size_px)
     if sizes.total() <= len(files) / 2:
         _refuse_wrong_board(searches, board)
@@ -55,18 +54,6 @@ def calibrate_images(paths: Iterable[Path], board: Board, progress: Progress = n
     distinct = _most_different(views, REPEAT_SHARE * size_px[0])
     skipped |= {view.name: "it adds nothing to the other views" for view in views if view not in distinct}
     return calibrate_views(distinct, board, size_px, skipped)
-
-
-def _search_all(files: Sequence[Path], board: Board, progress: Progress) -> list[_Search]:
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
-    try:
-        searches = []
-        for search in pool.map(partial(_search, board=board), files):
-            searches.append(search)
-            progress("Finding corners", len(searches) / len(files))
-        return searches
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _search(path: Path, board: Board) -> _Search:

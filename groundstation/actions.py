@@ -31,17 +31,18 @@ def map_inspection(
     scheme = scheme or _previous_scheme(inspection)
     find_scheme(scheme)
     read_edits(inspection)  # a damaged review should stop us before the old map is touched
+    naming_model = None
     if namer:
         from groundstation.vision.naming.namer import Namer
 
-        Namer(namer)  # and so should a file that is no namer
+        naming_model = Namer(namer)  # and so should a file that is no namer
     found = survey(
         inspection, progress=progress, segmenter=segmenter, classifier=classifier, detector=detector
     )
     found.severity_scheme = scheme
     try:
-        if namer:
-            kinds = name_findings(SavedMap(inspection, found), namer, progress)
+        if naming_model:
+            kinds = name_findings(SavedMap(inspection, found), naming_model, progress)
             found.cracks = [crack.model_copy(update={"kind": kinds[crack.id]}) for crack in found.cracks]
     finally:  # the layers are already the new ones, so the register must follow even if naming is cancelled
         write_register(inspection / "map" / FOUND_NAME, found)

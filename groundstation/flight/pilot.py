@@ -203,7 +203,6 @@ class Pilot:
                 self._mission.task,
                 self._mission.done(self._steering.ahead_s if self.state is State.INSPECTING else math.inf),
                 course.estimate,
-                course.setpoint,
                 clearance_m,
                 health.sigma_m,
                 0.0 if rig.commander.is_landing else course.off_course_m,

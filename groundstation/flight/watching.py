@@ -32,7 +32,6 @@ class Status:
     task: str
     done: float  # of the task
     position_m: Point  # the estimate: u, v, and the distance of the vehicle's centre from the wall
-    setpoint_m: Point
     clearance_m: float  # from the propellers, by the estimate
     position_sigma_m: float  # as the vehicle's filter rates itself; 0 if it does not say
     off_course_m: float

@@ -10,9 +10,9 @@ import numpy as np
 
 from crackfly_base.errors import CrackflyError
 from crackfly_base.files import refuse_to_overwrite, write_atomically
+from crackfly_base.parallel import in_parallel
 from crackfly_base.progress import Progress, no_progress
 from groundstation.learning.judges import ClassifierJudge, DetectorJudge, Figures, Judge, SegmenterJudge
-from groundstation.mapping.parallel import in_parallel
 from groundstation.vision.photographs import PhotographDetector
 from groundstation.vision.segmenter import Segmenter
 from onboard.models import float_twin

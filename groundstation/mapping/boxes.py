@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from crackfly_base.arrays import Grey
+from crackfly_base.parallel import in_parallel
 from groundstation.inspection.detections import Box, read_boxes
 from groundstation.mapping.canvas import Canvas
 from groundstation.mapping.mosaic import COARSEST_SEEN
-from groundstation.mapping.parallel import in_parallel
 from groundstation.mapping.sources import Sources
 from groundstation.mapping.views import OUTLINE
 from onboard.inference.two_stage import TwoStage

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crackfly_base.arrays import Array, Floats
+from groundstation.mapping.lines import length_of, resample
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,15 @@ class Samples:
         return float(self.lengths_mm.sum())
 
 
-def distances_along(path: Floats) -> Floats:
-    return np.concatenate([[0], np.cumsum(np.hypot(*np.diff(path[:, :2], axis=0).T))])
-
-
 def sample_centrelines(cracks: Iterable[Iterable[ArrayLike]], step_mm: float = 1.0) -> Samples:
     """Each crack is given as its paths of (u, v, width)."""
     rows = [np.empty((0, 7))]
     for owner, paths in enumerate(cracks):
         for path in (np.asarray(path, float) for path in paths):
-            along = distances_along(path)
-            count = max(1, round(along[-1] / step_mm))
-            marks = np.linspace(0, along[-1], count + 1)
-            ends = np.column_stack([np.interp(marks, along, column) for column in path.T])
+            ends = resample(path, step_mm)
+            count = len(ends) - 1
             angle = np.arctan2(*np.diff(ends[:, 1::-1], axis=0).T)
-            shared = np.full((count, 2), (along[-1] / count, owner))
+            shared = np.full((count, 2), (length_of(path) / count, owner))
             rows.append(np.column_stack([(ends[1:] + ends[:-1]) / 2, -np.sin(angle), np.cos(angle), shared]))
     table = np.concatenate(rows)
     return Samples(table[:, :2], table[:, 2], table[:, 5], table[:, 3:5], table[:, 6].astype(int))

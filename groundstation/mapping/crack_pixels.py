@@ -7,10 +7,10 @@ import numpy as np
 import shapely
 
 from crackfly_base.arrays import Array, Floats, Grey
+from crackfly_base.parallel import in_parallel
 from crackfly_base.progress import Progress
 from groundstation.mapping.canvas import Canvas, Window, with_margin
 from groundstation.mapping.lines import Node, degrees_of, ends_of, length_of, merged, shapes_of
-from groundstation.mapping.parallel import in_parallel
 from groundstation.mapping.thinning import skeleton_of
 
 POSSIBLE = 90  # of 255: pixels this likely are traced; whole cracks are judged later

@@ -7,10 +7,13 @@ import numpy as np
 import shapely
 
 from crackfly_base.arrays import Floats
-from groundstation.mapping.centrelines import distances_along
 from groundstation.mapping.groups import connected_groups
 
 Node = tuple[float, float]
+
+
+def distances_along(path: Floats) -> Floats:
+    return np.concatenate([[0], np.cumsum(np.hypot(*np.diff(path[:, :2], axis=0).T))])
 
 
 def length_of(line: Floats) -> float:

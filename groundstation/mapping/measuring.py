@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from crackfly_base.arrays import Floats
+from crackfly_base.parallel import in_parallel
 from crackfly_base.progress import Progress, no_progress
 from groundstation.mapping.floors import Floor, estimate_floors, likelihood_of
 from groundstation.mapping.lines import smooth
-from groundstation.mapping.parallel import in_parallel
 from groundstation.mapping.profiles import joined, read_profiles
 from groundstation.mapping.register import Crack
 from groundstation.mapping.sources import Sources

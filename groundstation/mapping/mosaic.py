@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from crackfly_base.arrays import Floats, Grey
+from crackfly_base.parallel import in_parallel
 from crackfly_base.progress import Progress
 from groundstation.mapping.canvas import Canvas, Window
-from groundstation.mapping.parallel import in_parallel
 from groundstation.mapping.shading import WALL_GREY
 from groundstation.mapping.sources import Sources
 

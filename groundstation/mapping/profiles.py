@@ -9,8 +9,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from crackfly_base.arrays import Array, Floats
-from groundstation.mapping.centrelines import distances_along
-from groundstation.mapping.lines import normals_of, smooth
+from groundstation.mapping.lines import distances_along, normals_of, smooth
 from groundstation.mapping.sources import Sources
 from groundstation.mapping.tracing import Branch
 from groundstation.mapping.valleys import across, find_valleys, offsets_to, sample

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from crackfly_base.arrays import Floats
+from crackfly_base.parallel import in_parallel
 from crackfly_base.progress import Progress
 from groundstation.inspection.folder import Inspection
 from groundstation.inspection.frames import IS_BLACK, IS_WASHED_OUT, FrameStore, Verdict
 from groundstation.mapping.detail import Details
 from groundstation.mapping.matching import FramePair
-from groundstation.mapping.parallel import in_parallel
 from groundstation.mapping.views import Views, homographies, scaling
 
 TORN = "it is torn: its upper and lower parts do not belong together"

@@ -9,9 +9,9 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from crackfly_base.arrays import Floats, Grey
+from crackfly_base.parallel import in_parallel
 from groundstation.inspection.frames import BLACK, WHITE
 from groundstation.mapping.key_frames import choose_pairs
-from groundstation.mapping.parallel import in_parallel
 from groundstation.mapping.views import Views, apply_homography
 
 THUMBNAIL = (32, 24)

@@ -8,6 +8,7 @@ import numpy as np
 
 from crackfly_base.arrays import Floats
 from crackfly_base.images import write_image
+from crackfly_base.parallel import in_parallel
 from crackfly_base.progress import Progress, no_progress
 from groundstation.inspection.folder import Inspection, read_inspection
 from groundstation.inspection.frames import FrameStore
@@ -16,7 +17,6 @@ from groundstation.mapping.canvas import canvas_for
 from groundstation.mapping.crack_pixels import segment
 from groundstation.mapping.measuring import measure_cracks
 from groundstation.mapping.mosaic import paint_mosaic
-from groundstation.mapping.parallel import in_parallel
 from groundstation.mapping.placement import Placement, place_frames
 from groundstation.mapping.register import Frames, Register, SkippedFrame
 from groundstation.mapping.screening import screen_frames

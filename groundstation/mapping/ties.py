@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crackfly_base.arrays import Array, Floats
+from crackfly_base.parallel import in_parallel
 from crackfly_base.progress import Progress
 from groundstation.mapping.detail import SOME_TEXTURE, SURE_TEXTURE, Details
 from groundstation.mapping.groups import connected_groups
 from groundstation.mapping.key_frames import choose_pairs, overlap
 from groundstation.mapping.matching import FramePair, Match
-from groundstation.mapping.parallel import in_parallel
 from groundstation.mapping.views import Views
 
 ENOUGH_MATCHES = 4  # for one frame

@@ -7,8 +7,7 @@ import numpy as np
 import shapely
 
 from crackfly_base.arrays import Floats, Grey
-from groundstation.mapping.centrelines import distances_along
-from groundstation.mapping.lines import normals_of, resample, smooth, smooth_line
+from groundstation.mapping.lines import distances_along, normals_of, resample, smooth, smooth_line
 
 STEP_PX = 0.5
 _MAX_ROWS = 30_000  # OpenCV's remap stops a little above this

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from crackfly_base.arrays import Grey
-from groundstation.mapping.centrelines import distances_along
+from groundstation.mapping.lines import distances_along
 from groundstation.mapping.register import Crack
 from groundstation.mapping.saved_map import SavedMap
 from groundstation.reports.chart import Chart

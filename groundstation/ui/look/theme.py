@@ -2,12 +2,13 @@
 
 from dataclasses import asdict, dataclass
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
+
+from groundstation.reports.chart import font_file
 
 HERE = Path(__file__).parent
 TEXT_PX = 13
@@ -128,7 +129,7 @@ def font(size_px: int = TEXT_PX, bold: bool = False) -> QFont:
 def prepare_application() -> None:
     """Before any widget is made."""
     for weight in ("Regular", "Medium", "Bold"):
-        QFontDatabase.addApplicationFont(str(files("font_roboto") / "files" / f"Roboto-{weight}.ttf"))
+        QFontDatabase.addApplicationFont(font_file(weight))
     QApplication.setStyle("Fusion")
     QApplication.setFont(font())
 

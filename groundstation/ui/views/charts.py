@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGraphicsPathItem, QWidget
 
 from crackfly_base.arrays import Floats
-from groundstation.mapping.centrelines import distances_along
+from groundstation.mapping.lines import distances_along
 from groundstation.mapping.register import Crack
 from groundstation.ui.look.layout import STRETCH, column, row
 from groundstation.ui.look.theme import colour

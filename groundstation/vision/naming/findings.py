@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from crackfly_base.files import refuse_to_overwrite
 from crackfly_base.images import write_image
 from crackfly_base.progress import Progress, no_progress
 from groundstation.mapping.saved_map import SavedMap
+
+if TYPE_CHECKING:
+    from groundstation.vision.naming.namer import Namer
 
 SIDES_PX = (96, 256)  # a long finding is shown in part, since shrinking it would lose its texture
 
@@ -29,11 +33,9 @@ def picture_of(saved: SavedMap, paths: Paths) -> Grey:
     return saved.mosaic[top : top + side, left : left + side]
 
 
-def name_findings(saved: SavedMap, model: Path, progress: Progress = no_progress) -> dict[int, str]:
+def name_findings(saved: SavedMap, namer: "Namer", progress: Progress = no_progress) -> dict[int, str]:
     """A name for each crack's id, out of those that the model was taught."""
-    from groundstation.vision.naming.namer import Namer
-
-    namer, names = Namer(model), {}
+    names = {}
     for done, crack in enumerate(saved.register.cracks):
         progress("Naming findings", done / len(saved.register.cracks))
         names[crack.id] = namer(picture_of(saved, crack.paths)).name

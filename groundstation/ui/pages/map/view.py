@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from groundstation.mapping.centrelines import distances_along
+from groundstation.mapping.lines import distances_along
 from groundstation.mapping.register import Point
 from groundstation.ui.look.theme import colour
 from groundstation.ui.state.map_shapes import Layers, Shapes, box_around
