@@ -12,13 +12,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from calibration.board import Board
-from calibration.camera import Camera
-from calibration.from_images import calibrate_images
-from crackfly_base.arrays import Floats
-from crackfly_base.images import find_images, read_grey, write_image
-from sim.camera_effects import CameraEffects
-from sim.chessboard import chessboard_views
+from crackfly.base.arrays import Floats
+from crackfly.base.images import find_images, read_grey, write_image
+from crackfly.calibration.board import Board
+from crackfly.calibration.camera import Camera
+from crackfly.calibration.from_images import calibrate_images
+from crackfly.sim.camera_effects import CameraEffects
+from crackfly.sim.chessboard import chessboard_views
 
 BOARD = Board()
 CAMERA = Camera(324, 244, 183.4, 182.0, 154.1, 180.2, (-0.08, 0.015, -0.002, 0.001, 0.0))

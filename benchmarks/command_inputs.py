@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.mapping_folders import Sweep, render_inspection
-from calibration.board import Board
-from calibration.camera import AI_DECK_CAMERA
-from crackfly_base.arrays import Grey
-from crackfly_base.images import write_image
-from flight_plans.wall import wall_ahead, write_wall
-from sim.chessboard import chessboard_views
-from sim.walls.concrete import ConcreteWall
-from sim.walls.generate import generate_wall
-from sim.walls.strokes import ink, segments_of
-from sim.walls.surface import window_over
+from crackfly.base.arrays import Grey
+from crackfly.base.images import write_image
+from crackfly.calibration.board import Board
+from crackfly.calibration.camera import AI_DECK_CAMERA
+from crackfly.flight_plans.wall import wall_ahead, write_wall
+from crackfly.sim.chessboard import chessboard_views
+from crackfly.sim.walls.concrete import ConcreteWall
+from crackfly.sim.walls.generate import generate_wall
+from crackfly.sim.walls.strokes import ink, segments_of
+from crackfly.sim.walls.surface import window_over
+from tests.support.rendered_inspections import Sweep, render_inspection
 
 SEED = 4000
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-CRACKFLY = [sys.executable, "-m", "groundstation.cli"]
+CRACKFLY = [sys.executable, "-m", "crackfly.groundstation.cli"]
 SIM_SPEED = 4
 
 # The command, and its usual input. `{n}` is 1 or 10, and a command without it runs once.

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.mapping_folders import Sweep, render_inspection
-from groundstation.actions import compare_inspections
-from groundstation.simulated.scoring import score_cracks
-from sim.walls.concrete import ConcreteWall
-from sim.walls.cracks import TrueCrack
-from sim.walls.generate import generate_wall
+from crackfly.groundstation.actions import compare_inspections
+from crackfly.groundstation.rehearsal.scoring import score_cracks
+from crackfly.sim.walls.concrete import ConcreteWall
+from crackfly.sim.walls.cracks import TrueCrack
+from crackfly.sim.walls.generate import generate_wall
+from tests.support.rendered_inspections import Sweep, render_inspection
 
 # For each standoff in metres: the wall, and its cracks' widths, in millimetres.
 WALLS = {0.13: ((900.0, 600.0), (0.3, 5.0)), 0.3: ((1500.0, 1000.0), (1.0, 5.0))}

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 
 from benchmarks.detectors_data import held_out_tiles
-from groundstation.learning.naming import described, read_examples
-from training import naming
-from training.data.datasets import read_dataset
-from training.evaluation.metrics import confusion_matrix
-from training.networks.fused import PARTS
+from crackfly.groundstation.evaluation.namer_training import described, read_examples
+from crackfly.training.data.datasets import read_dataset
+from crackfly.training.evaluation.metrics import confusion_matrix
+from crackfly.training.extensions import naming
+from crackfly.training.extensions.networks.fused import PARTS
 
 COLUMNS = {**PARTS, "fused": slice(None)}
 HELD_SHARE = 0.2

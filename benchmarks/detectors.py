@@ -17,21 +17,21 @@ import numpy as np
 import torch
 
 from benchmarks.detectors_data import held_out_tiles
-from onboard.inference.boxes import areas
-from onboard.inference.card import ModelCard
-from onboard.inference.two_stage import Detector
-from training.data.datasets import read_dataset
-from training.data.feed import Feed, Source
-from training.data.pool import Pool
-from training.data.preparing import anchors_for, prepare
-from training.data.stacking import stack_examples
-from training.evaluation import metrics
-from training.evaluation.scoring import CURVE_THRESHOLD
-from training.export import export_float
-from training.job import VIEWS
-from training.loop import Schedule, best_device, fit
-from training.losses import Objective
-from training.networks.catalogue import ARCHITECTURES, build
+from crackfly.onboard.inference.boxes import areas
+from crackfly.onboard.inference.card import ModelCard
+from crackfly.onboard.inference.two_stage import Detector
+from crackfly.training.data.datasets import read_dataset
+from crackfly.training.data.feed import Feed, Source
+from crackfly.training.data.pool import Pool
+from crackfly.training.data.preparing import anchors_for, prepare
+from crackfly.training.data.stacking import stack_examples
+from crackfly.training.evaluation import metrics
+from crackfly.training.evaluation.scoring import CURVE_THRESHOLD
+from crackfly.training.export import export_float
+from crackfly.training.job import VIEWS
+from crackfly.training.loop import Schedule, best_device, fit
+from crackfly.training.losses import Objective
+from crackfly.training.networks.catalogue import ARCHITECTURES, build
 
 SETS = ("crack-seg", "magnetic-tile")
 SIZE = (324, 244)  # the deck's frame

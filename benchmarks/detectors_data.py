@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crackfly_base.arrays import Mask
-from training.data.records import Record
+from crackfly.base.arrays import Mask
+from crackfly.training.data.records import LabelledFile
 
 SAME_TILE = 250  # one tile was photographed up to seven times, under numbers this close
 
 
-def held_out_tiles(records: Sequence[Record], seed: int, share: float) -> Mask:
+def held_out_tiles(records: Sequence[LabelledFile], seed: int, share: float) -> Mask:
     """About this share of each class. Pictures with nearby numbers stay together, whatever their size."""
     numbers = np.array([int(record.file.stem.rpartition("_")[2]) for record in records])
     ordered = np.sort(numbers)

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from crackfly_base.arrays import Grey
-from crackfly_base.images import find_images, read_grey
-from onboard.compiler import chip
-from onboard.compiler.program import Program, compile_models
-from onboard.emulation.gap8 import EmulatedGap8
-from onboard.emulation.verify import verify
-from onboard.emulation.verilog import build_verilog_core
-from sim.emulated_deck import sample_frames
+from crackfly.base.arrays import Grey
+from crackfly.base.images import find_images, read_grey
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.program import Program, compile_models
+from crackfly.onboard.emulation.gap8 import EmulatedGap8
+from crackfly.onboard.emulation.verify import verify
+from crackfly.onboard.emulation.verilog import build_verilog_core
+from crackfly.sim.emulated_deck import sample_frames
 
 
 def speed(program: Program, grey: Grey) -> None:

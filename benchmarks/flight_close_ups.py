@@ -13,15 +13,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from flight_plans.plan import make_plan
-from flight_plans.wall import wall_ahead
-from groundstation.flight.flying import Options
-from groundstation.mapping.survey import survey
-from groundstation.simulated.flight import fly_simulated
-from groundstation.simulated.scoring import Score, score_cracks
-from sim.simulation import Simulation
-from sim.walls.concrete import ConcreteWall
-from sim.walls.generate import generate_wall
+from crackfly.flight_plans.plan import make_plan
+from crackfly.flight_plans.wall import wall_ahead
+from crackfly.groundstation.flight.fly import Options
+from crackfly.groundstation.mapping.pipeline import build_map
+from crackfly.groundstation.rehearsal.flight import fly_simulated
+from crackfly.groundstation.rehearsal.scoring import Score, score_cracks
+from crackfly.sim.simulation import Simulation
+from crackfly.sim.walls.concrete import ConcreteWall
+from crackfly.sim.walls.generate import generate_wall
 
 WALL = wall_ahead(2.0, 1.5)
 WIDTH_BINS_MM = (0.0, 0.5, 1.0, 2.0, 5.0)
@@ -53,7 +53,7 @@ def inspect(way: str, seed: int) -> Result:
     (settings, close_ups), concrete = WAYS[way], cracked_wall(seed)
     with Simulation(WALL, concrete, seed=seed) as simulation, tempfile.TemporaryDirectory() as folder:
         outcomes = fly_simulated(make_plan(WALL, **settings), simulation, Path(folder), Options(close_ups))
-        score = score_cracks(survey(Path(folder)).cracks, concrete.cracks)
+        score = score_cracks(build_map(Path(folder)).cracks, concrete.cracks)
     truth = simulation.truth
     return Result(truth.airborne_s, len(outcomes), outcomes[-1].complete, truth.least_clearance_m, score)
 

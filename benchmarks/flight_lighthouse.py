@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from sim.lighthouse import position_errors
+from crackfly.base.arrays import Floats
+from crackfly.sim.lighthouse import position_errors
 
 SEEDS = 40
 

@@ -7,13 +7,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.flight_faults import SMALL_CAMERA, blind_options, small_plan
-from flight_plans.plan import make_plan
-from flight_plans.wall import wall_ahead
-from groundstation.flight.flying import Options
-from groundstation.simulated.flight import fly_simulated
-from sim.simulation import Simulation
-from sim.walls.generate import generate_wall
+from crackfly.flight_plans.plan import make_plan
+from crackfly.flight_plans.wall import wall_ahead
+from crackfly.groundstation.flight.fly import Options
+from crackfly.groundstation.rehearsal.flight import fly_simulated
+from crackfly.sim.simulation import Simulation
+from crackfly.sim.walls.generate import generate_wall
+from tests.support.fault_flights import SMALL_CAMERA, blind_options, small_plan
 
 
 def main() -> None:

@@ -15,16 +15,16 @@ import cv2
 import numpy as np
 from skimage.morphology import medial_axis
 
-from benchmarks.mapping_folders import Sweep, render_inspection
-from crackfly_base.arrays import Floats
-from groundstation.mapping.centrelines import sample_centrelines
-from groundstation.mapping.register import Crack
-from groundstation.mapping.saved_map import SavedMap
-from groundstation.mapping.survey import survey
-from groundstation.simulated.scoring import Score, score_cracks
-from sim.walls.concrete import ConcreteWall
-from sim.walls.cracks import TrueCrack
-from sim.walls.generate import generate_wall
+from crackfly.base.arrays import Floats
+from crackfly.groundstation.mapping.geometry.centrelines import sample_centrelines
+from crackfly.groundstation.mapping.pipeline import build_map
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.mapping.result.register import Crack
+from crackfly.groundstation.rehearsal.scoring import Score, score_cracks
+from crackfly.sim.walls.concrete import ConcreteWall
+from crackfly.sim.walls.cracks import TrueCrack
+from crackfly.sim.walls.generate import generate_wall
+from tests.support.rendered_inspections import Sweep, render_inspection
 
 FIRST_SEED = 1000
 TOLERANCE_MM = 30.0  # for telling which crack a record belongs to, whatever Lighthouse's error
@@ -53,16 +53,16 @@ HAIRLINES = Case(0.30, (1800, 1200), (0.25, 1.2), cracks=12)
 HAIRLINE_BINS_PX = (0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.75)
 
 
-def map_wall(case: Case, seed: int, folder: Path) -> tuple[ConcreteWall, SavedMap]:
+def map_wall(case: Case, seed: int, folder: Path) -> tuple[ConcreteWall, CrackMap]:
     """With the recorded Lighthouse error, late frames, and a wall misplaced by up to 15 mm."""
     rng = np.random.default_rng(seed)
     wall = generate_wall(case.size_mm, seed, cracks=case.cracks, widths_mm=case.widths_mm, floors=case.floors)
     sweep = Sweep(case.standoff_m, wall_offset_m=rng.uniform(-0.015, 0.015), delay_s=rng.uniform(0, 0.15))
     render_inspection(folder, wall, sweep, seed=seed)
-    return wall, SavedMap(folder, survey(folder))
+    return wall, CrackMap(folder, build_map(folder))
 
 
-def errors_of(found: Crack, truth: TrueCrack, saved: SavedMap) -> dict[str, float]:
+def errors_of(found: Crack, truth: TrueCrack, saved: CrackMap) -> dict[str, float]:
     middles = [sample_centrelines([crack.paths]).places_mm.mean(axis=0) for crack in (found, truth)]
     box_width, box_length = np.sort(np.ptp(np.reshape(found.box_mm, (2, 2)), axis=0))
     axis_width, axis_length = _by_medial_axis(found, saved)
@@ -80,7 +80,7 @@ def errors_of(found: Crack, truth: TrueCrack, saved: SavedMap) -> dict[str, floa
     }
 
 
-def _by_medial_axis(crack: Crack, saved: SavedMap) -> tuple[float, float]:
+def _by_medial_axis(crack: Crack, saved: CrackMap) -> tuple[float, float]:
     """Otsu's threshold on the mosaic near the crack, twice the distance to the edge, and a pixel count."""
     near = cv2.dilate(saved.canvas.draw([crack]), np.ones((7, 7), np.uint8))
     left, top, width, height = cv2.boundingRect(near)

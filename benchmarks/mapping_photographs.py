@@ -14,13 +14,13 @@ import numpy as np
 from scipy.spatial import KDTree
 from skimage.morphology import skeletonize
 
-from benchmarks.mapping_folders import Sweep, render_inspection
-from crackfly_base.arrays import Floats, Grey
-from crackfly_base.images import find_images, read_grey
-from groundstation.mapping.centrelines import sample_centrelines
-from groundstation.mapping.register import Register
-from groundstation.mapping.survey import survey
-from sim.walls.photograph import PhotographWall
+from crackfly.base.arrays import Floats, Grey
+from crackfly.base.images import find_images, read_grey
+from crackfly.groundstation.mapping.geometry.centrelines import sample_centrelines
+from crackfly.groundstation.mapping.pipeline import build_map
+from crackfly.groundstation.mapping.result.register import Register
+from crackfly.sim.walls.photograph import PhotographWall
+from tests.support.rendered_inspections import Sweep, render_inspection
 
 PRINT_PX = (544, 384)
 MM_PER_PX = 0.5
@@ -73,7 +73,7 @@ def main() -> None:
         wall, true_mm = pasted_wall(arguments.data, number)
         with tempfile.TemporaryDirectory() as folder:
             render_inspection(Path(folder), wall, Sweep(delay_s=0.1), seed=number)
-            counts = count_matches(survey(Path(folder)), true_mm)
+            counts = count_matches(build_map(Path(folder)), true_mm)
         total += counts
         print(row(str(number), counts), flush=True)
     print(row("All", total))

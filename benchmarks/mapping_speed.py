@@ -30,9 +30,9 @@ class Cost:
 
 
 def render(folder: Path, size_mm: tuple[float, float], step: float) -> int:
-    from benchmarks.mapping_folders import Sweep, render_inspection
-    from sim.camera_effects import CameraEffects
-    from sim.walls.generate import generate_wall
+    from crackfly.sim.camera_effects import CameraEffects
+    from crackfly.sim.walls.generate import generate_wall
+    from tests.support.rendered_inspections import Sweep, render_inspection
 
     effects = CameraEffects(white_level=WHITE_LEVEL)
     sweep = Sweep(step=step, frames_per_s=0.7 / step, delay_s=0.1, wall_offset_m=0.008, effects=effects)
@@ -44,7 +44,7 @@ def register_with_colmap(folder: Path) -> tuple[float, int]:
     """The seconds that it takes, given the true camera, and the frames in its largest model."""
     import pycolmap
 
-    from calibration.camera import AI_DECK_CAMERA as camera
+    from crackfly.calibration.camera import AI_DECK_CAMERA as camera
 
     pycolmap.logging.minloglevel = 3
     numbers = (camera.fx_px, camera.fy_px, camera.cx_px + 0.5, camera.cy_px + 0.5, *camera.distortion[:4])
@@ -60,7 +60,7 @@ def register_with_colmap(folder: Path) -> tuple[float, int]:
 
 def time_map(folder: Path) -> Cost:
     began_s = time.perf_counter()
-    command = [sys.executable, "-m", "groundstation.cli", "map", folder]
+    command = [sys.executable, "-m", "crackfly.groundstation.cli", "map", folder]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:

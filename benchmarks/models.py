@@ -9,10 +9,10 @@ import argparse
 from functools import cache
 from pathlib import Path
 
-from groundstation.learning.evaluation import evaluate
-from groundstation.vision import segmenter
-from onboard import models
-from training.data.datasets import read_dataset
+from crackfly.groundstation.evaluation.scoring import evaluate
+from crackfly.groundstation.vision import segmenter
+from crackfly.onboard import models
+from crackfly.training.data.datasets import read_dataset
 
 SHIPPED = {"classifier": models.CLASSIFIER, "detector": models.DETECTOR, "segmenter": segmenter.SHIPPED}
 # Title, data set, task, and the figure's place in what `crackfly evaluate --json` prints.

@@ -14,15 +14,15 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from calibration.camera import AI_DECK_CAMERA as CAMERA
-from crackfly_base.arrays import Floats, Grey
-from crackfly_base.images import find_images, read_grey
-from crackfly_base.transforms import rigid, transform_points
-from onboard.inference.two_stage import Detection, TwoStage
-from sim.render import Renderer
-from sim.walls.photograph import PhotographWall
-from training.evaluation.metrics import Tally
-from training.shipped.photographs import dark_core
+from crackfly.base.arrays import Floats, Grey
+from crackfly.base.images import find_images, read_grey
+from crackfly.base.transforms import rigid, transform_points
+from crackfly.calibration.camera import AI_DECK_CAMERA as CAMERA
+from crackfly.onboard.inference.two_stage import Detection, TwoStage
+from crackfly.sim.render import Renderer
+from crackfly.sim.walls.photograph import PhotographWall
+from crackfly.training.evaluation.metrics import Tally
+from crackfly.training.shipped.photographs import dark_core
 
 PRINT_MM, BORDER_MM, GAP_MM = (200, 150), 12, 5  # one pixel of the wall's picture is a millimetre
 PITCH_MM = tuple(side + 2 * BORDER_MM + GAP_MM for side in PRINT_MM)

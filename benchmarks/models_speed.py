@@ -17,17 +17,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from calibration.camera import AI_DECK_CAMERA as CAMERA
-from crackfly_base.arrays import Grey
-from crackfly_base.images import write_image
-from crackfly_base.transforms import rigid
-from groundstation.vision.photographs import PhotographDetector
-from groundstation.vision.segmenter import Segmenter
-from onboard.inference.two_stage import TwoStage
-from sim.render import Renderer
-from sim.walls.generate import generate_wall
-from training.export import export_float
-from training.networks.catalogue import ARCHITECTURES, build
+from crackfly.base.arrays import Grey
+from crackfly.base.images import write_image
+from crackfly.base.transforms import rigid
+from crackfly.calibration.camera import AI_DECK_CAMERA as CAMERA
+from crackfly.groundstation.vision.photographs import PhotographDetector
+from crackfly.groundstation.vision.segmenter import Segmenter
+from crackfly.onboard.inference.two_stage import TwoStage
+from crackfly.sim.render import Renderer
+from crackfly.sim.walls.generate import generate_wall
+from crackfly.training.export import export_float
+from crackfly.training.networks.catalogue import ARCHITECTURES, build
 
 CRACKPOT = """
 import sys, time, timeit, cv2, tensorflow

@@ -8,15 +8,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from flight_plans.plan import Plan, make_plan
-from flight_plans.wall import wall_ahead
-from groundstation.flight.flying import Options
-from groundstation.inspection.poses import read_poses
-from groundstation.simulated.flight import fly_simulated
-from onboard.inference.two_stage import Detection
-from sim.scenes import Shot
-from sim.simulation import Simulation
+from crackfly.flight_plans.plan import Plan, make_plan
+from crackfly.flight_plans.wall import wall_ahead
+from crackfly.groundstation.flight.fly import Options
+from crackfly.groundstation.inspection.poses import read_poses
+from crackfly.groundstation.rehearsal.flight import fly_simulated
+from crackfly.onboard.inference.two_stage import Detection
+from crackfly.sim.scenes import Shot
+from crackfly.sim.simulation import Simulation
 
 CELL_M = 0.002
 
@@ -54,7 +53,7 @@ def true_coverage(plan: Plan, shots: list[Shot]) -> float:
     rays = camera.pixel_rays
     border = np.concatenate([rays[0], rays[:, -1], rays[-1, ::-1], rays[::-1, 0]])[::9]
     for shot in shots:
-        pose: Floats = plan.wall.wall_from_world @ shot.world_from_body @ camera.body_from_camera
+        pose = plan.wall.wall_from_camera(shot.world_from_body, camera)
         directions = border @ pose[:3, :3].T
         outline_m = pose[:2, 3] - pose[2, 3] * directions[:, :2] / directions[:, 2:]
         cv2.fillPoly(seen, [np.rint(16 * (outline_m / CELL_M - 0.5)).astype(np.int32)], (1,), shift=4)

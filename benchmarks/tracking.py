@@ -17,12 +17,12 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from benchmarks.tracking_sweeps import CAMERA, Shot, noisy_truth, one_pass, whole_wall
-from crackfly_base.arrays import Floats
-from groundstation.vision.tracking.finder import Finder, Found
-from groundstation.vision.tracking.hindsight import in_hindsight
-from groundstation.vision.tracking.tracker import Tracker
-from onboard.inference.boxes import overlaps
+from crackfly.base.arrays import Floats
+from crackfly.groundstation.extensions.tracking.finder import Finder, Found
+from crackfly.groundstation.extensions.tracking.hindsight import in_hindsight
+from crackfly.groundstation.extensions.tracking.tracker import Tracker
+from crackfly.onboard.inference.boxes import overlaps
+from tests.support.tracking_sweeps import CAMERA, Shot, noisy_truth, one_pass, whole_wall
 
 Answers = list[Floats]  # for each frame, rows of id, x0, y0, x1, y1
 

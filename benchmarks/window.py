@@ -20,7 +20,7 @@ import numpy as np
 from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 
 from benchmarks.window_inputs import WALLS_M
-from groundstation.ui.app import start_application
+from crackfly.groundstation.ui.app import start_application
 
 TICK_MS = 5
 PAN_FRAMES, PAN_STEP_PX = 120, 12
@@ -37,7 +37,7 @@ def resident_mb(process: int) -> float:
 
 class Bench:
     def __init__(self, folder: Path) -> None:
-        from groundstation.ui.window import MainWindow
+        from crackfly.groundstation.ui.window import MainWindow
 
         self.folder = folder
         self.window = MainWindow(QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat), folder)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.board import Board
-from calibration.camera import AI_DECK_CAMERA
-from crackfly_base.images import write_image
-from sim.chessboard import chessboard_views
-from sim.walls.concrete import ConcreteWall
-from sim.walls.cracks import TrueCrack, branching_paths
-from tests.known_maps import known_map
+from crackfly.base.images import write_image
+from crackfly.calibration.board import Board
+from crackfly.calibration.camera import AI_DECK_CAMERA
+from crackfly.sim.chessboard import chessboard_views
+from crackfly.sim.walls.concrete import ConcreteWall
+from crackfly.sim.walls.cracks import TrueCrack, branching_paths
+from tests.support.known_maps import known_map
 
 WALLS_M = {1: (1.8, 1.1), 10: (5.0, 4.0)}
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from calibration.drawing import write_picture_beside
-from calibration.picture import draw_calibration
-from calibration.result import DISTANCES_M, Calibration
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import refuse_to_overwrite
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import refuse_to_overwrite
+from crackfly.calibration.drawing import write_picture_beside
+from crackfly.calibration.picture import draw_calibration
+from crackfly.calibration.result import DISTANCES_M, Calibration
 
 
 def check_request(path: Path, distances_m: Sequence[float]) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from calibration.board import Board
-from calibration.camera import AI_DECK_CAMERA, Camera
-from calibration.solve import View
-from crackfly_base.arrays import Floats, Mask
+from crackfly.base.arrays import Floats, Mask
+from crackfly.calibration.board import Board
+from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
+from crackfly.calibration.solve import BoardView
 
 GOOD_TILT_DEG = 18.0
 GRID_CELLS = (12, 18)  # rows, columns
@@ -28,7 +28,7 @@ def guessed_camera(size_px: tuple[int, int]) -> Camera:
     return Camera(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
 
 
-def board_normal(view: View, board: Board, camera: Camera) -> Floats:
+def board_normal(view: BoardView, board: Board, camera: Camera) -> Floats:
     """The board's unit normal in the camera frame, pointing away from the lens."""
     flat = np.ascontiguousarray(camera.rays(view.corners_px)[:, :2])
     _, turn, shift = cv2.solvePnP(board.corners_m, flat, np.eye(3), np.zeros(5), flags=cv2.SOLVEPNP_IPPE)
@@ -41,7 +41,7 @@ def spread_deg(normals: Floats) -> float:
     return float(np.degrees(np.arccos(np.clip((normals @ normals.T).min(), -1, 1))))
 
 
-def covered_cells(views: Sequence[View], size_px: tuple[int, int]) -> Mask:
+def covered_cells(views: Sequence[BoardView], size_px: tuple[int, int]) -> Mask:
     """A coarse grid over the image, true where the corners of some view reached."""
     cells = np.zeros(GRID_CELLS, np.uint8)
     for view in views:

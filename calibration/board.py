@@ -7,9 +7,9 @@ from typing import Self
 import cv2
 import numpy as np
 
-from calibration.corners import refine_corners
-from crackfly_base.arrays import Floats, Grey
-from crackfly_base.errors import CrackflyError
+from crackfly.base.arrays import Floats, Grey
+from crackfly.base.errors import CrackflyError
+from crackfly.calibration.corners import refine_corners
 
 # Larger images are searched at these sizes, and refined at their own.
 QUICK_SIDE_PX, SEARCH_SIDE_PX = 400, 1000

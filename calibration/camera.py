@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crackfly_base.arrays import Floats
-from crackfly_base.errors import CrackflyError
-from crackfly_base.transforms import rigid
+from crackfly.base.arrays import Floats
+from crackfly.base.errors import CrackflyError
+from crackfly.base.transforms import rigid
 
 # The deck's drawing puts the lens about this far ahead of and below the vehicle's centre.
 AI_DECK_MOUNT_M = (0.022, 0.0, -0.01)

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from calibration.camera import Camera
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import read_bytes, write_atomically
-from crackfly_base.yaml_files import MAX_BYTES, Document, parse_yaml, to_yaml, validate
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import read_bytes, write_atomically
+from crackfly.base.yaml_files import MAX_BYTES, Document, parse_yaml, to_yaml, validate
+from crackfly.calibration.camera import Camera
 
 MAX_SIDE_PX = 16_384
 

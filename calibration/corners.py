@@ -7,7 +7,7 @@ sensor. So each is moved to the point that its surroundings are most nearly symm
 import cv2
 import numpy as np
 
-from crackfly_base.arrays import Floats, Grey, Mask
+from crackfly.base.arrays import Floats, Grey, Mask
 
 _REACH = 0.42  # of a square. Windows follow the shape of their own squares, and never take in the next corner
 _STEPS = np.linspace(-_REACH, _REACH, 12, dtype=np.float32)

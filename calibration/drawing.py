@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
-from crackfly_base.arrays import Floats, Mask
-from crackfly_base.files import write_atomically
+from crackfly.base.arrays import Floats, Mask
+from crackfly.base.files import write_atomically
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, RED, PURPLE = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7"
@@ -19,7 +19,7 @@ _FINE = 2  # everything is drawn this much larger and then shrunk, for smooth li
 _MAKER = "crackfly"
 
 
-class Sheet:
+class PictureSheet:
     def __init__(self, width: int, height: int) -> None:
         self._image = Image.new("RGB", (_FINE * width, _FINE * height), "white")
         self._draw = ImageDraw.Draw(self._image, "RGBA")

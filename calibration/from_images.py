@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibration.advice import distance_between_px
-from calibration.board import Board, count_corners, find_corners
-from calibration.result import Calibration, calibrate_views
-from calibration.solve import View
-from crackfly_base.errors import CrackflyError
-from crackfly_base.images import find_images, read_grey
-from crackfly_base.parallel import in_parallel
-from crackfly_base.progress import Progress, no_progress
+from crackfly.base.errors import CrackflyError
+from crackfly.base.images import find_images, read_grey
+from crackfly.base.parallel import in_parallel
+from crackfly.base.progress import Progress, no_progress
+from crackfly.calibration.advice import distance_between_px
+from crackfly.calibration.board import Board, count_corners, find_corners
+from crackfly.calibration.result import Calibration, calibrate_views
+from crackfly.calibration.solve import BoardView
 
 MAX_IMAGES = 2000
 MAX_VIEWS = 80  # more add time, and next to no accuracy
@@ -25,7 +25,7 @@ REPEAT_SHARE = 0.01  # of the image's width
 class _Search(NamedTuple):
     path: Path
     size_px: tuple[int, int] | None = None
-    view: View | None = None
+    view: BoardView | None = None
     problem: str = ""
 
 
@@ -64,7 +64,7 @@ def _search(path: Path, board: Board) -> _Search:
     size_px = (grey.shape[1], grey.shape[0])
     if (corners := find_corners(grey, board)) is None:
         return _Search(path, size_px, problem=f"no whole {board} board was found in it")
-    return _Search(path, size_px, View(str(path), corners))
+    return _Search(path, size_px, BoardView(str(path), corners))
 
 
 def _refuse_wrong_board(searches: Sequence[_Search], board: Board) -> None:
@@ -95,7 +95,7 @@ def other_board(counts: Counter[tuple[int, int] | None], board: Board, least: in
     )
 
 
-def _most_different(views: Sequence[View], least_px: float) -> list[View]:
+def _most_different(views: Sequence[BoardView], least_px: float) -> list[BoardView]:
     """Repeats would overstate the certainty, since they share their errors."""
     gaps_px, chosen = np.full(len(views), np.inf), list[int]()
     while len(chosen) < MAX_VIEWS and gaps_px.max() > least_px:

@@ -4,8 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from calibration.drawing import BLUE, GREY, INK, PALE, PALE_BLUE, PALE_RED, RED, Axes, Sheet, round_ticks
-from calibration.result import DISTANCES_M, Calibration
+from crackfly.calibration.drawing import (
+    BLUE,
+    GREY,
+    INK,
+    PALE,
+    PALE_BLUE,
+    PALE_RED,
+    RED,
+    Axes,
+    PictureSheet,
+    round_ticks,
+)
+from crackfly.calibration.result import DISTANCES_M, Calibration
 
 _PANEL = np.array([440, 340])
 _TOP = 110
@@ -13,7 +24,7 @@ _TOP = 110
 
 def draw_calibration(calibration: Calibration, distances_m: Sequence[float] = DISTANCES_M) -> bytes:
     """As PNG."""
-    sheet, fit = Sheet(1480, 510), calibration.fit
+    sheet, fit = PictureSheet(1480, 510), calibration.fit
     figures = zip(("fx", "fy", "cx", "cy"), fit.values, fit.sigmas, strict=False)
     sheet.text(
         (30, 32), ", ".join(f"{name} {value:.2f} ± {sigma:.2f} px" for name, value, sigma in figures), 20
@@ -24,7 +35,7 @@ def draw_calibration(calibration: Calibration, distances_m: Sequence[float] = DI
     return sheet.png()
 
 
-def _coverage(sheet: Sheet, calibration: Calibration, left: int) -> None:
+def _coverage(sheet: PictureSheet, calibration: Calibration, left: int) -> None:
     camera = calibration.camera
     size_px = np.array([camera.width_px, camera.height_px])
     scale = (_PANEL / size_px).min()
@@ -42,7 +53,7 @@ def _coverage(sheet: Sheet, calibration: Calibration, left: int) -> None:
     )
 
 
-def _errors(sheet: Sheet, calibration: Calibration, left: int) -> None:
+def _errors(sheet: PictureSheet, calibration: Calibration, left: int) -> None:
     errors_px = calibration.fit.view_errors_px
     top_px, width = 1.15 * max(float(errors_px.max()), 0.01), _PANEL[0] - 30
     axes = Axes((left, _TOP + _PANEL[1]), (width / len(errors_px), -_PANEL[1] / top_px))
@@ -56,7 +67,7 @@ def _errors(sheet: Sheet, calibration: Calibration, left: int) -> None:
             sheet.text(axes((index + 0.5, 0)) + np.array([0, 12]), str(index + 1), 11, GREY, "mm")
 
 
-def _fields(sheet: Sheet, calibration: Calibration, distances_m: Sequence[float], left: int) -> None:
+def _fields(sheet: PictureSheet, calibration: Calibration, distances_m: Sequence[float], left: int) -> None:
     camera = calibration.camera
     centre = np.array([camera.cx_px / camera.width_px, camera.cy_px / camera.height_px])
     largest_mm = np.array(camera.field_of_view_mm(max(distances_m)))

@@ -7,9 +7,9 @@ import numpy as np
 from reportlab.lib.units import mm
 from reportlab.pdfgen.canvas import Canvas
 
-from calibration.board import Board
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import refuse_to_overwrite, write_atomically
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import refuse_to_overwrite, write_atomically
+from crackfly.calibration.board import Board
 
 PAPERS_MM = {"a4": (297.0, 210.0), "letter": (279.4, 215.9), "a3": (420.0, 297.0), "tabloid": (431.8, 279.4)}
 _BORDER_MM = 12  # white around the pattern, which the corner finder needs and printers cannot reach

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from calibration.advice import (
+from crackfly.base.arrays import Mask
+from crackfly.base.errors import CrackflyError
+from crackfly.calibration.advice import (
     board_normal,
     covered_cells,
     guessed_camera,
@@ -15,12 +17,10 @@ from calibration.advice import (
     wanted_regions,
     wanted_tilts,
 )
-from calibration.board import Board
-from calibration.camera import AI_DECK_CAMERA, AI_DECK_MOUNT_M, Camera
-from calibration.camera_file import write_camera
-from calibration.solve import FEWEST_VIEWS, PARAMETERS, Fit, View, fit_without_outliers
-from crackfly_base.arrays import Mask
-from crackfly_base.errors import CrackflyError
+from crackfly.calibration.board import Board
+from crackfly.calibration.camera import AI_DECK_CAMERA, AI_DECK_MOUNT_M, Camera
+from crackfly.calibration.camera_file import write_camera
+from crackfly.calibration.solve import FEWEST_VIEWS, PARAMETERS, BoardView, Fit, fit_without_outliers
 
 # A width on the wall is as uncertain as the focal length. These are standard deviations ÷ focal length.
 GOOD_DOUBT = 0.004
@@ -79,7 +79,7 @@ class Calibration:
 
 
 def calibrate_views(
-    views: Sequence[View], board: Board, size_px: tuple[int, int], skipped: dict[str, str] | None = None
+    views: Sequence[BoardView], board: Board, size_px: tuple[int, int], skipped: dict[str, str] | None = None
 ) -> Calibration:
     fit, dropped = fit_without_outliers(views, board, size_px)
     if fit:

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.advice import (
+from crackfly.base.arrays import Floats, Grey, Mask
+from crackfly.base.errors import CrackflyError
+from crackfly.base.images import write_image
+from crackfly.calibration.advice import (
     board_normal,
     covered_cells,
     distance_between_px,
@@ -14,13 +17,10 @@ from calibration.advice import (
     wanted_regions,
     wanted_tilts,
 )
-from calibration.board import Board, count_corners, find_corners
-from calibration.from_images import other_board
-from calibration.result import GOOD_DOUBT, MOST_DOUBT, Calibration, calibrate_views
-from calibration.solve import Fit, View, fit_without_outliers
-from crackfly_base.arrays import Floats, Grey, Mask
-from crackfly_base.errors import CrackflyError
-from crackfly_base.images import write_image
+from crackfly.calibration.board import Board, count_corners, find_corners
+from crackfly.calibration.from_images import other_board
+from crackfly.calibration.result import GOOD_DOUBT, MOST_DOUBT, Calibration, calibrate_views
+from crackfly.calibration.solve import BoardView, Fit, fit_without_outliers
 
 ENOUGH_VIEWS = 15
 MOST_VIEWS = 60
@@ -30,7 +30,7 @@ MISSES_BEFORE_COUNTING = 15
 
 
 @dataclass(frozen=True, eq=False)
-class Status:
+class SessionStatus:
     """A snapshot after one frame, safe to hand to another thread."""
 
     frame: Grey
@@ -53,7 +53,7 @@ class Session:
 
     def __init__(self, board: Board, folder: Path | None = None) -> None:
         self.board, self._folder = board, folder
-        self.views: list[View] = []
+        self.views: list[BoardView] = []
         self._fit: Fit | None = None
         self._size_px = (1, 1)
         self._previous_px: Floats | None = None
@@ -61,7 +61,7 @@ class Session:
         self._other_boards: Counter[tuple[int, int] | None] = Counter()
         self._wanted = self._wants([])
 
-    def add(self, frame: Grey) -> Status:
+    def add(self, frame: Grey) -> SessionStatus:
         if self.views and frame.shape[::-1] != self._size_px:
             raise CrackflyError("The frames changed size during the calibration. Start it again.")
         self._size_px = (frame.shape[1], frame.shape[0])
@@ -73,7 +73,9 @@ class Session:
         hint = objection or (f"Kept. Next: {self._wanted[0]}." if self._wanted else "That is enough.")
         covered = covered_cells(self.views, self._size_px)
         done = not self._wanted or len(self.views) >= MOST_VIEWS
-        return Status(frame, corners, not objection, hint, len(self.views), covered, self._wanted, done)
+        return SessionStatus(
+            frame, corners, not objection, hint, len(self.views), covered, self._wanted, done
+        )
 
     def finish(self) -> Calibration:
         """From the views so far. Refuses if they cannot fix the focal length."""
@@ -103,7 +105,7 @@ class Session:
             (distance_between_px(corners, view.corners_px) for view in self.views), default=np.inf
         )
         wants_more = len(self.views) < ENOUGH_VIEWS or not self._is_sure()
-        fills_a_want = len(self._wants([*self.views, View("", corners)])) < len(self._wants(self.views))
+        fills_a_want = len(self._wants([*self.views, BoardView("", corners)])) < len(self._wants(self.views))
         if len(self.views) < MOST_VIEWS and (
             fills_a_want or (wants_more and nearest_px > NEW_SHARE * width_px)
         ):
@@ -111,7 +113,7 @@ class Session:
         return f"Move on. Wanted: {self._wanted[0]}." if self._wanted else "That is enough."
 
     def _keep(self, frame: Grey, corners: Floats) -> None:
-        self.views.append(View(f"view-{len(self.views) + 1:02}.png", corners))
+        self.views.append(BoardView(f"view-{len(self.views) + 1:02}.png", corners))
         if self._folder:
             write_image(self._folder / self.views[-1].name, frame)
         fit = fit_without_outliers(self.views, self.board, self._size_px)[0]
@@ -123,7 +125,7 @@ class Session:
     def _is_sure(self) -> bool:
         return self._fit is not None and self._fit.doubt <= GOOD_DOUBT
 
-    def _wants(self, views: list[View]) -> tuple[str, ...]:
+    def _wants(self, views: list[BoardView]) -> tuple[str, ...]:
         camera = self._fit.camera if self._fit else guessed_camera(self._size_px)
         normals = np.array([board_normal(view, self.board, camera) for view in views])
         return (*wanted_tilts(normals), *wanted_regions(covered_cells(views, self._size_px)))

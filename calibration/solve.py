@@ -7,16 +7,16 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from calibration.board import Board
-from calibration.camera import Camera
-from crackfly_base.arrays import Floats
+from crackfly.base.arrays import Floats
+from crackfly.calibration.board import Board
+from crackfly.calibration.camera import Camera
 
 PARAMETERS = ("fx", "fy", "cx", "cy", "k1", "k2", "p1", "p2", "k3")
 FEWEST_VIEWS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class BoardView:
     name: str
     corners_px: Floats
 
@@ -24,7 +24,7 @@ class View:
 @dataclass(frozen=True, eq=False)
 class Fit:
     camera: Camera
-    views: tuple[View, ...]
+    views: tuple[BoardView, ...]
     residuals_px: Floats  # views, corners, 2
     sigmas: Floats  # one standard deviation of each of `PARAMETERS`; 0 for one that is held fixed
 
@@ -47,7 +47,7 @@ class Fit:
         return float(self.sigmas[:4].max() / abs(self.camera.fx_px))
 
 
-def fit_camera(views: Sequence[View], board: Board, size_px: tuple[int, int]) -> Fit | None:
+def fit_camera(views: Sequence[BoardView], board: Board, size_px: tuple[int, int]) -> Fit | None:
     """None if the views fix nothing. k3 stays 0 unless the views demand it, as it swings wildly otherwise."""
     if len(views) < FEWEST_VIEWS:
         return None
@@ -59,7 +59,7 @@ def fit_camera(views: Sequence[View], board: Board, size_px: tuple[int, int]) ->
 
 
 def fit_without_outliers(
-    views: Sequence[View], board: Board, size_px: tuple[int, int]
+    views: Sequence[BoardView], board: Board, size_px: tuple[int, int]
 ) -> tuple[Fit | None, dict[str, str]]:
     """Drops the views that fit far worse than the others, and gives the reason for each."""
     dropped: dict[str, str] = {}
@@ -81,7 +81,7 @@ def fit_without_outliers(
     return fit, dropped
 
 
-def _fit(views: Sequence[View], board: Board, size_px: tuple[int, int], free: int) -> tuple[Fit, float]:
+def _fit(views: Sequence[BoardView], board: Board, size_px: tuple[int, int], free: int) -> tuple[Fit, float]:
     """Also gives the step that k3 would take if it were free, in its own standard deviations."""
     points = board.corners_m.astype(np.float32)
     _, matrix, distortion, rotations, translations = cv2.calibrateCamera(

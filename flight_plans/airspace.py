@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crackfly_base.arrays import Floats, Mask
-from crackfly_base.errors import CrackflyError
-from crackfly_base.transforms import transform_points
-from flight_plans.settings import Settings
-from flight_plans.trajectory import Trajectory
-from flight_plans.wall import Wall
+from crackfly.base.arrays import Floats, Mask
+from crackfly.base.errors import CrackflyError
+from crackfly.base.transforms import transform_points
+from crackfly.flight_plans.settings import PlanSettings
+from crackfly.flight_plans.trajectory import Trajectory
+from crackfly.flight_plans.wall import Wall
 
-Point = tuple[float, float, float]  # u, v, n in the wall's frame, in metres
+PointM = tuple[float, float, float]  # u, v, n in the wall's frame, in metres
 
 VEHICLE_RADIUS_M = 0.07  # to the propeller tips, at any heading
 MIN_CLEARANCE_M = 0.05
@@ -25,7 +25,7 @@ class Airspace:
     """The wall counts as an endless plane, since a wall seldom ends where its inspection does."""
 
     wall: Wall
-    settings: Settings
+    settings: PlanSettings
 
     def clearance_m(self, points_world: ArrayLike) -> Floats:
         """From the propeller tips to the nearest obstacle, for centres (..., 3). Below 0 is contact."""
@@ -53,7 +53,7 @@ class Airspace:
     def to_world(self, points_wall: ArrayLike) -> Floats:
         return transform_points(self.wall.world_from_wall, points_wall)
 
-    def point(self, position_world: ArrayLike) -> Point:
+    def point(self, position_world: ArrayLike) -> PointM:
         u, v, n = self.to_wall(position_world).tolist()
         return u, v, n
 
@@ -69,7 +69,7 @@ class Airspace:
         return self.floor_v_m + self.settings.floor_margin, highest
 
     @cached_property
-    def home(self) -> Point:
+    def home(self) -> PointM:
         """Where the vehicle hovers over the takeoff point."""
         u, _, n = self.point(self.settings.takeoff)
         lowest, highest = self.heights_v_m

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from crackfly_base.arrays import Array, Floats, Mask
-from crackfly_base.yaml_files import Document, read_yaml, validate
-from flight_plans.airspace import Airspace, crosses_boxes
-from flight_plans.fields import Position
+from crackfly.base.arrays import Array, Floats, Mask
+from crackfly.base.yaml_files import Document, read_yaml, validate
+from crackfly.flight_plans.airspace import Airspace, crosses_boxes
+from crackfly.flight_plans.fields import Position
 
 STOCK_FIRMWARE_STATIONS = 4
 # By version: the range in metres, and the angles swept across and up, in degrees.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crackfly_base.arrays import Floats, Mask
-from flight_plans.legs import Job
-from flight_plans.sortie import Sortie
-from flight_plans.trajectory import SAMPLE_S
+from crackfly.base.arrays import Floats, Mask
+from crackfly.flight_plans.legs import SurveyJob
+from crackfly.flight_plans.sortie import Sortie
+from crackfly.flight_plans.trajectory import SAMPLE_S
 
 CELLS = 400_000
 
@@ -26,14 +26,14 @@ class Coverage:
         return int(np.count_nonzero(self.seen & self.wanted)) / max(int(np.count_nonzero(self.wanted)), 1)
 
 
-def predict_coverage(job: Job, sorties: Iterable[Sortie]) -> Coverage:
+def predict_coverage(job: SurveyJob, sorties: Iterable[Sortie]) -> Coverage:
     """From where the trailing vehicle is whenever it is at the standoff and slow enough for a sharp frame."""
     centres = np.vstack([_sharp_positions(job, sortie) for sortie in sorties])
     keep_outs = np.reshape([keep_out.box_m for keep_out in job.settings.keep_outs], (-1, 4))
     return Coverage(_paint(job, np.tile(centres, 2) + job.view.footprint_m), ~_paint(job, keep_outs))
 
 
-def _sharp_positions(job: Job, sortie: Sortie) -> Floats:
+def _sharp_positions(job: SurveyJob, sortie: Sortie) -> Floats:
     flown = job.airspace.to_wall(sortie.trajectory.flown)
     speeds_m_s = np.linalg.norm(np.gradient(flown, SAMPLE_S, axis=0), axis=1)
     at_standoff = np.abs(flown[:, 2] - job.view.distance_m) < 0.025
@@ -44,7 +44,7 @@ def _sharp_positions(job: Job, sortie: Sortie) -> Floats:
     return flown[sharp, :2]
 
 
-def _paint(job: Job, boxes_m: Floats) -> Mask:
+def _paint(job: SurveyJob, boxes_m: Floats) -> Mask:
     """The cells whose centres lie in any box, by summing marks at the boxes' corners."""
     size_m = np.array([job.wall.width_m, job.wall.height])
     cells = np.ceil(size_m / math.sqrt(size_m.prod() / CELLS)).astype(int)

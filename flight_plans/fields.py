@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.lengths import parse_length_m
+from crackfly.base.errors import CrackflyError
+from crackfly.base.lengths import parse_length_m
 
 
 def signed_length_m(text: str) -> float:

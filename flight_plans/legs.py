@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from calibration.camera import Camera
-from flight_plans.airspace import Airspace, Point
-from flight_plans.optics import View, speed_limits_m_s, view_from
-from flight_plans.settings import Settings
-from flight_plans.wall import Wall
+from crackfly.calibration.camera import Camera
+from crackfly.flight_plans.airspace import Airspace, PointM
+from crackfly.flight_plans.optics import FieldOfView, speed_limits_m_s, view_from
+from crackfly.flight_plans.settings import PlanSettings
+from crackfly.flight_plans.wall import Wall
 
 
 @dataclass(frozen=True)
 class Leg:
     """A straight pass of the vehicle's centre along the wall, or a viewpoint if it ends where it starts."""
 
-    start: Point
-    end: Point
+    start: PointM
+    end: PointM
     speed_m_s: float
     hold_s: float = 0.0  # at a viewpoint; without it, what is left of `viewpoint_s` after the move there
 
@@ -29,7 +29,7 @@ class Leg:
     def is_viewpoint(self) -> bool:
         return self.start == self.end
 
-    def at(self, share: float) -> Point:
+    def at(self, share: float) -> PointM:
         u, v, n = (first + share * (last - first) for first, last in zip(self.start, self.end, strict=True))
         return u, v, n
 
@@ -38,19 +38,19 @@ class Leg:
 
 
 @dataclass(frozen=True)
-class Job:
+class SurveyJob:
     """A wall, a camera and the choices, with what follows directly from them."""
 
     wall: Wall
     camera: Camera
-    settings: Settings
+    settings: PlanSettings
 
     @cached_property
     def airspace(self) -> Airspace:
         return Airspace(self.wall, self.settings)
 
     @cached_property
-    def view(self) -> View:
+    def view(self) -> FieldOfView:
         return view_from(self.camera, self.settings.standoff, self.settings.position_error)
 
     @property

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flight_plans.airspace import Point
-from flight_plans.trajectory import TERMS, Trajectory
-from flight_plans.wall import Wall
+from crackfly.flight_plans.airspace import PointM
+from crackfly.flight_plans.trajectory import TERMS, Trajectory
+from crackfly.flight_plans.wall import Wall
 
 ACCELERATION_M_S2 = 0.8  # tilts the camera by under 5°
 
@@ -18,8 +18,8 @@ Piece = tuple[float, tuple[float, float, float, float, float, float]]
 
 @dataclass(frozen=True)
 class Move:
-    start: Point
-    end: Point
+    start: PointM
+    end: PointM
     pieces: tuple[Piece, ...]
     leg: int | None = None  # the index of the leg that this move photographs
 
@@ -28,18 +28,18 @@ class Move:
         return sum(duration_s for duration_s, _ in self.pieces)
 
 
-def hold(point: Point, duration_s: float, leg: int | None = None) -> Move:
+def hold(point: PointM, duration_s: float, leg: int | None = None) -> Move:
     return Move(point, point, ((duration_s, (0, 0, 0, 0, 0, 0)),), leg)
 
 
-def glide(start: Point, end: Point, speed_m_s: float, leg: int | None = None) -> Move:
+def glide(start: PointM, end: PointM, speed_m_s: float, leg: int | None = None) -> Move:
     """A single piece of least jerk, which peaks at no more than the speed."""
     length_m = math.dist(start, end)
     duration_s = max(1.875 * length_m / speed_m_s, math.sqrt(5.774 * length_m / ACCELERATION_M_S2), 0.05)
     return Move(start, end, ((duration_s, (0, 0, 0, 10, -15, 6)),), leg)
 
 
-def cruise(start: Point, end: Point, speed_m_s: float, leg: int | None = None) -> Move:
+def cruise(start: PointM, end: PointM, speed_m_s: float, leg: int | None = None) -> Move:
     """Speed up, hold the speed and slow down, or glide if that takes hardly longer and saves memory."""
     short = glide(start, end, speed_m_s, leg)
     ramp_s, steady_s = max(1.5 * speed_m_s / ACCELERATION_M_S2, 0.3), math.dist(start, end) / speed_m_s

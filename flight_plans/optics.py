@@ -6,11 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from calibration.camera import Camera
-from crackfly_base.errors import CrackflyError
-from flight_plans.settings import Settings
+from crackfly.base.errors import CrackflyError
+from crackfly.calibration.camera import Camera
+from crackfly.flight_plans.settings import PlanSettings
 
-Box = tuple[float, float, float, float]  # u0, v0, u1, v1 on the wall, in metres
+BoxM = tuple[float, float, float, float]  # u0, v0, u1, v1 on the wall, in metres
 
 WOBBLE_RAD = math.radians(2)
 BLUR_HEADROOM = 0.88  # draughts and position error make the vehicle a little faster or nearer at times
@@ -22,11 +22,11 @@ FURTHEST_CHOSEN_M = 0.6  # a standoff that we choose; further out, the figure ab
 
 
 @dataclass(frozen=True)
-class View:
+class FieldOfView:
     """The camera's view of the wall from one standoff."""
 
     distance_m: float  # of the vehicle's centre from the wall
-    footprint_m: Box  # the largest upright rectangle in the frame, from the point facing that centre
+    footprint_m: BoxM  # the largest upright rectangle in the frame, from the point facing that centre
     slack_m: float  # how far position error and wobble may shift the footprint
 
     @property
@@ -40,15 +40,17 @@ class View:
         return min(size_m * (1 - overlap), max(size_m - math.sqrt(2) * self.slack_m, size_m / 4))
 
 
-def view_from(camera: Camera, standoff_m: float, position_error_m: float) -> View:
+def view_from(camera: Camera, standoff_m: float, position_error_m: float) -> FieldOfView:
     ahead_m, left_m, up_m = camera.mount_position_m
     slopes = _edge_slopes(camera)
     u0, u1 = (standoff_m * slope - left_m for slope in slopes[::2])
     v0, v1 = (standoff_m * slope + up_m for slope in slopes[1::2])
-    return View(standoff_m + ahead_m, (u0, v0, u1, v1), position_error_m + standoff_m * WOBBLE_RAD)
+    return FieldOfView(standoff_m + ahead_m, (u0, v0, u1, v1), position_error_m + standoff_m * WOBBLE_RAD)
 
 
-def speed_limits_m_s(camera: Camera, settings: Settings, standoff_m: float, axis: int) -> dict[str, float]:
+def speed_limits_m_s(
+    camera: Camera, settings: PlanSettings, standoff_m: float, axis: int
+) -> dict[str, float]:
     """Each cause that bounds the speed of a sweep along u (axis 0) or v, with its bound."""
     view = view_from(camera, standoff_m, settings.position_error)
     finest_m_per_px = standoff_m / max(camera.fx_px, camera.fy_px)
@@ -65,7 +67,7 @@ def narrowest_crack_mm(camera: Camera, standoff_m: float) -> float:
 
 
 @lru_cache(maxsize=16)
-def _edge_slopes(camera: Camera) -> Box:
+def _edge_slopes(camera: Camera) -> BoxM:
     """The innermost reach of the frame's left, bottom, right and top edges, for each metre of standoff."""
     columns, rows = np.meshgrid(np.linspace(0, camera.width_px, 33), np.linspace(0, camera.height_px, 33))
     rays = camera.rays(np.stack([columns, rows], axis=-1) - 0.5) @ camera.body_from_camera[:3, :3].T

@@ -12,10 +12,10 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from crackfly_base.errors import CrackflyError
-from flight_plans.airspace import Point
-from flight_plans.legs import Job, Leg
-from flight_plans.optics import Box
+from crackfly.base.errors import CrackflyError
+from crackfly.flight_plans.airspace import PointM
+from crackfly.flight_plans.legs import Leg, SurveyJob
+from crackfly.flight_plans.optics import BoxM
 
 MAX_LEGS = 20_000
 MAX_PASSES = 2_000
@@ -30,7 +30,7 @@ class _Pass(NamedTuple):
     last: float
 
 
-def survey_legs(job: Job) -> list[Leg]:
+def survey_legs(job: SurveyJob) -> list[Leg]:
     """The whole wall, starting from the bottom corner that is nearer to the takeoff point."""
     wall_box = (0.0, 0.0, job.wall.width_m, job.wall.height)
     passes = _passes_over(job, wall_box)
@@ -40,7 +40,7 @@ def survey_legs(job: Job) -> list[Leg]:
 
 
 def close_up_legs(
-    job: Job, boxes_m: Iterable[Box], start_world: ArrayLike, standoff_m: float = CLOSE_UP_STANDOFF_M
+    job: SurveyJob, boxes_m: Iterable[BoxM], start_world: ArrayLike, standoff_m: float = CLOSE_UP_STANDOFF_M
 ) -> list[Leg]:
     """Passes over rectangles of the wall (u0, v0, u1, v1), which follow the shape that they make together."""
     ceiling = job.wall.lower_left[2] + job.wall.height - EDGE_M + job.settings.ceiling_margin
@@ -51,7 +51,7 @@ def close_up_legs(
         "ceiling": ceiling if job.settings.ceiling is None else min(ceiling, job.settings.ceiling),
     }
     rows, columns = (
-        Job(job.wall, job.camera, job.settings.model_copy(update={**changes, "direction": direction}))
+        SurveyJob(job.wall, job.camera, job.settings.model_copy(update={**changes, "direction": direction}))
         for direction in ("rows", "columns")
     )
     if rows.airspace.heights_v_m[0] > rows.airspace.heights_v_m[1]:
@@ -66,7 +66,7 @@ def close_up_legs(
     return _nearest_first(job, legs, job.airspace.point(start_world)[:2])
 
 
-def _legs_following(job: Job, region: shapely.Geometry) -> list[Leg]:
+def _legs_following(job: SurveyJob, region: shapely.Geometry) -> list[Leg]:
     along, across = job.axis, 1 - job.axis
     full = _passes_over(job, region.bounds)
     middle = (job.view.footprint_m[across] + job.view.footprint_m[across + 2]) / 2
@@ -79,14 +79,14 @@ def _legs_following(job: Job, region: shapely.Geometry) -> list[Leg]:
     return [_leg(job, each) for each in _free_parts(job, passes)]
 
 
-def _passes_over(job: Job, box: Box) -> list[_Pass]:
+def _passes_over(job: SurveyJob, box: BoxM) -> list[_Pass]:
     first, last = _span(job, box, job.axis)
     lowest, highest = _span(job, box, 1 - job.axis)
     spacing_m = job.view.spacing_m(1 - job.axis, job.settings.overlap)
     return [_Pass(level, first, last) for level in _spread(lowest, highest, spacing_m, MAX_PASSES)]
 
 
-def _span(job: Job, box: Box, axis: int) -> tuple[float, float]:
+def _span(job: SurveyJob, box: BoxM, axis: int) -> tuple[float, float]:
     """The first and last positions of the vehicle on one axis, for its frames to reach the box's edges."""
     footprint, size = job.view.footprint_m, job.view.size_m
     slack_m = job.view.slack_m
@@ -100,7 +100,7 @@ def _span(job: Job, box: Box, axis: int) -> tuple[float, float]:
     return min(max(first, low), high), min(max(last, low), high)
 
 
-def _sides_u_m(job: Job) -> tuple[float, float]:
+def _sides_u_m(job: SurveyJob) -> tuple[float, float]:
     margin_m = min(job.settings.side_margin, job.wall.width_m / 2)
     return margin_m, job.wall.width_m - margin_m
 
@@ -119,7 +119,7 @@ def _too_much_work() -> CrackflyError:
     )
 
 
-def _free_parts(job: Job, passes: Iterable[_Pass]) -> list[_Pass]:
+def _free_parts(job: SurveyJob, passes: Iterable[_Pass]) -> list[_Pass]:
     """What is left of the passes outside the keep-outs' margins."""
     along, across = job.axis, 1 - job.axis
     parts = list(passes)
@@ -136,7 +136,7 @@ def _free_parts(job: Job, passes: Iterable[_Pass]) -> list[_Pass]:
     return parts
 
 
-def _skirting(job: Job, passes: Sequence[_Pass], barred: Box) -> list[_Pass]:
+def _skirting(job: SurveyJob, passes: Sequence[_Pass], barred: BoxM) -> list[_Pass]:
     """Passes along both sides of a keep-out's margin, and viewpoints past it if it hides the rows' ends."""
     along, across = job.axis, 1 - job.axis
     (_, first, last), levels = passes[0], [each.level for each in passes]
@@ -153,7 +153,7 @@ def _skirting(job: Job, passes: Sequence[_Pass], barred: Box) -> list[_Pass]:
     ]
 
 
-def _outline_m(job: Job, axis: int) -> tuple[float, float]:
+def _outline_m(job: SurveyJob, axis: int) -> tuple[float, float]:
     """How far a detour may go on one axis."""
     if axis == 0:
         margin_m = max(job.settings.side_margin, EDGE_M)
@@ -162,7 +162,7 @@ def _outline_m(job: Job, axis: int) -> tuple[float, float]:
     return max(lowest, 0), min(highest, job.wall.height - EDGE_M)
 
 
-def _passes_beside_keep_outs(job: Job, passes: Sequence[_Pass]) -> list[_Pass]:
+def _passes_beside_keep_outs(job: SurveyJob, passes: Sequence[_Pass]) -> list[_Pass]:
     """Those that see wall which the interrupted passes miss."""
     skirting = [each for barred in job.airspace.barred_m.tolist() for each in _skirting(job, passes, barred)]
     if not skirting:
@@ -179,7 +179,7 @@ def _passes_beside_keep_outs(job: Job, passes: Sequence[_Pass]) -> list[_Pass]:
     return useful
 
 
-def _swath(job: Job, each: _Pass) -> shapely.Polygon:
+def _swath(job: SurveyJob, each: _Pass) -> shapely.Polygon:
     leg = _leg(job, each)
     u0, v0, u1, v1 = job.view.footprint_m
     inset = min(job.view.slack_m / math.sqrt(2), min(job.view.size_m) / 4) - 1e-6
@@ -188,15 +188,15 @@ def _swath(job: Job, each: _Pass) -> shapely.Polygon:
     )
 
 
-def _leg(job: Job, each: _Pass) -> Leg:
-    def point(position: float) -> Point:
+def _leg(job: SurveyJob, each: _Pass) -> Leg:
+    def point(position: float) -> PointM:
         u, v = (position, each.level) if job.axis == 0 else (each.level, position)
         return u, v, job.view.distance_m
 
     return Leg(point(each.first), point(each.last), job.speed_m_s)
 
 
-def _legs(job: Job, passes: Sequence[_Pass], start_uv: tuple[float, float]) -> list[Leg]:
+def _legs(job: SurveyJob, passes: Sequence[_Pass], start_uv: tuple[float, float]) -> list[Leg]:
     if len(passes) > MAX_PASSES:
         raise _too_much_work()
     legs = []
@@ -215,7 +215,7 @@ def _legs(job: Job, passes: Sequence[_Pass], start_uv: tuple[float, float]) -> l
     return legs
 
 
-def _nearest_first(job: Job, legs: Sequence[Leg], start_uv: ArrayLike) -> list[Leg]:
+def _nearest_first(job: SurveyJob, legs: Sequence[Leg], start_uv: ArrayLike) -> list[Leg]:
     """Always the nearest free end next, which makes a serpentine and finishes one side of a pipe first."""
     ends = np.array([(leg.start[:2], leg.end[:2]) for leg in legs]).reshape(-1, 2)
     spent = np.zeros(len(ends))

@@ -9,25 +9,25 @@ from typing import Any
 
 from pydantic import Field
 
-from calibration.camera import AI_DECK_CAMERA, Camera
-from calibration.camera_file import camera_from_values, camera_values
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import write_atomically
-from crackfly_base.yaml_files import read_yaml, to_yaml, validate
-from flight_plans.airspace import MIN_CLEARANCE_M, VEHICLE_RADIUS_M
-from flight_plans.coverage import Coverage, predict_coverage
-from flight_plans.legs import Job, Leg
-from flight_plans.optics import FURTHEST_CHOSEN_M, narrowest_crack_mm
-from flight_plans.patterns import survey_legs
-from flight_plans.settings import Settings
-from flight_plans.sortie import Sortie, compile_sortie, split_into_sorties
-from flight_plans.wall import Wall
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import write_atomically
+from crackfly.base.yaml_files import read_yaml, to_yaml, validate
+from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
+from crackfly.calibration.camera_file import camera_from_values, camera_values
+from crackfly.flight_plans.airspace import MIN_CLEARANCE_M, VEHICLE_RADIUS_M
+from crackfly.flight_plans.coverage import Coverage, predict_coverage
+from crackfly.flight_plans.legs import Leg, SurveyJob
+from crackfly.flight_plans.optics import FURTHEST_CHOSEN_M, narrowest_crack_mm
+from crackfly.flight_plans.patterns import survey_legs
+from crackfly.flight_plans.settings import PlanSettings
+from crackfly.flight_plans.sortie import Sortie, compile_sortie, split_into_sorties
+from crackfly.flight_plans.wall import Wall
 
 TAKEOFF_DISTANCE_M = 0.2  # from the wall; a vehicle drifts as it leaves the floor
 
 
 @dataclass(frozen=True)
-class Plan(Job):
+class Plan(SurveyJob):
     sorties: tuple[Sortie, ...]  # one for each battery
 
     @property
@@ -48,14 +48,14 @@ class Plan(Job):
         return predict_coverage(self, self.sorties)
 
 
-class _PlanFile(Settings):
+class _PlanFile(PlanSettings):
     format: int = Field(default=1, ge=1, le=1)
     wall: Wall
     camera: dict[str, Any] | None = None
 
 
 def make_plan(wall: Wall, camera: Camera = AI_DECK_CAMERA, **settings: Any) -> Plan:
-    """The keywords are the fields of `Settings`. A plan that is unsafe or cannot be flown is refused."""
+    """The keywords are the fields of `PlanSettings`. A plan that is unsafe or cannot be flown is refused."""
     job = make_job(wall, camera, **settings)
     check_room(job)
     plan = plan_legs(job, survey_legs(job))
@@ -64,11 +64,11 @@ def make_plan(wall: Wall, camera: Camera = AI_DECK_CAMERA, **settings: Any) -> P
     return plan
 
 
-def make_job(wall: Wall, camera: Camera, **settings: Any) -> Job:
-    return Job(wall, camera, validate(Settings, settings, "The plan"))
+def make_job(wall: Wall, camera: Camera, **settings: Any) -> SurveyJob:
+    return SurveyJob(wall, camera, validate(PlanSettings, settings, "The plan"))
 
 
-def plan_legs(job: Job, legs: Sequence[Leg]) -> Plan:
+def plan_legs(job: SurveyJob, legs: Sequence[Leg]) -> Plan:
     sorties = tuple(compile_sortie(job, group) for group in split_into_sorties(job, legs))
     return Plan(job.wall, job.camera, job.settings, sorties)
 
@@ -94,12 +94,14 @@ def read_plan(path: Path) -> Plan:
     return make_plan(job.wall, job.camera, **dict(job.settings))
 
 
-def read_job(path: Path) -> Job:
+def read_job(path: Path) -> SurveyJob:
     """A plan's file before it is laid out, so that an unsafe one can still be changed."""
     stored = validate(_PlanFile, read_yaml(path), path)
     camera = AI_DECK_CAMERA if stored.camera is None else camera_from_values(stored.camera, f"{path}: camera")
-    return Job(
-        stored.wall, camera, Settings(**{name: getattr(stored, name) for name in Settings.model_fields})
+    return SurveyJob(
+        stored.wall,
+        camera,
+        PlanSettings(**{name: getattr(stored, name) for name in PlanSettings.model_fields}),
     )
 
 
@@ -113,7 +115,7 @@ def write_plan(path: Path, plan: Plan) -> None:
     write_atomically(path, "# Lengths are metres, unless written with a unit.\n" + to_yaml(values))
 
 
-def check_room(job: Job) -> None:
+def check_room(job: SurveyJob) -> None:
     """Refuses a standoff, takeoff point or ceiling that leaves the vehicle no room."""
     airspace, settings = job.airspace, job.settings
     least_m = least_standoff_m(job.camera)

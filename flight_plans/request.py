@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-from calibration.camera import AI_DECK_CAMERA
-from calibration.camera_file import read_camera
-from calibration.drawing import write_picture_beside
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import refuse_to_overwrite
-from flight_plans.base_stations import read_base_stations
-from flight_plans.outlook import Outlook
-from flight_plans.picture import draw_plan
-from flight_plans.plan import make_plan, read_job, standoff_for_crack_m, write_plan
-from flight_plans.wall import read_wall
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import refuse_to_overwrite
+from crackfly.calibration.camera import AI_DECK_CAMERA
+from crackfly.calibration.camera_file import read_camera
+from crackfly.calibration.drawing import write_picture_beside
+from crackfly.flight_plans.base_stations import read_base_stations
+from crackfly.flight_plans.picture import draw_plan
+from crackfly.flight_plans.plan import make_plan, read_job, standoff_for_crack_m, write_plan
+from crackfly.flight_plans.preview import PlanPreview
+from crackfly.flight_plans.wall import read_wall
 
 
 def plan_from_files(
@@ -24,7 +24,7 @@ def plan_from_files(
     image_size_px: tuple[int, int] | None = None,
     narrowest_crack_m: float | None = None,
     lighthouse_file: Path | None = None,
-) -> Outlook:
+) -> PlanPreview:
     """The other files and the changed settings override those of the base plan. Keep-outs add to its own."""
     base = read_job(base_plan) if base_plan else None
     wall = read_wall(wall_file) if wall_file else base.wall if base else None
@@ -51,24 +51,24 @@ def plan_from_files(
         raise CrackflyError(
             f"{lighthouse_file} holds no geometry. Estimate it in cfclient, and save it again."
         )
-    return Outlook(make_plan(wall, camera, **settings), stations)
+    return PlanPreview(make_plan(wall, camera, **settings), stations)
 
 
-def save_plan(outlook: Outlook, path: Path) -> Path:
+def save_plan(preview: PlanPreview, path: Path) -> Path:
     """Writes the plan and, beside it, its picture, whose path is returned."""
     refuse_to_overwrite(path)
     if path.suffix.lower() == ".png":
         raise CrackflyError("A plan is a YAML file, and its picture goes beside it. End its name in .yaml.")
-    picture = check_and_draw(outlook, path)
-    write_plan(path, outlook.plan)
+    picture = check_and_draw(preview, path)
+    write_plan(path, preview.plan)
     return picture
 
 
-def check_and_draw(outlook: Outlook, plan_path: Path) -> Path:
+def check_and_draw(preview: PlanPreview, plan_path: Path) -> Path:
     """A plan that leaves the base stations' reach is refused, but drawn first, to show where."""
-    picture = write_picture_beside(plan_path, draw_plan(outlook))
+    picture = write_picture_beside(plan_path, draw_plan(preview))
     try:
-        outlook.refuse_if_blind()
+        preview.refuse_if_blind()
     except CrackflyError as error:
         raise CrackflyError(f"{error} {picture} shows where.") from error
     return picture

@@ -3,9 +3,9 @@
 import math
 from itertools import pairwise
 
-from flight_plans.airspace import Point
-from flight_plans.legs import Job, Leg
-from flight_plans.moves import Move, cruise, glide, hold
+from crackfly.flight_plans.airspace import PointM
+from crackfly.flight_plans.legs import Leg, SurveyJob
+from crackfly.flight_plans.moves import Move, cruise, glide, hold
 
 APPROACH_M_S = 0.25  # towards the wall
 DESCENT_M_S = 0.5
@@ -15,7 +15,7 @@ LONGEST_CLOSE_HOP_M = 0.5
 SINK_M = 0.05  # the last setpoint lies below the floor, so that position error cannot leave a hover
 
 
-def fly_leg(job: Job, here: Point, leg: Leg, index: int) -> list[Move]:
+def fly_leg(job: SurveyJob, here: PointM, leg: Leg, index: int) -> list[Move]:
     """From wherever the vehicle is to the end of the leg."""
     moves = _route_to_leg(job, here, leg)
     if not leg.is_viewpoint:
@@ -24,21 +24,21 @@ def fly_leg(job: Job, here: Point, leg: Leg, index: int) -> list[Move]:
     return [*moves, hold(leg.start, leg.hold_s or max(spare_s, SHORTEST_HOLD_S), index)]
 
 
-def go_home(job: Job, here: Point) -> list[Move]:
+def go_home(job: SurveyJob, here: PointM) -> list[Move]:
     return _settle(job, here) + _travel(job, _around(here, job.airspace.home, job.airspace.travel_n_m))
 
 
-def back_off(job: Job, here: Point) -> Move:
+def back_off(job: SurveyJob, here: PointM) -> Move:
     u, v, n = here
     return glide(here, (u, v, max(n, job.airspace.travel_n_m)), job.settings.max_speed_m_s)
 
 
-def descend(job: Job, here: Point) -> Move:
+def descend(job: SurveyJob, here: PointM) -> Move:
     u, _, n = here
     return glide(here, (u, job.airspace.floor_v_m - SINK_M, n), DESCENT_M_S)
 
 
-def _route_to_leg(job: Job, here: Point, leg: Leg) -> list[Move]:
+def _route_to_leg(job: SurveyJob, here: PointM, leg: Leg) -> list[Move]:
     hop_m, goal_n = math.dist(here[:2], leg.start[:2]), leg.start[2]
     barred = bool(job.settings.keep_outs) and bool(job.airspace.is_barred(here[:2], leg.start[:2]))
     # Close-ups are nearer to the wall than the user chose, so they travel at the survey's distance.
@@ -56,15 +56,15 @@ def _route_to_leg(job: Job, here: Point, leg: Leg) -> list[Move]:
     return [*_settle(job, here), *moves, hold(leg.start, SETTLE_S)]
 
 
-def _settle(job: Job, here: Point) -> list[Move]:
+def _settle(job: SurveyJob, here: PointM) -> list[Move]:
     """Leaving at once would cut the corner, and with it the end of the last pass."""
     return [hold(here, SETTLE_S)] if here[2] < job.view.distance_m + 0.03 else []
 
 
-def _around(start: Point, end: Point, out_n: float) -> list[Point]:
+def _around(start: PointM, end: PointM, out_n: float) -> list[PointM]:
     return [start, (*start[:2], max(start[2], out_n)), (*end[:2], max(end[2], out_n)), end]
 
 
-def _travel(job: Job, points: list[Point]) -> list[Move]:
+def _travel(job: SurveyJob, points: list[PointM]) -> list[Move]:
     speed_m_s = job.settings.max_speed_m_s
     return [cruise(start, end, speed_m_s) for start, end in pairwise(points) if math.dist(start, end) > 1e-6]

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.yaml_files import Document, validate
-from flight_plans.fields import (
+from crackfly.base.errors import CrackflyError
+from crackfly.base.yaml_files import Document, validate
+from crackfly.flight_plans.fields import (
     ANY_CASE,
     EMPTY_IS_NONE,
     Coordinate,
@@ -36,7 +36,7 @@ class KeepOut(Document):
         return self.left, self.bottom, self.left + self.width, self.bottom + self.height
 
 
-class Settings(Document):
+class PlanSettings(Document):
     pattern: Annotated[Literal["sweep", "grid"], ANY_CASE] = "sweep"
     direction: Annotated[Literal["rows", "columns"], ANY_CASE] = "rows"
     standoff: Metres = Field(default=0.3, gt=0, le=2)  # lens to wall

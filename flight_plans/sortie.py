@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crackfly_base.errors import CrackflyError
-from flight_plans.legs import Job, Leg
-from flight_plans.moves import Move, to_trajectory
-from flight_plans.routes import descend, fly_leg, go_home
-from flight_plans.trajectory import Trajectory
+from crackfly.base.errors import CrackflyError
+from crackfly.flight_plans.legs import Leg, SurveyJob
+from crackfly.flight_plans.moves import Move, to_trajectory
+from crackfly.flight_plans.routes import descend, fly_leg, go_home
+from crackfly.flight_plans.trajectory import Trajectory
 
 TAKEOFF_S = 3.0
 RESERVE = 0.15  # of a battery, for backing off and flying again when the position jumps
@@ -46,7 +46,7 @@ class Sortie:
         )
 
 
-def compile_sortie(job: Job, legs: Sequence[Leg]) -> Sortie:
+def compile_sortie(job: SurveyJob, legs: Sequence[Leg]) -> Sortie:
     """From the hover over the takeoff point, along the legs, and back to the floor. Refused if unsafe."""
     here, moves = job.airspace.home, []
     for index, leg in enumerate(legs):
@@ -57,7 +57,7 @@ def compile_sortie(job: Job, legs: Sequence[Leg]) -> Sortie:
     return Sortie(tuple(legs), tuple(moves), trajectory, job.airspace.check(trajectory))
 
 
-def split_into_sorties(job: Job, legs: Sequence[Leg]) -> list[list[Leg]]:
+def split_into_sorties(job: SurveyJob, legs: Sequence[Leg]) -> list[list[Leg]]:
     """As many legs in turn as each battery allows, counting the way there and back."""
     home, battery_s = job.airspace.home, job.settings.battery_s
     ground_s = TAKEOFF_S + descend(job, home).duration_s

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crackfly_base.arrays import Floats
+from crackfly.base.arrays import Floats
 
 MEMORY_BYTES = 4096
 PLAIN_PIECE_BYTES = 132

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from calibration.camera import Camera
-from crackfly_base.errors import CrackflyError
-from flight_plans.legs import Job, Leg
-from flight_plans.plan import Plan, check_room, make_job, plan_legs
-from flight_plans.wall import Wall
+from crackfly.base.errors import CrackflyError
+from crackfly.calibration.camera import Camera
+from crackfly.flight_plans.legs import Leg, SurveyJob
+from crackfly.flight_plans.plan import Plan, check_room, make_job, plan_legs
+from crackfly.flight_plans.wall import Wall
 
 DISTANCES_M = (0.15, 0.2, 0.25, 0.3, 0.4)
 MAX_DISTANCES = 10
@@ -65,7 +65,7 @@ def plan_trial(
     return TrialPlan(plan_legs(jobs[0], [station.leg for station in stations]), stations)
 
 
-def _viewpoints(job: Job, spot: Spot) -> list[Leg]:
+def _viewpoints(job: SurveyJob, spot: Spot) -> list[Leg]:
     if not (0 <= spot[0] <= job.wall.width_m and 0 <= spot[1] <= job.wall.height):
         raise CrackflyError(f"The spot at u {spot[0]:g} m, v {spot[1]:g} m is not on the wall.")
     view = job.view

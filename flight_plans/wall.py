@@ -10,11 +10,12 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from crackfly_base.arrays import Floats
-from crackfly_base.files import write_atomically
-from crackfly_base.transforms import rigid
-from crackfly_base.yaml_files import Document, read_yaml, to_yaml, validate
-from flight_plans.fields import Metres, Name, Position
+from crackfly.base.arrays import Floats
+from crackfly.base.files import write_atomically
+from crackfly.base.transforms import rigid
+from crackfly.base.yaml_files import Document, read_yaml, to_yaml, validate
+from crackfly.calibration.camera import Camera
+from crackfly.flight_plans.fields import Metres, Name, Position
 
 MAX_SIDE_M = 50.0
 MAX_AREA_M2 = 200.0
@@ -56,6 +57,16 @@ class Wall(Document):
     @property
     def wall_from_world(self) -> Floats:
         return np.linalg.inv(self.world_from_wall)
+
+    def wall_from_camera(self, world_from_body: Floats, camera: Camera) -> Floats:
+        """Of one pose or a stack of them, in metres."""
+        poses: Floats = self.wall_from_world @ world_from_body @ camera.body_from_camera
+        return poses
+
+    def wall_from_camera_mm(self, world_from_body: Floats, camera: Camera) -> Floats:
+        poses = self.wall_from_camera(world_from_body, camera)
+        poses[..., :3, 3] *= 1000
+        return poses
 
     @property
     def facing_yaw_rad(self) -> float:

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import refuse_to_overwrite
-from crackfly_base.progress import Progress, no_progress
-from groundstation.compare.comparison import Comparison, compare_maps
-from groundstation.mapping.register import read_register, write_register
-from groundstation.mapping.saved_map import SavedMap
-from groundstation.mapping.severity import DEFAULT_SCHEME, find_scheme
-from groundstation.reports.export import name_of_format, publish, write_export
-from groundstation.review.edits import read_edits
-from groundstation.review.session import FOUND_NAME, Review
-from groundstation.vision.naming.findings import name_findings
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import refuse_to_overwrite
+from crackfly.base.progress import Progress, no_progress
+from crackfly.groundstation.compare.comparison import Comparison, compare_maps
+from crackfly.groundstation.extensions.naming.findings import name_findings
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.mapping.result.register import read_register, write_register
+from crackfly.groundstation.mapping.result.severity import DEFAULT_SCHEME, find_scheme
+from crackfly.groundstation.reports.export import name_of_format, publish, write_export
+from crackfly.groundstation.review.edits import read_edits
+from crackfly.groundstation.review.session import FOUND_NAME, Review
 
 
 def map_inspection(
@@ -24,29 +24,29 @@ def map_inspection(
     detector: Path | None = None,
     namer: Path | None = None,
     progress: Progress = no_progress,
-) -> SavedMap:
+) -> CrackMap:
     """Rebuilds `map/`, with the user's review applied. The width scheme stays as it was unless given."""
-    from groundstation.mapping.survey import survey
+    from crackfly.groundstation.mapping.pipeline import build_map
 
     scheme = scheme or _previous_scheme(inspection)
     find_scheme(scheme)
     read_edits(inspection)  # a damaged review should stop us before the old map is touched
     naming_model = None
     if namer:
-        from groundstation.vision.naming.namer import Namer
+        from crackfly.groundstation.extensions.naming.namer import Namer
 
         naming_model = Namer(namer)  # and so should a file that is no namer
-    found = survey(
+    found = build_map(
         inspection, progress=progress, segmenter=segmenter, classifier=classifier, detector=detector
     )
     found.severity_scheme = scheme
     try:
         if naming_model:
-            kinds = name_findings(SavedMap(inspection, found), naming_model, progress)
+            kinds = name_findings(CrackMap(inspection, found), naming_model, progress)
             found.cracks = [crack.model_copy(update={"kind": kinds[crack.id]}) for crack in found.cracks]
     finally:  # the layers are already the new ones, so the register must follow even if naming is cancelled
         write_register(inspection / "map" / FOUND_NAME, found)
-        saved = Review(inspection, found).saved_map
+        saved = Review(inspection, found).crack_map
         publish(saved)
     return saved
 
@@ -64,7 +64,7 @@ def is_mapped(inspection: Path) -> bool:
     return found.exists() and not (poses.exists() and poses.stat().st_mtime > found.stat().st_mtime)
 
 
-def export_map(saved: SavedMap, target: Path | str) -> Path:
+def export_map(saved: CrackMap, target: Path | str) -> Path:
     """`target` is a new file, whose suffix chooses the format, or a format's name, to write in `map/`."""
     if isinstance(target, Path):
         refuse_to_overwrite(target)
@@ -74,7 +74,7 @@ def export_map(saved: SavedMap, target: Path | str) -> Path:
 
 
 def compare_inspections(old: Path, new: Path, progress: Progress = no_progress) -> Comparison:
-    maps = [open_review(inspection, progress).saved_map for inspection in (old, new)]
+    maps = [open_review(inspection, progress).crack_map for inspection in (old, new)]
     progress("Comparing", 0.0)
     return compare_maps(*maps)
 

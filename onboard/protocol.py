@@ -13,9 +13,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from crackfly_base.arrays import Grey
+from crackfly.base.arrays import Grey
 
-PORT = 5000
+DECK_PORT = 5000
 MAX_PAYLOAD_BYTES = 1020
 MAX_SIDE_PX = 2048
 MAX_BOXES = 255

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackfly_base.arrays import Floats, Grey
+from crackfly.base.arrays import Floats, Grey
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from itertools import count, islice
 import cv2
 import numpy as np
 
-from calibration.board import Board
-from calibration.camera import Camera
-from crackfly_base.arrays import Floats, Grey
-from crackfly_base.transforms import rigid, transform_points
-from sim.camera_effects import CameraEffects
-from sim.render import Renderer
-from sim.walls.surface import Surface, Window
+from crackfly.base.arrays import Floats, Grey
+from crackfly.base.transforms import rigid, transform_points
+from crackfly.calibration.board import Board
+from crackfly.calibration.camera import Camera
+from crackfly.sim.camera_effects import CameraEffects
+from crackfly.sim.render import Renderer
+from crackfly.sim.walls.surface import Surface, TexelWindow
 
 PAPER, INK, ROOM = 0.85, 0.08, 0.3  # reflectances
 HOLD_S, MOVE_S = 0.7, 0.3
@@ -28,7 +28,7 @@ class PrintedBoard(Surface):
         super().__init__()
         self._board = board
 
-    def paint(self, window: Window) -> Floats:
+    def paint(self, window: TexelWindow) -> Floats:
         paper_u, pattern_u, sign_u = self._shares(window.u_mm, window.mm_per_px, self._board.columns)
         paper_v, pattern_v, sign_v = self._shares(window.v_mm, window.mm_per_px, self._board.rows)
         inked = (np.outer(pattern_v, pattern_u) + np.outer(sign_v, sign_u)) / 2

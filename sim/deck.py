@@ -7,10 +7,10 @@ from collections.abc import Callable, Set
 from dataclasses import dataclass
 from typing import Protocol
 
-from crackfly_base.arrays import Grey
-from onboard.protocol import MAX_PAYLOAD_BYTES, encode_frame
-from sim.lockstep import Ledger
-from sim.radio import bound
+from crackfly.base.arrays import Grey
+from crackfly.onboard.protocol import MAX_PAYLOAD_BYTES, encode_frame
+from crackfly.sim.lockstep import Ledger
+from crackfly.sim.radio import bound
 
 # Measured on a real deck: a median of 129 ms, 95% under 167 ms, and 450 ms at worst.
 INTERVAL_S, INTERVAL_SPREAD_S, LONGEST_INTERVAL_S = 0.118, 0.016, 0.45

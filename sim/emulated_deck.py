@@ -7,15 +7,15 @@ import cv2
 import numpy as np
 from skimage import data
 
-from crackfly_base.arrays import Grey
-from onboard import protocol
-from onboard.compiler.c_source import Settings
-from onboard.compiler.chip import FRAME_SIZE
-from onboard.compiler.program import compile_models
-from onboard.emulation.host_deck import HostDeck
-from sim.deck import LATENCY_S
-from sim.walls.cracks import wandering_path
-from sim.walls.strokes import ink, segments_of
+from crackfly.base.arrays import Grey
+from crackfly.onboard import protocol
+from crackfly.onboard.compiler.c_source import DeckSettings
+from crackfly.onboard.compiler.chip import FRAME_SIZE
+from crackfly.onboard.compiler.program import compile_models
+from crackfly.onboard.emulation.host_deck import HostDeck
+from crackfly.sim.deck import LATENCY_S
+from crackfly.sim.walls.cracks import wandering_path
+from crackfly.sim.walls.strokes import ink, segments_of
 
 UPTIME_S = 5.0  # the deck's clock at its first frame: it shares no zero with the simulation's
 AGE_S = LATENCY_S - 0.01  # of the simulated deck's least latency, all but the network's 5 ms
@@ -25,7 +25,7 @@ class EmulatedDeck:
     """A `sim.deck.Firmware`. It has no thread and reads no clock, so it runs on simulated time too."""
 
     def __init__(self, classifier: Path | None = None, detector: Path | None = None) -> None:
-        self._deck = HostDeck(compile_models(classifier, detector), Settings())
+        self._deck = HostDeck(compile_models(classifier, detector), DeckSettings())
         self._booted_s: float | None = None
         self._unread = b""
         self._deck.settle()

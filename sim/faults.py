@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from crackfly_base.errors import CrackflyError
+from crackfly.base.errors import CrackflyError
 
 FAULTS = {
     "deck-silent": "the deck accepts a connection and sends nothing",

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crackfly_base.arrays import Floats
+from crackfly.base.arrays import Floats
 
 Vector = tuple[float, float, float]
 

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from crackfly_base.clock import Channel, Clock, Receipts
+from crackfly.base.clock import Clock, ClockChannel, Receipts
 
 PATIENCE_S = 20.0  # of real time, for a consumer that has hung
 
@@ -54,7 +54,7 @@ class LockstepClock(Clock):
     ) -> None:
         self._now, self._advance = now, advance
         self.speed = speed
-        self.ledgers: dict[Channel, Ledger] = {"radio": Ledger(), "deck": Ledger()}
+        self.ledgers: dict[ClockChannel, Ledger] = {"radio": Ledger(), "deck": Ledger()}
         self._due_s = 0.0
 
     def now(self) -> float:
@@ -67,7 +67,7 @@ class LockstepClock(Clock):
             self._due_s = max(self._due_s, real_s - 0.2) + duration_s / self.speed
             time.sleep(max(self._due_s - real_s, 0))
 
-    def receipts(self, channel: Channel) -> Receipts:
+    def receipts(self, channel: ClockChannel) -> Receipts:
         self.ledgers[channel].open()
         return self.ledgers[channel]
 

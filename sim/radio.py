@@ -7,9 +7,9 @@ import time
 from collections import deque
 from collections.abc import Iterable, Set
 
-from crackfly_base.errors import CrackflyError
-from sim.lockstep import Ledger
-from sim.vehicle.crazyflie import HIGH_LEVEL, MEMORY, Crazyflie
+from crackfly.base.errors import CrackflyError
+from crackfly.sim.lockstep import Ledger
+from crackfly.sim.vehicle.crazyflie import HIGH_LEVEL, MEMORY, Crazyflie
 
 HOST = "127.0.0.1"
 LOGS_LAST_S = 1.0  # of radio silence, after which the firmware deletes every log block

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calibration.camera import Camera
-from crackfly_base.arrays import Floats, Grey
-from sim.camera_effects import CameraEffects
-from sim.walls.surface import Surface, window_over
+from crackfly.base.arrays import Floats, Grey
+from crackfly.calibration.camera import Camera
+from crackfly.sim.camera_effects import CameraEffects
+from crackfly.sim.walls.surface import Surface, window_over
 
 SAMPLES = 2  # rays across each pixel, so that a line narrower than a pixel keeps its darkness
 BACKGROUND = 0.25  # the reflectance of whatever is not the surface

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibration.camera import Camera
-from crackfly_base.arrays import Floats, Grey
-from flight_plans.wall import Wall
-from sim.camera_effects import CameraEffects
-from sim.render import Renderer
-from sim.walls.surface import Surface
+from crackfly.base.arrays import Floats, Grey
+from crackfly.calibration.camera import Camera
+from crackfly.flight_plans.wall import Wall
+from crackfly.sim.camera_effects import CameraEffects
+from crackfly.sim.render import Renderer
+from crackfly.sim.walls.surface import Surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +36,13 @@ class WallScene:
         effects: CameraEffects | None = None,
     ) -> None:
         self._renderer = Renderer(camera, surface, effects)
-        self._wall_from_world, self._body_from_camera = wall.wall_from_world, camera.body_from_camera
+        self._wall, self._camera = wall, camera
         self._rng = np.random.default_rng([seed, 2])
 
     def __call__(self, shot: Shot) -> Grey:
-        wall_from_camera = self._wall_from_world @ shot.world_from_body @ self._body_from_camera
+        wall_from_camera = self._wall.wall_from_camera(shot.world_from_body, self._camera)
         return self._renderer.render(
-            wall_from_camera, self._rng, self._wall_from_world[:3, :3] @ shot.velocity_m_s
+            wall_from_camera, self._rng, self._wall.wall_from_world[:3, :3] @ shot.velocity_m_s
         )
 
 

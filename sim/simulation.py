@@ -10,22 +10,22 @@ from typing import Self
 
 import numpy as np
 
-from calibration.camera import AI_DECK_CAMERA, Camera
-from crackfly_base.arrays import Grey
-from crackfly_base.attitude import quaternion_from_angles, rotation_from_quaternion
-from crackfly_base.transforms import rigid
-from flight_plans.wall import Wall
-from sim.deck import Deck, Firmware
-from sim.faults import Fault
-from sim.lighthouse import Vector
-from sim.lockstep import LockstepClock
-from sim.radio import HOST, Radio
-from sim.scenes import Scene, Shot, WallScene, numbered_scene
-from sim.truth import Room
-from sim.vehicle.airframe import STEP_S, Airframe
-from sim.vehicle.crazyflie import Crazyflie
-from sim.vehicle.memories import LighthouseData
-from sim.walls.surface import Surface
+from crackfly.base.arrays import Grey
+from crackfly.base.attitude import quaternion_from_angles, rotation_from_quaternion
+from crackfly.base.transforms import rigid
+from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
+from crackfly.flight_plans.wall import Wall
+from crackfly.sim.deck import Deck, Firmware
+from crackfly.sim.faults import Fault
+from crackfly.sim.lighthouse import Vector
+from crackfly.sim.lockstep import LockstepClock
+from crackfly.sim.radio import HOST, Radio
+from crackfly.sim.scenes import Scene, Shot, WallScene, numbered_scene
+from crackfly.sim.truth import Room
+from crackfly.sim.vehicle.airframe import STEP_S, Airframe
+from crackfly.sim.vehicle.crazyflie import Crazyflie
+from crackfly.sim.vehicle.memories import LighthouseData
+from crackfly.sim.walls.surface import Surface
 
 RESETS_EVERY_S = 2.0
 LOW_BATTERY_FLOWN_S = 228.0

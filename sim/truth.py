@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from flight_plans.wall import Wall
-from sim.lighthouse import Vector
-from sim.scenes import Shot
-from sim.vehicle.crazyflie import Crazyflie
-from sim.vehicle.supervisor import State
+from crackfly.flight_plans.wall import Wall
+from crackfly.sim.lighthouse import Vector
+from crackfly.sim.scenes import Shot
+from crackfly.sim.vehicle.crazyflie import Crazyflie
+from crackfly.sim.vehicle.supervisor import SupervisorState
 
 ARM_M, PROPELLER_M = 0.046, 0.0235
 IN_THE_AIR_M = 0.1
@@ -61,7 +61,7 @@ class Room:
         self._now_s = now_s
         if vehicle.motors_on != self._motors_were_on:
             self._motors_changed(vehicle)
-        if (vehicle.supervisor.state is State.LOCKED) != self._was_locked:
+        if (vehicle.supervisor.state is SupervisorState.LOCKED) != self._was_locked:
             self._was_locked = not self._was_locked
             self.note("locked until a restart" if self._was_locked else "restarted")
         if airframe.touchdown_m_s > CRASH_SPEED_M_S:

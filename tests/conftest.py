@@ -16,7 +16,7 @@ def crackfly():
     """Runs the real command in a process of its own, and checks its exit code."""
 
     def run(*arguments, exits=0, timeout=300, **options):
-        command = [sys.executable, "-m", "groundstation.cli", *map(str, arguments)]
+        command = [sys.executable, "-m", "crackfly.groundstation.cli", *map(str, arguments)]
         result = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
         assert result.returncode == exits, result.stderr
         assert "Traceback" not in result.stderr

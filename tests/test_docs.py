@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from groundstation.cli.main import app
+from crackfly.groundstation.cli.main import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def anchors(page):

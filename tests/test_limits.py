@@ -8,11 +8,11 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from calibration.camera import AI_DECK_CAMERA
-from calibration.camera_file import write_camera
-from flight_plans.wall import wall_ahead, write_wall
-from groundstation.flight.deck import KEPT_FRAMES, DeckStream
-from onboard.protocol import encode_frame
+from crackfly.calibration.camera import AI_DECK_CAMERA
+from crackfly.calibration.camera_file import write_camera
+from crackfly.flight_plans.wall import wall_ahead, write_wall
+from crackfly.groundstation.flight.vehicle.deck import KEPT_FRAMES, DeckStream
+from crackfly.onboard.protocol import encode_frame
 
 WALL = "lower_left: [1, {side}, 0.4]\nlower_right: [1, 0, 0.4]\nheight: {side}\n"
 ALIASES = "a0: &a0 [1, 1, 1, 1]\n" + "".join(

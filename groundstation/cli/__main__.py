@@ -1,4 +1,4 @@
-from groundstation.cli.main import main
+from crackfly.groundstation.cli.main import main
 
 if __name__ == "__main__":
     main()

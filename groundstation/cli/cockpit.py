@@ -7,10 +7,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.progress import Progress
-from groundstation.cli.terminal import progress_bar, warn
-from groundstation.flight.watching import Check, Controls, Observer
+from crackfly.base.errors import CrackflyError
+from crackfly.base.progress import Progress
+from crackfly.groundstation.cli.terminal import progress_bar, warn
+from crackfly.groundstation.flight.watching import Check, Controls, Observer
 
 KEYS = "Ctrl-C lands. Type p to pause, r to resume, or stop to CUT THE MOTORS, then Enter."
 

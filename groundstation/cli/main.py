@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from crackfly_base.errors import CrackflyError
-from groundstation.cli.commands import (
+from crackfly.base.errors import CrackflyError
+from crackfly.groundstation.cli.commands import (
     calibrate,
     chessboard,
     demo,
@@ -80,7 +80,7 @@ def _installation_advice(error: ImportError) -> str | None:
     if ".so" in str(error) and "cannot open shared object" in str(error):
         library = str(error).split(":")[0]
         return f"{library} is missing. On Debian or Ubuntu: sudo apt install libgl1 libglib2.0-0 libegl1"
-    if error.name in ("torch", "matplotlib", "safetensors", "onnx", "ziglang"):
+    if error.name in ("torch", "safetensors", "onnx", "ziglang"):
         extra = "firmware" if {"firmware", "--firmware"} & set(sys.argv) else "train"
         return f"This needs {error.name}. In crackfly's folder, run: pip install '.[{extra}]'"
     return None

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.lengths import parse_length_m
-from crackfly_base.progress import Progress
+from crackfly.base.errors import CrackflyError
+from crackfly.base.lengths import parse_length_m
+from crackfly.base.progress import Progress
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 ClassifierFile = Annotated[Path | None, typer.Option(metavar="ONNX", help="Your own classifier.")]

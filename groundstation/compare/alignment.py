@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from groundstation.mapping.saved_map import SavedMap
+from crackfly.base.arrays import Floats
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
 
 TILE_PX = 96
 MOST_TILES = 400
@@ -38,7 +38,7 @@ class Alignment:
         return float(np.degrees(np.arctan2(self.old_from_new[1, 0], self.old_from_new[0, 0])))
 
 
-def align(old: SavedMap, new: SavedMap) -> Alignment:
+def align(old: CrackMap, new: CrackMap) -> Alignment:
     alignment = Alignment(np.eye(2, 3), None)
     coarser_mm = max(old.register.mm_per_px, new.register.mm_per_px)
     for tile_px in PASSES_PX:
@@ -48,7 +48,7 @@ def align(old: SavedMap, new: SavedMap) -> Alignment:
     return alignment
 
 
-def _match_tiles(old: SavedMap, new: SavedMap, guess: Alignment, mm_per_px: float) -> tuple[Floats, Floats]:
+def _match_tiles(old: CrackMap, new: CrackMap, guess: Alignment, mm_per_px: float) -> tuple[Floats, Floats]:
     old_detail, new_detail = _detail(old, mm_per_px), _detail(new, mm_per_px)
     size_mm = np.array(old.register.wall_size_mm)
     spacing_mm = max(np.sqrt(size_mm.prod() / MOST_TILES), min(TILE_PX * mm_per_px / 2, size_mm.max() / 4))
@@ -69,7 +69,7 @@ def _match_tiles(old: SavedMap, new: SavedMap, guess: Alignment, mm_per_px: floa
     return in_old, in_new
 
 
-def _detail(saved: SavedMap, mm_per_px: float) -> Floats:
+def _detail(saved: CrackMap, mm_per_px: float) -> Floats:
     """Texture with the lighting and the edges of the coverage taken out."""
     shrink = saved.register.mm_per_px / mm_per_px
     size = max(1, round(saved.mosaic.shape[1] * shrink)), max(1, round(saved.mosaic.shape[0] * shrink))
@@ -80,7 +80,7 @@ def _detail(saved: SavedMap, mm_per_px: float) -> Floats:
     return detail
 
 
-def _sample(saved: SavedMap, detail: Floats, places_mm: Floats) -> Floats:
+def _sample(saved: CrackMap, detail: Floats, places_mm: Floats) -> Floats:
     zoom = np.divide(detail.shape, saved.mosaic.shape)[::-1]
     pixels = (saved.pixels(places_mm) + 0.5) * zoom - 0.5
     # Only the part in reach is handed over, since remap takes no picture beyond 32,767 pixels.

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from crackfly_base.arrays import Array, Floats
-from groundstation.compare.alignment import Alignment
-from groundstation.mapping.centrelines import Samples, nearest_samples, sample_centrelines
-from groundstation.mapping.register import Crack
-from groundstation.mapping.saved_map import SavedMap
+from crackfly.base.arrays import Array, Floats
+from crackfly.groundstation.compare.alignment import Alignment
+from crackfly.groundstation.mapping.geometry.centrelines import Samples, nearest_samples, sample_centrelines
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.mapping.result.register import Crack
 
-Status = Literal["new", "grown", "unchanged", "gone", "not_seen"]
+ChangeStatus = Literal["new", "grown", "unchanged", "gone", "not_seen"]
 
 TIP_SCATTER_PX = 15  # how far the end of a fading crack moves between two flights
 # Widths are compared at three standard deviations, since a wall has many cracks and each is a chance to err.
@@ -25,7 +25,7 @@ STRETCH_PX = 80  # a crack may also open along only this much of its length
 class Change(BaseModel):
     old_id: int | None
     new_id: int | None
-    status: Status
+    status: ChangeStatus
     length_change_mm: float | None = None  # over wall that both inspections saw
     width_change_mm: float | None = None  # over the stretch that both hold
     width_threshold_mm: float | None = None
@@ -35,7 +35,7 @@ class Change(BaseModel):
 class _Side:
     """One inspection's cracks, laid over the other inspection."""
 
-    saved: SavedMap
+    saved: CrackMap
     samples: Samples  # in its own frame, with lengths and widths at the old map's scale
     elsewhere_mm: Floats  # the same places in the other's frame
     seen_by_other: Array
@@ -45,7 +45,7 @@ class _Side:
         return self.saved.register.cracks[index]
 
 
-def find_changes(old: SavedMap, new: SavedMap, alignment: Alignment) -> list[Change]:
+def find_changes(old: CrackMap, new: CrackMap, alignment: Alignment) -> list[Change]:
     pixel_mm = max(old.register.mm_per_px, new.register.mm_per_px)
     slack_mm = alignment.residual_mm
     if slack_mm is None:
@@ -159,7 +159,7 @@ class _Judge:
         return max(float(np.median(stretch)) for stretch in stretches) if widening_mm.size else 0.0
 
 
-def _darkness_mm(saved: SavedMap, places_mm: Floats, normals: Floats, reach_mm: float) -> float:
+def _darkness_mm(saved: CrackMap, places_mm: Floats, normals: Floats, reach_mm: float) -> float:
     """The width of pure black that would take as much light from the wall."""
     offsets_mm = np.linspace(-2 * reach_mm, 2 * reach_mm, 81)
     profile = saved.values_at(saved.mosaic, places_mm[:, None] + offsets_mm[:, None] * normals[:, None])

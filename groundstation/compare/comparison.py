@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from groundstation.compare.alignment import Alignment, align
-from groundstation.compare.changes import Change, find_changes
-from groundstation.mapping.saved_map import SavedMap
-from groundstation.reports.chart import Chart
-from groundstation.reports.figures import draw_labels, draw_legend, wall_chart
-from groundstation.reports.palette import INK, PAPER, STATUS_COLOURS
+from crackfly.base.arrays import Floats
+from crackfly.groundstation.compare.alignment import Alignment, align
+from crackfly.groundstation.compare.changes import Change, find_changes
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.reports.chart import Chart
+from crackfly.groundstation.reports.figures import draw_labels, draw_legend, wall_chart
+from crackfly.groundstation.reports.palette import INK, PAPER, STATUS_COLOURS
 
 CHANGE_HEADINGS = ("Old", "New", "Status", "Length change", "Width change")
 NOT_ALIGNED = (
@@ -21,8 +21,8 @@ NOT_ALIGNED = (
 
 @dataclass(frozen=True)
 class Comparison:
-    old: SavedMap
-    new: SavedMap
+    old: CrackMap
+    new: CrackMap
     alignment: Alignment
     changes: list[Change]
 
@@ -58,7 +58,7 @@ class Comparison:
         return [self.alignment.to_new(path) for path in old], new
 
 
-def compare_maps(old: SavedMap, new: SavedMap) -> Comparison:
+def compare_maps(old: CrackMap, new: CrackMap) -> Comparison:
     alignment = align(old, new)
     return Comparison(old, new, alignment, find_changes(old, new, alignment))
 

@@ -6,32 +6,32 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from crackfly_base.arrays import Floats, Grey
-from flight_plans.airspace import Point
-from groundstation.flight.safety import State
-from onboard.inference.two_stage import Detection
+from crackfly.base.arrays import Floats, Grey
+from crackfly.flight_plans.airspace import PointM
+from crackfly.groundstation.flight.safety.policy import State
+from crackfly.onboard.inference.two_stage import Detection
 
 if TYPE_CHECKING:  # it imports scipy, which would delay every flight
-    from groundstation.vision.tracking.tracker import Sighting
+    from crackfly.groundstation.extensions.tracking.tracker import Sighting
 
-Verdict = Literal["ok", "warning", "failed"]
+CheckVerdict = Literal["ok", "warning", "failed"]
 
 
 @dataclass(frozen=True)
 class Check:
     name: str
-    verdict: Verdict
+    verdict: CheckVerdict
     finding: str  # with how to mend it, unless all is well
 
 
 @dataclass(frozen=True)
-class Status:
+class FlightStatus:
     time_s: float  # since takeoff
     state: State
     reason: str  # for being in that state
     task: str
     done: float  # of the task
-    position_m: Point  # the estimate: u, v, and the distance of the vehicle's centre from the wall
+    position_m: PointM  # the estimate: u, v, and the distance of the vehicle's centre from the wall
     clearance_m: float  # from the propellers, by the estimate
     position_sigma_m: float  # as the vehicle's filter rates itself; 0 if it does not say
     off_course_m: float
@@ -64,7 +64,7 @@ class Observer:
         """The last word before takeoff. It may block."""
         return True
 
-    def status(self, status: Status) -> None:
+    def status(self, status: FlightStatus) -> None:
         """About twenty times a second."""
 
     def frame(self, frame: LiveFrame) -> None:

@@ -5,19 +5,19 @@ from pathlib import Path
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
-from crackfly_base.files import read_bytes
+from crackfly.base.files import read_bytes
 
 MAX_BYTES = 200_000_000
 
-Box = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]  # x0, y0, x1, y1, score
+LoggedBox = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]  # x0, y0, x1, y1, score
 
 
 class _Line(BaseModel):
     file: str
-    boxes: list[Box]
+    boxes: list[LoggedBox]
 
 
-def read_boxes(folder: Path) -> dict[str, list[Box]]:
+def read_boxes(folder: Path) -> dict[str, list[LoggedBox]]:
     """By file. The log is optional, and a frame whose line is torn is simply left out."""
     path, boxes = folder / "detections.jsonl", {}
     for text in read_bytes(path, MAX_BYTES).splitlines() if path.exists() else ():

@@ -7,14 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from calibration.camera import Camera
-from calibration.camera_file import read_camera
-from crackfly_base.arrays import Floats
-from crackfly_base.errors import CrackflyError
-from crackfly_base.images import find_images
-from flight_plans.wall import Wall, read_wall
-from groundstation.inspection.plausibility import commonest, pose_faults, refuse_implausible
-from groundstation.inspection.poses import read_poses
+from crackfly.base.arrays import Floats
+from crackfly.base.errors import CrackflyError
+from crackfly.base.images import find_images
+from crackfly.calibration.camera import Camera
+from crackfly.calibration.camera_file import read_camera
+from crackfly.flight_plans.wall import Wall, read_wall
+from crackfly.groundstation.inspection.plausibility import commonest, pose_faults, refuse_implausible
+from crackfly.groundstation.inspection.poses import read_poses
 
 MAX_FRAME_PIXELS = 50_000_000
 MIN_FRAME_SIDE_PX = 120
@@ -65,8 +65,6 @@ def read_inspection(folder: Path) -> Inspection:
     found = _match_names([*poses.files, *poses.unreadable], on_disk)
     skipped = dict.fromkeys(sorted(set(on_disk) - set(found.values())), "it has no row in poses.csv")
     skipped |= {found.get(file, file): reason for file, reason in poses.unreadable.items()}
-    wall_from_camera = wall.wall_from_world @ poses.world_from_body @ camera.body_from_camera
-    wall_from_camera[:, :3, 3] *= 1000
     files = [found.get(file, file) for file in poses.files]
     faults = [
         fault if file in found else "the file is missing"
@@ -78,7 +76,7 @@ def read_inspection(folder: Path) -> Inspection:
         wall,
         files,
         poses.time_s,
-        wall_from_camera,
+        wall.wall_from_camera_mm(poses.world_from_body, camera),
         poses.trusted,
         poses.sortie,
         skipped,

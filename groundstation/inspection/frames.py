@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from calibration.camera import Camera
-from crackfly_base.arrays import Grey
-from crackfly_base.errors import CrackflyError
-from crackfly_base.images import read_grey
-from groundstation.inspection.tears import break_row, ends_in_filler, strips_of
+from crackfly.base.arrays import Grey
+from crackfly.base.errors import CrackflyError
+from crackfly.base.images import read_grey
+from crackfly.calibration.camera import Camera
+from crackfly.groundstation.inspection.tears import break_row, ends_in_filler, strips_of
 
 CACHE_BYTES = 250_000_000
 BLACK, WHITE = 6, 250  # grey levels past which nothing can be made out
@@ -20,7 +20,7 @@ IS_BLACK, IS_WASHED_OUT = "it is black", "it is washed out"
 
 
 @dataclass(frozen=True)
-class Verdict:
+class FrameVerdict:
     fault: str = ""  # empty for a good frame
     sharpness: float = 0.0  # comparable between frames of the same piece of wall
     break_row: int = 0  # where it may be torn, if anywhere
@@ -34,29 +34,29 @@ class FrameStore:
         self._folder, self._camera = folder, camera
         self.read = lru_cache(max(4, CACHE_BYTES // (camera.width_px * camera.height_px)))(self._read)
 
-    def judge(self, file: str) -> Verdict:
+    def judge(self, file: str) -> FrameVerdict:
         try:
             grey = self.read(file)
         except CrackflyError:
-            return Verdict("the file is not an image, or is damaged or cut short")
+            return FrameVerdict("the file is not an image, or is damaged or cut short")
         try:
             self._camera.require_frame_size(grey.shape, "frames like this one")
         except CrackflyError as error:
-            return Verdict(str(error).rstrip("."))
+            return FrameVerdict(str(error).rstrip("."))
         levels = np.sort(grey[::4, ::4], axis=None, kind="stable")
         dark, bright = levels[len(levels) // 10], levels[-len(levels) // 10]
         if bright <= 2 * BLACK:
-            return Verdict(IS_BLACK)
+            return FrameVerdict(IS_BLACK)
         if dark >= WHITE - 5:
-            return Verdict(IS_WASHED_OUT)
+            return FrameVerdict(IS_WASHED_OUT)
         if levels[0] == levels[-1]:
-            return Verdict("it is one flat grey")
+            return FrameVerdict("it is one flat grey")
         if cv2.absdiff(grey[::8, 1:], grey[::8, :-1]).mean() > MOST_NOISE * levels.mean():
-            return Verdict("it shows only noise")
+            return FrameVerdict("it shows only noise")
         strips = strips_of(grey)
         if ends_in_filler(strips):
-            return Verdict("it is torn: its lower rows are missing")
-        return Verdict("", _sharpness(grey), break_row(strips), (int(dark), int(bright)))
+            return FrameVerdict("it is torn: its lower rows are missing")
+        return FrameVerdict("", _sharpness(grey), break_row(strips), (int(dark), int(bright)))
 
     def _read(self, file: str) -> Grey:
         grey = read_grey(self._folder / file)

@@ -4,11 +4,11 @@ from collections import Counter
 
 import numpy as np
 
-from calibration.camera import Camera
-from crackfly_base.arrays import Floats
-from crackfly_base.errors import CrackflyError
-from crackfly_base.transforms import rigid
-from flight_plans.wall import Wall
+from crackfly.base.arrays import Floats
+from crackfly.base.errors import CrackflyError
+from crackfly.base.transforms import rigid
+from crackfly.calibration.camera import Camera
+from crackfly.flight_plans.wall import Wall
 
 MIN_STANDOFF_M = 0.03
 MAX_STANDOFF_M = 15.0
@@ -18,7 +18,7 @@ MAX_MOUNT_M = 1.0
 
 def pose_faults(world_from_body: Floats, camera: Camera, wall: Wall) -> list[str]:
     """For each pose, why it shows nothing of the wall, or an empty string."""
-    wall_from_camera = wall.wall_from_world @ world_from_body @ camera.body_from_camera
+    wall_from_camera = wall.wall_from_camera(world_from_body, camera)
     lens_m, axis = wall_from_camera[:, :3, 3], wall_from_camera[:, :3, 2]
     corners = camera.rays([(x, y) for x in (0, camera.width_px - 1) for y in (0, camera.height_px - 1)])
     rays = corners @ wall_from_camera[:, :3, :3].transpose(0, 2, 1)

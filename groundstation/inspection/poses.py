@@ -1,20 +1,22 @@
-"""`poses.csv` as numbers in metres, seconds and rotation matrices."""
+"""`poses.csv`: written row by row, and read as metres, seconds and rotation matrices."""
 
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from crackfly_base.attitude import quaternion_from_angles, rotation_from_quaternion
-from crackfly_base.errors import CrackflyError
-from crackfly_base.lengths import METRES_PER_UNIT
-from crackfly_base.transforms import rigid
-from groundstation.inspection.table import ANGLES, QUATERNION, Row, Table, read_table
+from crackfly.base.arrays import Floats
+from crackfly.base.attitude import quaternion_from_angles, rotation_from_quaternion
+from crackfly.base.errors import CrackflyError
+from crackfly.base.lengths import METRES_PER_UNIT
+from crackfly.base.transforms import rigid
+from crackfly.groundstation.inspection.table import ANGLES, QUATERNION, CsvRow, CsvTable, read_table
 
+HEADER = "file,time,x,y,z,qx,qy,qz,qw,trusted,sortie\n"
 # A vehicle that films a wall neither leans nor looks aside by more than this.
 _LIKELY_ANGLE_RAD = math.radians(25)
 _LARGEST_NUMBER = 1e19  # leaves room for nanoseconds since 1970, and none for an overflow
@@ -30,6 +32,19 @@ class Poses:
     trusted: Floats
     sortie: Floats
     unreadable: dict[str, str]  # the reason, by file
+
+
+def pose_row(
+    file: str,
+    time_s: float,
+    position_m: Iterable[float],
+    quaternion: Iterable[float],
+    trusted: bool = True,
+    sortie: int = 1,
+) -> str:
+    """One line under `HEADER`, without its line break."""
+    numbers = (f"{number:.5f}" for number in (time_s, *position_m, *quaternion))
+    return ",".join([file, *numbers, str(int(trusted)), str(sortie)])
 
 
 def read_poses(path: Path, facing_yaw_rad: float) -> Poses:
@@ -60,7 +75,9 @@ def read_poses(path: Path, facing_yaw_rad: float) -> Poses:
     )
 
 
-def _readable_rows(table: Table, rotation: tuple[str, ...]) -> tuple[dict[str, list[float]], dict[str, str]]:
+def _readable_rows(
+    table: CsvTable, rotation: tuple[str, ...]
+) -> tuple[dict[str, list[float]], dict[str, str]]:
     by_file: dict[str, list[float]] = {}
     unreadable = {}
     for row in table.rows:
@@ -76,7 +93,7 @@ def _readable_rows(table: Table, rotation: tuple[str, ...]) -> tuple[dict[str, l
     return {file: numbers for file, numbers in by_file.items() if file not in unreadable}, unreadable
 
 
-def _row_numbers(row: Row, rotation: tuple[str, ...]) -> list[float]:
+def _row_numbers(row: CsvRow, rotation: tuple[str, ...]) -> list[float]:
     if not row.cells["file"]:
         raise ValueError("it names no file")
     sortie = _number(row, "sortie") if row.cells.get("sortie") else 0.0
@@ -90,7 +107,7 @@ def _row_numbers(row: Row, rotation: tuple[str, ...]) -> list[float]:
     return [sortie, time, trusted, *pose]
 
 
-def _number(row: Row, name: str) -> float:
+def _number(row: CsvRow, name: str) -> float:
     text = row.cells[name]
     try:
         value = float(unicodedata.normalize("NFKC", text).replace(",", ".").replace("−", "-").lstrip("'"))
@@ -101,7 +118,7 @@ def _number(row: Row, name: str) -> float:
     return value
 
 
-def _radians(angles: Floats, table: Table, facing_yaw_rad: float) -> Floats:
+def _radians(angles: Floats, table: CsvTable, facing_yaw_rad: float) -> Floats:
     def excess_rad(radians: Floats) -> float:
         aside = np.angle(np.exp(1j * (radians[:, 2] - facing_yaw_rad)))
         return float(np.percentile(np.maximum(np.abs(radians[:, :2]).max(axis=1), np.abs(aside)), 75))

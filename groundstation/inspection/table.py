@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import read_bytes
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import read_bytes
 
 MAX_BYTES = 100_000_000
 MAX_ROWS = 200_000
@@ -21,26 +21,26 @@ _TITLE = re.compile(r"(?:stateestimate|position|pos)?([a-z]+?)(mm|cm|m|ms|s|degr
 
 
 @dataclass(frozen=True)
-class Column:
+class CsvColumn:
     place: int
     title: str
     unit: str  # as the title gives it, or empty
 
 
 @dataclass(frozen=True)
-class Row:
+class CsvRow:
     line: int
     cells: dict[str, str]
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     path: Path
-    columns: dict[str, Column]
-    rows: list[Row]
+    columns: dict[str, CsvColumn]
+    rows: list[CsvRow]
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path) -> CsvTable:
     text = read_bytes(path, MAX_BYTES).decode("utf-8-sig", errors="replace")
     lines = io.StringIO(text, newline=None).readlines()
     try:
@@ -58,7 +58,7 @@ def read_table(path: Path) -> Table:
                 )
             named = {name: "".join(cells[at.place : at.place + 1]).strip() for name, at in columns.items()}
             if any(named.values()) and cells != titles and not cells[0].startswith("#"):
-                rows.append(Row(line, named))
+                rows.append(CsvRow(line, named))
             if len(rows) > MAX_ROWS:
                 raise CrackflyError(
                     f"{path} lists more than the limit of {MAX_ROWS:,} frames. Split the wall."
@@ -71,7 +71,7 @@ def read_table(path: Path) -> Table:
             name: replace(at, unit=at.unit or _name_and_unit(name + units[name])[1])
             for name, at in columns.items()
         }
-    return Table(path, columns, rows)
+    return CsvTable(path, columns, rows)
 
 
 def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
@@ -89,16 +89,16 @@ def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
     return best
 
 
-def _columns(titles: list[str]) -> dict[str, Column]:
-    columns: dict[str, Column] = {}
+def _columns(titles: list[str]) -> dict[str, CsvColumn]:
+    columns: dict[str, CsvColumn] = {}
     for place, title in enumerate(titles):
         name, unit = _name_and_unit(title)
         if name in _COLUMNS:
-            columns.setdefault(name, Column(place, title, unit))
+            columns.setdefault(name, CsvColumn(place, title, unit))
     for place, title in enumerate(titles):
         name, unit = _name_and_unit(title)
         if name in _OTHER_NAMES:
-            columns.setdefault(_OTHER_NAMES[name], Column(place, title, unit))
+            columns.setdefault(_OTHER_NAMES[name], CsvColumn(place, title, unit))
     return columns
 
 
@@ -107,7 +107,7 @@ def _name_and_unit(title: str) -> tuple[str, str]:
     return (match[1], (match[2] or "")[:3]) if match else ("", "")
 
 
-def _check_columns(columns: dict[str, Column], titles: list[str], path: Path) -> None:
+def _check_columns(columns: dict[str, CsvColumn], titles: list[str], path: Path) -> None:
     names = [_name_and_unit(title)[0] for title in titles]
     for name in _COLUMNS:
         if names.count(name) > 1:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from crackfly_base.arrays import Floats, Grey
+from crackfly.base.arrays import Floats, Grey
 
 _STRIPS = 80
 _MARGIN_ROWS = 6  # sensors keep odd rows at their borders

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crackfly_base.arrays import Array, Floats
-from groundstation.reports.palette import FAINT, INK, PAPER, Rgb
+from crackfly.base.arrays import Array, Floats
+from crackfly.groundstation.reports.palette import FAINT, INK, PAPER, Rgb
 
 _SUBPIXEL_BITS = 4
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from groundstation.mapping.register import Crack, Register
-from groundstation.mapping.saved_map import SavedMap
-from groundstation.mapping.severity import find_scheme
-from groundstation.reports import figures
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.mapping.result.register import Crack, Register
+from crackfly.groundstation.mapping.result.severity import find_scheme
+from crackfly.groundstation.reports import figures
 
 Facts = list[tuple[str, str]]
 
@@ -49,7 +49,7 @@ class Content:
     register_headings: tuple[str, ...] = REGISTER_HEADINGS
 
 
-def compose(saved: SavedMap, overview_jpeg: bytes) -> Content:
+def compose(saved: CrackMap, overview_jpeg: bytes) -> Content:
     register, cracks = saved.register, saved.register.cracks
     headline = [
         ("Cracks", str(len(cracks))),
@@ -109,7 +109,7 @@ def quality_facts(register: Register) -> Facts:
     ]
 
 
-def _card(saved: SavedMap, crack: Crack) -> Card:
+def _card(saved: CrackMap, crack: Crack) -> Card:
     u0, v0, u1, v1 = crack.box_mm
     facts = [
         *zip(REGISTER_HEADINGS[1:], register_row(crack)[1:], strict=True),

@@ -9,13 +9,13 @@ from ezdxf import filemanagement, units, zoom
 from ezdxf.colors import RGB
 from ezdxf.layouts.layout import Modelspace
 
-from groundstation.mapping.saved_map import SavedMap
-from groundstation.mapping.severity import find_scheme
-from groundstation.reports.content import mean_width, verdict
-from groundstation.reports.palette import NOT_SEEN, width_colour
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.mapping.result.severity import find_scheme
+from crackfly.groundstation.reports.content import mean_width, verdict
+from crackfly.groundstation.reports.palette import NOT_SEEN, width_colour
 
 
-def dxf_drawing(saved: SavedMap) -> bytes:
+def dxf_drawing(saved: CrackMap) -> bytes:
     register, scheme = saved.register, find_scheme(saved.register.severity_scheme)
     drawing = filemanagement.new("R2010", units=units.MM)
     for name, width_mm in zip(scheme.classes, (*scheme.limits_mm, 50), strict=True):
@@ -57,7 +57,7 @@ def _label(space: Modelspace, text: str, place_mm: tuple[float, float], height_m
     space.add_text(inert, height=height_mm, dxfattribs={"layer": "LABELS", "insert": place_mm})
 
 
-def _outline_unseen(space: Modelspace, saved: SavedMap) -> None:
+def _outline_unseen(space: Modelspace, saved: CrackMap) -> None:
     unseen = (saved.coverage[::-1] < 255).astype(np.uint8)
     for contour in cv2.findContours(unseen, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         corners = (cv2.approxPolyDP(contour, 1.0, True).reshape(-1, 2) + 0.5) * saved.register.mm_per_px

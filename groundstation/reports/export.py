@@ -3,40 +3,40 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import write_atomically
-from crackfly_base.images import encode_image
-from groundstation.mapping.saved_map import SavedMap
-from groundstation.reports.content import Content, compose
-from groundstation.reports.figures import overview
-from groundstation.reports.html import html_report
-from groundstation.reports.spreadsheet import csv_register
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import write_atomically
+from crackfly.base.images import encode_image
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.reports.content import Content, compose
+from crackfly.groundstation.reports.figures import overview
+from crackfly.groundstation.reports.html import html_report
+from crackfly.groundstation.reports.spreadsheet import csv_register
 
 
-def _content(saved: SavedMap) -> Content:
+def _content(saved: CrackMap) -> Content:
     return compose(saved, overview(saved).jpeg())
 
 
-def _pdf(saved: SavedMap) -> bytes:
-    from groundstation.reports.pdf import pdf_report
+def _pdf(saved: CrackMap) -> bytes:
+    from crackfly.groundstation.reports.pdf import pdf_report
 
     return pdf_report(_content(saved))
 
 
-def _dxf(saved: SavedMap) -> bytes:
-    from groundstation.reports.dxf import dxf_drawing
+def _dxf(saved: CrackMap) -> bytes:
+    from crackfly.groundstation.reports.dxf import dxf_drawing
 
     return dxf_drawing(saved)
 
 
-def _tiff(saved: SavedMap) -> bytes:
-    from groundstation.reports.tiff import tiff_layers
+def _tiff(saved: CrackMap) -> bytes:
+    from crackfly.groundstation.reports.tiff import tiff_layers
 
     return tiff_layers(saved)
 
 
 # By the name that each has in `map/`.
-WRITERS: dict[str, Callable[[SavedMap], bytes]] = {
+WRITERS: dict[str, Callable[[CrackMap], bytes]] = {
     "report.html": lambda saved: html_report(_content(saved)),
     "report.pdf": _pdf,
     "cracks.csv": lambda saved: csv_register(saved.register),
@@ -57,12 +57,12 @@ def name_of_format(format_or_suffix: str) -> str:
     return name
 
 
-def write_export(saved: SavedMap, path: Path) -> None:
+def write_export(saved: CrackMap, path: Path) -> None:
     """The file's suffix chooses the format."""
     write_atomically(path, WRITERS[name_of_format(path.suffix)](saved))
 
 
-def publish(saved: SavedMap) -> None:
+def publish(saved: CrackMap) -> None:
     """Bring `map/` up to date: the usual files, and any other export that is there and would go stale."""
     for name in WRITERS:
         if name in ALWAYS_WRITTEN or (saved.folder / name).exists():

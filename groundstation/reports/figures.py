@@ -6,12 +6,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from crackfly_base.arrays import Grey
-from groundstation.mapping.lines import distances_along
-from groundstation.mapping.register import Crack
-from groundstation.mapping.saved_map import SavedMap
-from groundstation.reports.chart import Chart
-from groundstation.reports.palette import (
+from crackfly.base.arrays import Grey
+from crackfly.groundstation.mapping.geometry.lines import distances_along
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.mapping.result.register import Crack
+from crackfly.groundstation.reports.chart import Chart
+from crackfly.groundstation.reports.palette import (
     ACCENT,
     FAINT,
     NOT_SEEN,
@@ -27,7 +27,7 @@ CARD_PX = (520, 360)
 WALL_LEVEL = 185  # frames are dark, so a wall's median is shown at this grey
 
 
-def wall_chart(saved: SavedMap) -> Chart:
+def wall_chart(saved: CrackMap) -> Chart:
     """The mosaic on its axes, hatched where it was not seen, with room for a legend below."""
     rows, columns = saved.mosaic.shape
     zoom = min(WALL_PX[0] / columns, WALL_PX[1] / rows)
@@ -80,7 +80,7 @@ def draw_labels(chart: Chart, labelled_paths: Sequence[tuple[str, Sequence[Any]]
         chart.badge(label, places[best])
 
 
-def overview(saved: SavedMap) -> Chart:
+def overview(saved: CrackMap) -> Chart:
     chart, cracks = wall_chart(saved), saved.register.cracks
     paths = [np.array(path) for crack in cracks for path in crack.paths]
     for path in paths:
@@ -98,7 +98,7 @@ def overview(saved: SavedMap) -> Chart:
     return chart
 
 
-def photograph(saved: SavedMap, crack: Crack) -> Chart:
+def photograph(saved: CrackMap, crack: Crack) -> Chart:
     """The crack as the camera saw it, with nothing drawn over it but a ring at its widest place."""
     u0, v0, u1, v1 = crack.box_mm
     mm_per_px = max(

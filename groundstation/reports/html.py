@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import jinja2
 
-from groundstation.reports.content import Content
+from crackfly.groundstation.reports.content import Content
 
 
 def html_report(content: Content) -> bytes:

@@ -15,8 +15,8 @@ from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 
-from groundstation.reports.chart import font_file
-from groundstation.reports.content import Card, Content
+from crackfly.groundstation.reports.chart import font_file
+from crackfly.groundstation.reports.content import Card, Content
 
 MARGIN_PT = 42
 PAGE_WIDTH_PT = A4[0] - 2 * MARGIN_PT - 12  # the frame pads each side by 6

@@ -3,7 +3,7 @@
 import csv
 import io
 
-from groundstation.mapping.register import Crack, Register
+from crackfly.groundstation.mapping.result.register import Crack, Register
 
 SIZES = ("length_mm", "width_mean_mm", "width_max_mm", "width_uncertainty_mm", "area_mm2", "direction_deg")
 PLACES = ("widest_u_mm", "widest_v_mm", "box_u0_mm", "box_v0_mm", "box_u1_mm", "box_v1_mm")

@@ -4,14 +4,15 @@ import io
 
 import tifffile
 
-from groundstation.mapping.saved_map import SavedMap
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.mapping.result.mask import draw_cracks
 
 
-def tiff_layers(saved: SavedMap) -> bytes:
+def tiff_layers(saved: CrackMap) -> bytes:
     register = saved.register
     pages = {
         "mosaic": saved.mosaic,
-        "cracks": saved.canvas.draw(register.cracks),
+        "cracks": draw_cracks(saved.canvas, register.cracks),
         "coverage": saved.coverage,
     }
     px_per_cm = 10 / register.mm_per_px

@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from crackfly_base.errors import CrackflyError
-from groundstation.mapping.centrelines import sample_centrelines
-from groundstation.mapping.register import Crack, Point, Register
-from groundstation.mapping.severity import find_scheme
-from groundstation.review.edits import Annotate, Draw, Edit, Merge, Split
-from groundstation.review.reshaping import merged, split_at
+from crackfly.base.arrays import Floats
+from crackfly.base.errors import CrackflyError
+from crackfly.groundstation.mapping.geometry.centrelines import sample_centrelines
+from crackfly.groundstation.mapping.result.register import Crack, PointMm, Register
+from crackfly.groundstation.mapping.result.severity import find_scheme
+from crackfly.groundstation.review.edits import Annotate, Draw, Edit, Merge, Split
+from crackfly.groundstation.review.reshaping import merged, split_at
 
 ANCHOR_POINTS = 9
 ANCHOR_REACH_MM = 15.0  # mapping again, with more frames or another model, moves a crack less than this
 
-Measure = Callable[[tuple[Point, ...]], Crack]
+Measure = Callable[[tuple[PointMm, ...]], Crack]
 
 
-def anchor_of(crack: Crack) -> list[Point]:
+def anchor_of(crack: Crack) -> list[PointMm]:
     places = sample_centrelines([crack.paths]).places_mm
     chosen = ((np.arange(ANCHOR_POINTS) + 0.5) * len(places) / ANCHOR_POINTS).astype(int)
     return [(u, v) for u, v in places[chosen].round(1).tolist()]
@@ -90,7 +90,7 @@ class Replay:
         self._last_id += 1
         return self._put(crack.model_copy(update={"id": self._last_id}))
 
-    def _find(self, anchor: list[Point]) -> Crack:
+    def _find(self, anchor: list[PointMm]) -> Crack:
         crack = self._nearest(anchor, ANCHOR_REACH_MM)
         # A verdict on a short mark must not pass to a long crack that has since absorbed it, or the reverse.
         if crack is None or _distances_mm(anchor_of(crack), np.array(anchor)).mean() > _spread_mm(anchor):
@@ -98,7 +98,7 @@ class Replay:
             raise CrackflyError(f"No such crack lies at {u:.0f}, {v:.0f} mm.")
         return crack
 
-    def _nearest(self, anchor: list[Point], reach_mm: float) -> Crack | None:
+    def _nearest(self, anchor: list[PointMm], reach_mm: float) -> Crack | None:
         (u0, v0), (u1, v1) = np.min(anchor, axis=0) - reach_mm, np.max(anchor, axis=0) + reach_mm
         best, best_mm = None, float("inf")
         for crack in self.cracks.values():
@@ -110,9 +110,9 @@ class Replay:
         return best
 
 
-def _distances_mm(anchor: list[Point], places_mm: Floats) -> Floats:
+def _distances_mm(anchor: list[PointMm], places_mm: Floats) -> Floats:
     return np.asarray(np.linalg.norm(np.array(anchor)[:, None] - places_mm, axis=2).min(axis=1))
 
 
-def _spread_mm(anchor: list[Point]) -> float:
+def _spread_mm(anchor: list[PointMm]) -> float:
     return ANCHOR_REACH_MM + 0.3 * float(np.hypot(*np.ptp(anchor, axis=0)))

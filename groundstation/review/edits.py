@@ -8,14 +8,14 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import read_bytes, write_atomically
-from groundstation.mapping.register import Point
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import read_bytes, write_atomically
+from crackfly.groundstation.mapping.result.register import PointMm
 
 FILE_NAME = "review.json"
 MAX_BYTES = 50_000_000
 
-Anchor = Annotated[list[Point], Field(min_length=1)]
+Anchor = Annotated[list[PointMm], Field(min_length=1)]
 
 
 class Annotate(BaseModel):
@@ -36,12 +36,12 @@ class Merge(BaseModel):
 class Split(BaseModel):
     action: Literal["split"] = "split"
     crack: Anchor
-    at_mm: Point
+    at_mm: PointMm
 
 
 class Draw(BaseModel):
     action: Literal["draw"] = "draw"
-    path_mm: Annotated[list[Point], Field(min_length=2)]
+    path_mm: Annotated[list[PointMm], Field(min_length=2)]
 
 
 Edit = Annotate | Merge | Split | Draw

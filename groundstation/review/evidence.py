@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from crackfly_base.arrays import Floats, Grey
-from groundstation.inspection.folder import find_entry
-from groundstation.inspection.frames import FrameStore
-from groundstation.mapping.register import Crack
-from groundstation.mapping.stored import load_views
+from crackfly.base.arrays import Floats, Grey
+from crackfly.groundstation.inspection.folder import find_entry
+from crackfly.groundstation.inspection.frames import FrameStore
+from crackfly.groundstation.mapping.alignment.stored import load_views
+from crackfly.groundstation.mapping.result.register import Crack
 
 
 @dataclass(frozen=True, eq=False)

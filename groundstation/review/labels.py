@@ -4,24 +4,25 @@ from pathlib import Path
 
 import numpy as np
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import refuse_to_overwrite
-from crackfly_base.images import write_image
-from groundstation.mapping.saved_map import SavedMap
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import refuse_to_overwrite
+from crackfly.base.images import write_image
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.mapping.result.mask import draw_cracks
 
 TILE_PX = 320
 
 
-def export_labels(saved: SavedMap, folder: Path) -> int:
+def export_labels(saved: CrackMap, folder: Path) -> int:
     """Writes `images/` and `masks/`, and returns the number of tiles.
 
     A tile goes in when it holds an accepted or a rejected crack, and none that is still unreviewed.
     """
     refuse_to_overwrite(folder)
     cracks = saved.register.cracks
-    accepted = saved.canvas.draw([crack for crack in cracks if crack.review == "accepted"])
-    unreviewed = saved.canvas.draw([crack for crack in cracks if crack.review != "accepted"])
-    reviewed = accepted | saved.canvas.draw(saved.register.rejected_cracks)
+    accepted = draw_cracks(saved.canvas, [crack for crack in cracks if crack.review == "accepted"])
+    unreviewed = draw_cracks(saved.canvas, [crack for crack in cracks if crack.review != "accepted"])
+    reviewed = accepted | draw_cracks(saved.canvas, saved.register.rejected_cracks)
     count = 0
     for top in _tile_starts(reviewed.shape[0]):
         for left in _tile_starts(reviewed.shape[1]):

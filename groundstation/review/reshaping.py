@@ -3,9 +3,9 @@
 import numpy as np
 import shapely
 
-from crackfly_base.errors import CrackflyError
-from groundstation.mapping.register import Crack, Point
-from groundstation.mapping.summary import crack_from_paths
+from crackfly.base.errors import CrackflyError
+from crackfly.groundstation.mapping.result.register import Crack, PointMm
+from crackfly.groundstation.mapping.result.summary import crack_from_paths
 
 
 def merged(parts: list[Crack]) -> Crack:
@@ -19,7 +19,7 @@ def merged(parts: list[Crack]) -> Crack:
     return whole
 
 
-def split_at(crack: Crack, place_mm: Point) -> tuple[Crack, Crack]:
+def split_at(crack: Crack, place_mm: PointMm) -> tuple[Crack, Crack]:
     """Cuts the nearest branch; each other branch goes with the side that it hangs on. Longer side first."""
     paths = [np.array(path) for path in crack.paths]
     distances = [np.hypot(*(path[:, :2] - place_mm).T) for path in paths]

@@ -4,12 +4,12 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from crackfly_base.errors import CrackflyError
-from groundstation.mapping.register import Crack, Point, Register, read_register
-from groundstation.mapping.saved_map import SavedMap
-from groundstation.reports.export import publish
-from groundstation.review.applying import Replay, anchor_of
-from groundstation.review.edits import Annotate, Draw, Edit, Merge, Split, read_edits, write_edits
+from crackfly.base.errors import CrackflyError
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.mapping.result.register import Crack, PointMm, Register, read_register
+from crackfly.groundstation.reports.export import publish
+from crackfly.groundstation.review.applying import Replay, anchor_of
+from crackfly.groundstation.review.edits import Annotate, Draw, Edit, Merge, Split, read_edits, write_edits
 
 FOUND_NAME = "found.json"  # the register before any review, in `map/`
 
@@ -29,8 +29,8 @@ class Review:
         return self._replay.register()
 
     @property
-    def saved_map(self) -> SavedMap:
-        return SavedMap(self.inspection, self.register)
+    def crack_map(self) -> CrackMap:
+        return CrackMap(self.inspection, self.register)
 
     @property
     def can_undo(self) -> bool:
@@ -54,10 +54,10 @@ class Review:
             raise CrackflyError("Choose at least two cracks to merge.")
         return self._do(Merge(cracks=[self._anchor(crack_id) for crack_id in crack_ids]))
 
-    def split(self, crack_id: int, at_mm: Point) -> int:
+    def split(self, crack_id: int, at_mm: PointMm) -> int:
         return self._do(Split(crack=self._anchor(crack_id), at_mm=at_mm))
 
-    def draw(self, path_mm: list[Point]) -> int:
+    def draw(self, path_mm: list[PointMm]) -> int:
         """Snaps a rough line to the crack beneath it, and measures that in the frames."""
         if len(path_mm) < 2:
             raise CrackflyError("Draw a crack with at least two points.")
@@ -78,7 +78,7 @@ class Review:
 
     def publish(self) -> None:
         """Rewrites the register and reports in `map/`, which takes too long to do at every edit."""
-        publish(self.saved_map)
+        publish(self.crack_map)
 
     def _do(self, edit: Edit) -> int:
         crack_id = self._replay.apply(edit)
@@ -101,12 +101,12 @@ class Review:
         self._replay = Replay(self._found, self._measure)
         self._replay.apply_all(edits)
 
-    def _anchor(self, crack_id: int) -> list[Point]:
+    def _anchor(self, crack_id: int) -> list[PointMm]:
         if crack_id not in self._replay.cracks:
             raise CrackflyError(f"This map has no crack {crack_id}.")
         return anchor_of(self._replay.cracks[crack_id])
 
-    def _measure_drawn(self, path_mm: tuple[Point, ...]) -> Crack:
-        from groundstation.mapping.drawn import measure_drawn
+    def _measure_drawn(self, path_mm: tuple[PointMm, ...]) -> Crack:
+        from crackfly.groundstation.mapping.measuring.drawn import measure_drawn
 
         return measure_drawn(self.inspection, list(path_mm))

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QSettings, QStandardPaths, QTimer, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
-from crackfly_base.errors import CrackflyError
-from groundstation.ui.work.channel import sentence_for
+from crackfly.base.errors import CrackflyError
+from crackfly.groundstation.ui.work.channel import sentence_for
 
 if TYPE_CHECKING:
-    from groundstation.simulated.demo import Demo
+    from crackfly.groundstation.rehearsal.demo import Demo
 
 _LAST_RESORT = "minimal"  # a platform that always starts, and shows nothing
 _X_LIBRARIES = "libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 libxkbcommon-x11-0"
@@ -24,7 +24,7 @@ _WITHOUT = "The other commands work without one."
 def run(inspection: Path | None = None, demo: "Demo | None" = None) -> int:
     """With a demo, `inspection` is the new folder that it is flown into. Returns once the window closes."""
     application = start_application()
-    from groundstation.ui.window import MainWindow
+    from crackfly.groundstation.ui.window import MainWindow
 
     settings = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "crackfly", "ground-station")
     documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)

@@ -6,21 +6,28 @@ from PySide6.QtCore import QByteArray, QSettings, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QGuiApplication, QKeySequence, QShortcut
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
-from groundstation.ui.look.layout import GAP, STRETCH, column, panel, row
-from groundstation.ui.look.theme import DARK, LIGHT, THEMES, apply_theme, current_theme, prepare_application
-from groundstation.ui.look.widgets import Button, Note, ShortLabel, label
-from groundstation.ui.pages.calibrate.page import CalibratePage
-from groundstation.ui.pages.compare import ComparePage
-from groundstation.ui.pages.export import ExportPage
-from groundstation.ui.pages.fly.page import FlyPage
-from groundstation.ui.pages.map.page import MapPage
-from groundstation.ui.pages.plan.page import PlanPage
-from groundstation.ui.pages.start import StartPage
-from groundstation.ui.shell.flight_bar import FlightBar
-from groundstation.ui.shell.footer import Footer
-from groundstation.ui.shell.keys import KeysDialog
-from groundstation.ui.shell.rail import Rail, logo
-from groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.ui.look.layout import GAP, STRETCH, column, panel, row
+from crackfly.groundstation.ui.look.theme import (
+    DARK,
+    LIGHT,
+    THEMES,
+    apply_theme,
+    current_theme,
+    prepare_application,
+)
+from crackfly.groundstation.ui.look.widgets import Button, Note, ShortLabel, label
+from crackfly.groundstation.ui.pages.calibrate.page import CalibratePage
+from crackfly.groundstation.ui.pages.compare import ComparePage
+from crackfly.groundstation.ui.pages.export import ExportPage
+from crackfly.groundstation.ui.pages.fly.page import FlyPage
+from crackfly.groundstation.ui.pages.map.page import MapPage
+from crackfly.groundstation.ui.pages.plan.page import PlanPage
+from crackfly.groundstation.ui.pages.start import StartPage
+from crackfly.groundstation.ui.shell.flight_bar import FlightBar
+from crackfly.groundstation.ui.shell.footer import Footer
+from crackfly.groundstation.ui.shell.keys import KeysDialog
+from crackfly.groundstation.ui.shell.rail import Rail, logo
+from crackfly.groundstation.ui.state.workspace import Workspace
 
 FIRST_SIZE_PX = (1366, 768)
 LEAST_PAGE_PX = (900, 380)  # pages are squeezed rather than push the emergency stop off a small screen

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import refuse_to_overwrite
-from crackfly_base.images import find_images, read_grey, write_image
-from crackfly_base.progress import Progress, no_progress
-from groundstation.vision.photographs import PhotographDetector
-from groundstation.vision.segmenter import Segmenter
-from onboard.inference.two_stage import Detection
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import refuse_to_overwrite
+from crackfly.base.images import find_images, read_grey, write_image
+from crackfly.base.progress import Progress, no_progress
+from crackfly.groundstation.vision.photographs import PhotographDetector
+from crackfly.groundstation.vision.segmenter import Segmenter
+from crackfly.onboard.inference.two_stage import Detection
 
 MAX_THREADS = 4  # each holds a whole photograph and its probabilities
 

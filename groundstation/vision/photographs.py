@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from crackfly_base.arrays import Floats, Grey
-from onboard.inference.boxes import areas, intersections
-from onboard.inference.two_stage import Detection, TwoStage
+from crackfly.base.arrays import Floats, Grey
+from crackfly.onboard.inference.boxes import areas, intersections
+from crackfly.onboard.inference.two_stage import Detection, TwoStage
 
 FINEST_SHRINK = 1.25  # image pixels to a network pixel, in the smallest tiles
 LEVEL_RATIO = 3.0
@@ -16,7 +16,7 @@ WORTH_A_LEVEL = 1.4  # tiles are cut only if they show this much more detail tha
 TILE_OVERLAP = 0.12
 EXPLAINED_SHARE = 0.6  # a box with this much of its area inside a coarser view's box is the same find
 
-Window = tuple[slice, slice]
+Crop = tuple[slice, slice]
 
 
 class PhotographDetector(TwoStage):
@@ -46,7 +46,7 @@ class PhotographDetector(TwoStage):
             grey, tile_levels(self._landscape(grey).shape, self.detector.card.input_size), threshold
         )
 
-    def _rows(self, grey: Grey, levels: Iterable[Iterable[Window]], threshold: float | None = None) -> Floats:
+    def _rows(self, grey: Grey, levels: Iterable[Iterable[Crop]], threshold: float | None = None) -> Floats:
         landscape, rows = self._landscape(grey), np.empty((0, 6))
         for windows in levels:
             found = _joined([self._boxes(landscape, window, threshold) for window in windows])
@@ -58,18 +58,18 @@ class PhotographDetector(TwoStage):
         width, height = self.detector.card.input_size
         return grey.T if width > height and grey.shape[0] > grey.shape[1] else grey
 
-    def _levels(self, grey: Grey) -> Iterator[tuple[list[Window], Floats]]:
+    def _levels(self, grey: Grey) -> Iterator[tuple[list[Crop], Floats]]:
         """Each level's tiles, and the classifier's answers for them."""
         for windows in tile_levels(grey.shape, self.detector.card.input_size):
             yield windows, _among(np.array([self.classifier(grey[window]) for window in windows]))
 
-    def _boxes(self, grey: Grey, window: Window, threshold: float | None) -> Floats:
+    def _boxes(self, grey: Grey, window: Crop, threshold: float | None) -> Floats:
         rows = self.detector(grey[window], threshold)
         rows[:, :4] += (window[1].start, window[0].start) * 2
         return rows
 
 
-def tile_levels(shape: tuple[int, ...], input_size: tuple[int, int]) -> list[list[Window]]:
+def tile_levels(shape: tuple[int, ...], input_size: tuple[int, int]) -> list[list[Crop]]:
     """The whole image, then ever smaller tiles."""
     whole_shrink = max(shape[1] / input_size[0], shape[0] / input_size[1])
     levels, shrink = [], FINEST_SHRINK

@@ -5,8 +5,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from crackfly_base.arrays import Floats, Grey
-from onboard.inference.model import Model
+from crackfly.base.arrays import Floats, Grey
+from crackfly.onboard.inference.model import Model
 
 SHIPPED = Path(__file__).with_name("segmenter.onnx")
 STRIDE_PX = 32  # of the network's coarsest layer

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from onboard.compiler.layers import Buffer
-from onboard.compiler.lowering import Lowered
-from onboard.compiler.tiling import Tiling
+from crackfly.onboard.compiler.layers import Buffer
+from crackfly.onboard.compiler.lowering import Lowered
+from crackfly.onboard.compiler.tiling import Tiling
 
 
 @dataclass(frozen=True)

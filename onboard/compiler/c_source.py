@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from onboard.compiler import graph
-from onboard.compiler.decoding import Decoding, Head, Logits
-from onboard.compiler.layers import Buffer
-from onboard.compiler.program import Program
-from onboard.compiler.tiling import Tiling
-from onboard.inference.levels import DARKEST_MEAN
+from crackfly.onboard.compiler import graph
+from crackfly.onboard.compiler.decoding import Decoding, DetectorHead, Logits
+from crackfly.onboard.compiler.layers import Buffer
+from crackfly.onboard.compiler.program import Program
+from crackfly.onboard.compiler.tiling import Tiling
+from crackfly.onboard.inference.levels import DARKEST_MEAN
 
 HEADING = "/* Written by `crackfly firmware export`. */\n"
 Fields = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Settings:
+class DeckSettings:
     """Without a network's name, Wi-Fi is left to the vehicle's own firmware."""
 
     network: str = ""
@@ -30,7 +30,7 @@ class Settings:
     images: bool = True
 
 
-def settings_source(settings: Settings) -> str:
+def settings_source(settings: DeckSettings) -> str:
     role = "WIFI_ACCESS_POINT" if settings.access_point else "WIFI_JOIN"
     fields = {
         "wifi_role": role if settings.network else "WIFI_LEFT_TO_THE_VEHICLE",
@@ -141,7 +141,7 @@ def _decoding(decoding: Decoding, offsets: dict[Buffer, int]) -> Fields:
     }
 
 
-def _head(head: Head, threshold: float, offsets: dict[Buffer, int]) -> Fields:
+def _head(head: DetectorHead, threshold: float, offsets: dict[Buffer, int]) -> Fields:
     rows, columns, _ = head.scores.source.buffer.shape
     return {
         "shapes": _logits(head.shapes, offsets),

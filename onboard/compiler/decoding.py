@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crackfly_base.errors import CrackflyError
-from onboard.compiler import chip
-from onboard.compiler.graph import Coding
-from onboard.compiler.layers import Source
-from onboard.compiler.lowering import Lowered
-from onboard.inference.boxes import logit, sigmoid
-from onboard.inference.card import ModelCard
+from crackfly.base.errors import CrackflyError
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.graph import Coding
+from crackfly.onboard.compiler.layers import LayerSource
+from crackfly.onboard.compiler.lowering import Lowered
+from crackfly.onboard.inference.boxes import logit, sigmoid
+from crackfly.onboard.inference.card import ModelCard
 
 STEPS_PER_PX = 16
 MAX_ANCHOR_PX = 2047
@@ -19,7 +19,7 @@ MAX_STRIDE_PX = 256
 
 @dataclass(frozen=True)
 class Logits:
-    source: Source
+    source: LayerSource
     coding: Coding
 
     def probabilities(self) -> tuple[int, ...]:
@@ -32,7 +32,7 @@ class Logits:
 
 
 @dataclass(frozen=True)
-class Head:
+class DetectorHead:
     shapes: Logits
     scores: Logits
     stride: int
@@ -42,7 +42,7 @@ class Head:
 @dataclass(frozen=True)
 class Decoding:
     gate: Logits
-    heads: tuple[Head, ...]
+    heads: tuple[DetectorHead, ...]
     classifier_card: ModelCard
     detector_card: ModelCard
 
@@ -68,7 +68,7 @@ def plan_decoding(classifier: Lowered, gate_card: ModelCard, detector: Lowered, 
                 f"The detector's outputs at stride {stride} are not as `crackfly train` makes them."
             )
         steps = tuple(round(side * STEPS_PER_PX) for anchor in anchors for side in anchor)
-        heads.append(Head(shapes, scores, int(stride), steps))
+        heads.append(DetectorHead(shapes, scores, int(stride), steps))
     return Decoding(gate, tuple(heads), gate_card, card)
 
 

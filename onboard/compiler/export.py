@@ -6,12 +6,12 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import refuse_to_overwrite, write_atomically
-from onboard import firmware
-from onboard.compiler import chip
-from onboard.compiler.c_source import Settings, model_source, settings_source
-from onboard.compiler.program import Program, compile_models
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import refuse_to_overwrite, write_atomically
+from crackfly.onboard import firmware
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.c_source import DeckSettings, model_source, settings_source
+from crackfly.onboard.compiler.program import Program, compile_models
 
 DEFAULT_NETWORK = "crackfly"
 EXAMPLES = "https://github.com/bitcraze/aideck-gap8-examples"
@@ -24,7 +24,7 @@ BUILD = "pip3 install numpy==1.22.3 && source /gap_sdk/configs/ai_deck.sh && mak
 class ExportedApp:
     folder: Path
     program: Program
-    settings: Settings
+    settings: DeckSettings
 
     def summary(self) -> dict[str, str | int]:
         return {
@@ -63,12 +63,12 @@ def choose_settings(
     password: str | None = None,
     vehicle_wifi: bool = False,
     results_only: bool = False,
-) -> Settings:
+) -> DeckSettings:
     """By default the deck opens a network with a new password, since whoever joins can steer the vehicle."""
     if (access_point is not None) + (join is not None) + vehicle_wifi > 1:
         raise CrackflyError("Choose one of --access-point, --join and --vehicle-wifi.")
     if vehicle_wifi:
-        return Settings(images=not results_only)
+        return DeckSettings(images=not results_only)
     network = next((name for name in (join, access_point) if name is not None), DEFAULT_NETWORK)
     if join is not None and password is None:
         raise CrackflyError(f"Give the password of {join} with --password, or --password '' if it has none.")
@@ -78,11 +78,11 @@ def choose_settings(
         raise CrackflyError("A network's name has 1 to 32 bytes of text.")
     if not (password.isprintable() and (8 <= len(password.encode()) <= 48 or (join and not password))):
         raise CrackflyError("The deck takes a password of 8 to 48 bytes of text.")
-    return Settings(network, password, access_point=join is None, images=not results_only)
+    return DeckSettings(network, password, access_point=join is None, images=not results_only)
 
 
 def export_app(
-    folder: Path, settings: Settings, classifier: Path | None = None, detector: Path | None = None
+    folder: Path, settings: DeckSettings, classifier: Path | None = None, detector: Path | None = None
 ) -> ExportedApp:
     refuse_to_overwrite(folder)
     app = ExportedApp(folder, compile_models(classifier, detector), settings)

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crackfly_base.arrays import Array, Floats
-from onboard.compiler.rescaling import Rescaling
+from crackfly.base.arrays import Array, Floats
+from crackfly.onboard.compiler.rescaling import Rescaling
 
 
-class Shape(NamedTuple):
+class TensorShape(NamedTuple):
     rows: int
     columns: int
     channels: int
 
 
-class Window(NamedTuple):
+class KernelWindow(NamedTuple):
     rows: int = 1
     columns: int = 1
     row_step: int = 1
@@ -43,11 +43,11 @@ class Coding(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Tensor:
     name: str
-    shape: Shape
+    shape: TensorShape
     inputs: tuple["Tensor", ...]
 
 
-class Frame(Tensor):
+class InputFrame(Tensor):
     """The camera's frame after the level table."""
 
 
@@ -59,7 +59,7 @@ class Join(Tensor):
 class Conv(Tensor):
     """Also a fully connected layer."""
 
-    window: Window
+    window: KernelWindow
     padding_byte: int
     weights: Array  # int8: filter, row, column, channel
     rescaling: Rescaling
@@ -67,14 +67,14 @@ class Conv(Tensor):
 
 @dataclass(frozen=True, eq=False)
 class MaxPool(Tensor):
-    window: Window
+    window: KernelWindow
 
 
 @dataclass(frozen=True, eq=False)
 class MeanPool(Tensor):
     """clamp((((Σ byte - zero) × multiplier + 2²³) >> 24) + offset, 0, 255), without padding."""
 
-    window: Window
+    window: KernelWindow
     zero: int
     multiplier: int
     offset: int

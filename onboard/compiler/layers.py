@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from crackfly_base.arrays import Array
-from onboard.compiler.graph import Conv, MaxPool, MeanPool, Shape, Tensor, Window
+from crackfly.base.arrays import Array
+from crackfly.onboard.compiler.graph import Conv, KernelWindow, MaxPool, MeanPool, Tensor, TensorShape
 
 BLOCK = 4  # pixels and filters that the kernel takes at once, and bytes in a word
 RESCALING_WORDS = 6
@@ -20,7 +20,7 @@ def padded(count: int) -> int:
 class Buffer:
     """A tensor in L2. All but the frame have whole words of channels."""
 
-    shape: Shape
+    shape: TensorShape
     is_frame: bool = False
 
     @property
@@ -33,7 +33,7 @@ class Buffer:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class LayerSource:
     """Some channels of a buffer, enlarged and looked up on their way into a layer."""
 
     buffer: Buffer
@@ -51,7 +51,7 @@ class Source:
 @dataclass(frozen=True, eq=False)
 class Layer:
     name: str
-    sources: tuple[Source, ...]
+    sources: tuple[LayerSource, ...]
     input_size: tuple[int, int]  # rows, columns
     conv: Conv | None
     pool: MaxPool | MeanPool | None
@@ -59,8 +59,8 @@ class Layer:
     result_channels: range  # a convolution too large for L1 is several layers, each with some of its filters
 
     @cached_property
-    def input(self) -> Shape:
-        return Shape(*self.input_size, sum(len(source.span) for source in self.sources))
+    def input(self) -> TensorShape:
+        return TensorShape(*self.input_size, sum(len(source.span) for source in self.sources))
 
     @cached_property
     def input_places(self) -> tuple[int, ...]:
@@ -73,21 +73,25 @@ class Layer:
         return tuple(places)
 
     @cached_property
-    def convolved(self) -> Shape:
-        return Shape(*self.conv.shape[:2], padded(len(self.result_channels))) if self.conv else self.input
+    def convolved(self) -> TensorShape:
+        return (
+            TensorShape(*self.conv.shape[:2], padded(len(self.result_channels))) if self.conv else self.input
+        )
 
     @cached_property
-    def output(self) -> Source:
-        buffer = Buffer(Shape(*self.result.shape[:2], self.convolved.channels))
-        return Source(buffer, tuple(range(len(self.result_channels))) if self.conv else self.input_places)
+    def output(self) -> LayerSource:
+        buffer = Buffer(TensorShape(*self.result.shape[:2], self.convolved.channels))
+        return LayerSource(
+            buffer, tuple(range(len(self.result_channels))) if self.conv else self.input_places
+        )
 
     @property
-    def conv_window(self) -> Window:
-        return self.conv.window if self.conv else Window()
+    def conv_window(self) -> KernelWindow:
+        return self.conv.window if self.conv else KernelWindow()
 
     @property
-    def pool_window(self) -> Window:
-        return self.pool.window if self.pool else Window()
+    def pool_window(self) -> KernelWindow:
+        return self.pool.window if self.pool else KernelWindow()
 
     @property
     def filter_groups(self) -> int:

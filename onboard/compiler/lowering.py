@@ -7,20 +7,20 @@ Every other tensor is a list of sources, which the layer that reads it resolves 
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from crackfly_base.errors import CrackflyError
-from onboard.compiler import chip, graph
-from onboard.compiler.graph import Network, Tensor, Window
-from onboard.compiler.layers import Buffer, Layer, Source, padded
-from onboard.compiler.tiling import Tiling, best_tiling
+from crackfly.base.errors import CrackflyError
+from crackfly.onboard.compiler import chip, graph
+from crackfly.onboard.compiler.graph import KernelWindow, Network, Tensor
+from crackfly.onboard.compiler.layers import Buffer, Layer, LayerSource, padded
+from crackfly.onboard.compiler.tiling import Tiling, best_tiling
 
-Pool = graph.MaxPool | graph.MeanPool
+Pooling = graph.MaxPool | graph.MeanPool
 
 
 @dataclass(frozen=True)
 class Lowered:
     network: Network
     tilings: tuple[Tiling, ...]
-    outputs: tuple[Source, ...]  # neither enlarged nor looked up
+    outputs: tuple[LayerSource, ...]  # neither enlarged nor looked up
 
 
 def lower(network: Network) -> Lowered:
@@ -32,10 +32,12 @@ class _Lowering:
         self._network = network
         self._tilings: list[Tiling] = []
         frame = network.tensors[0]
-        self._sources: dict[Tensor, tuple[Source, ...]] = {frame: (Source(Buffer(frame.shape, True), (0,)),)}
+        self._sources: dict[Tensor, tuple[LayerSource, ...]] = {
+            frame: (LayerSource(Buffer(frame.shape, True), (0,)),)
+        }
         uses = Counter(source for tensor in network.tensors for source in tensor.inputs)
         uses.update(output.tensor for output in network.outputs)
-        pools = [tensor for tensor in network.tensors if isinstance(tensor, Pool)]
+        pools = [tensor for tensor in network.tensors if isinstance(tensor, Pooling)]
         self._only_read_by = {pool.inputs[0]: pool for pool in pools if uses[pool.inputs[0]] == 1}
 
     def lowered(self) -> Lowered:
@@ -53,12 +55,14 @@ class _Lowering:
             self._add(fused if fused and fused[0].fits else self._fewest_pieces(tensor, None))
         elif any(source.buffer.is_frame for source in sources):
             raise self._refusal(tensor.name, "only a convolution can read the image")
-        elif isinstance(tensor, Pool):
+        elif isinstance(tensor, Pooling):
             self._pool(tensor)
         else:
             self._sources[tensor] = _seen_through(tensor, sources)
 
-    def _tiled(self, conv: graph.Conv | None, pool: Pool | None, source: Tensor, channels: range) -> Tiling:
+    def _tiled(
+        self, conv: graph.Conv | None, pool: Pooling | None, source: Tensor, channels: range
+    ) -> Tiling:
         steps = [step for step in (conv, pool) if step]
         name = steps[0].name + (" + pool" if conv and pool else "")
         if len(channels) < steps[0].shape.channels:
@@ -67,7 +71,7 @@ class _Lowering:
             Layer(name, self._sources[source], source.shape[:2], conv, pool, steps[-1], channels)
         )
 
-    def _fewest_pieces(self, conv: graph.Conv, pool: Pool | None) -> list[Tiling]:
+    def _fewest_pieces(self, conv: graph.Conv, pool: Pooling | None) -> list[Tiling]:
         """Shares the filters out among as few layers as fit, or else among as many as can be gathered."""
         filters = range(conv.shape.channels)
         for pieces in range(1, chip.MAX_SOURCES + 1):
@@ -76,7 +80,7 @@ class _Lowering:
                 break
         return [self._tiled(conv, pool, conv.inputs[0], filters[at : at + size]) for at in filters[::size]]
 
-    def _pool(self, pool: Pool) -> None:
+    def _pool(self, pool: Pooling) -> None:
         channels, (source,), window = range(pool.shape.channels), pool.inputs, pool.window
         whole = self._tiled(None, pool, source, channels)
         if whole.fits or isinstance(pool, graph.MeanPool):
@@ -92,11 +96,11 @@ class _Lowering:
         self._add([self._tiled(None, down, across, channels)])
         self._sources[pool] = self._sources[down]
 
-    def _stored(self, tensor: Tensor) -> Source:
+    def _stored(self, tensor: Tensor) -> LayerSource:
         first, *others = self._sources[tensor]
         if not others and not first.shift and first.table is None and not first.buffer.is_frame:
             return first
-        copy = graph.MaxPool(tensor.name, tensor.shape, (tensor,), Window())
+        copy = graph.MaxPool(tensor.name, tensor.shape, (tensor,), KernelWindow())
         self._lower(copy)
         return self._sources[copy][0]
 
@@ -124,7 +128,7 @@ def _shortfall(tiling: Tiling) -> str:
     return f"it needs a transfer of {moved:,} bytes, and the limit is {chip.DMA_MAX_BYTES:,}"
 
 
-def _seen_through(tensor: Tensor, sources: tuple[Source, ...]) -> tuple[Source, ...]:
+def _seen_through(tensor: Tensor, sources: tuple[LayerSource, ...]) -> tuple[LayerSource, ...]:
     match tensor:
         case graph.Lookup(table=table):
             return tuple(replace(s, table=table if s.table is None else table[s.table]) for s in sources)

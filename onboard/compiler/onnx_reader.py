@@ -6,10 +6,10 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from crackfly_base.errors import CrackflyError
-from onboard.compiler.graph import Coded, Coding, Frame, Network, Shape, Tensor
-from onboard.compiler.operators import OPERATORS, Node, Unsupported, Weights, recoded, require
-from onboard.inference.levels import INPUT_SCALE, INPUT_ZERO
+from crackfly.base.errors import CrackflyError
+from crackfly.onboard.compiler.graph import Coded, Coding, InputFrame, Network, Tensor, TensorShape
+from crackfly.onboard.compiler.operators import OPERATORS, OnnxNode, Unsupported, Weights, recoded, require
+from crackfly.onboard.inference.levels import INPUT_SCALE, INPUT_ZERO
 
 MAX_NODES = 2000
 
@@ -53,7 +53,7 @@ def _short_name(proto: onnx.NodeProto) -> str:
 def _image(image: onnx.ValueInfoProto) -> Any:
     _, channels, rows, columns = (side.dim_value for side in image.type.tensor_type.shape.dim)
     require(channels == 1 and min(rows, columns) > 0, "it is not one grey image of a fixed size")
-    frame = Frame("frame", Shape(rows, columns, 1), ())
+    frame = InputFrame("frame", TensorShape(rows, columns, 1), ())
 
     def rounded(coding: Coding) -> Tensor:
         require(coding == (INPUT_SCALE, INPUT_ZERO), "it does not code the image as `crackfly train` does")
@@ -64,7 +64,7 @@ def _image(image: onnx.ValueInfoProto) -> Any:
 
 def _read_node(proto: onnx.NodeProto, values: dict[str, Any]) -> list[Any]:
     attributes = {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in proto.attribute}
-    node = Node(_short_name(proto), [values[name] for name in proto.input], attributes, len(proto.output))
+    node = OnnxNode(_short_name(proto), [values[name] for name in proto.input], attributes, len(proto.output))
     plumbing = {"Constant": _constant, "QuantizeLinear": _quantise, "DequantizeLinear": _dequantise}
     reader = plumbing.get(proto.op_type) or OPERATORS.get(proto.op_type)
     if reader is None:
@@ -73,11 +73,11 @@ def _read_node(proto: onnx.NodeProto, values: dict[str, Any]) -> list[Any]:
     return result if isinstance(result, list) else [result]
 
 
-def _constant(node: Node) -> Any:
+def _constant(node: OnnxNode) -> Any:
     return _array(node.attributes["value"])
 
 
-def _coding(node: Node) -> Coding:
+def _coding(node: OnnxNode) -> Coding:
     scale, zero = node.inputs[1], node.optional(2, np.uint8(0))
     require(
         scale.size == 1 and zero.dtype in (np.uint8, np.int8),
@@ -88,12 +88,12 @@ def _coding(node: Node) -> Coding:
     return Coding(scale.item(), zero.item() + 128 * bool(zero.dtype == np.int8))
 
 
-def _quantise(node: Node) -> Coded:
+def _quantise(node: OnnxNode) -> Coded:
     require(not isinstance(node.inputs[0], np.ndarray), "its weights are stored as floats")
     return Coded(recoded(node.name, node.inputs[0], _coding(node)), _coding(node))
 
 
-def _dequantise(node: Node) -> Coded | Weights:
+def _dequantise(node: OnnxNode) -> Coded | Weights:
     integers = node.inputs[0]
     if not isinstance(integers, np.ndarray):
         return Coded(node.source().tensor, _coding(node))

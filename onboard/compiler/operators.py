@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crackfly_base.arrays import Array, Floats
-from onboard.compiler import graph
-from onboard.compiler.graph import Coded, Coding, Shape, Tensor, Window
-from onboard.compiler.rescaling import FRACTION_BITS, is_audible, plan_rescaling
-from onboard.inference.boxes import sigmoid
+from crackfly.base.arrays import Array, Floats
+from crackfly.onboard.compiler import graph
+from crackfly.onboard.compiler.graph import Coded, Coding, KernelWindow, Tensor, TensorShape
+from crackfly.onboard.compiler.rescaling import FRACTION_BITS, is_audible, plan_rescaling
+from crackfly.onboard.inference.boxes import sigmoid
 
 Unrounded = Callable[[Coding], Tensor]
 BYTES = np.arange(256)
@@ -32,7 +32,7 @@ class Weights(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Node:
+class OnnxNode:
     name: str
     inputs: list[Any]
     attributes: dict[str, Any]
@@ -62,7 +62,7 @@ def _lookup(name: str, source: Tensor, table: Array) -> Tensor:
     return source if np.array_equal(table, BYTES) else graph.Lookup(name, source.shape, (source,), table)
 
 
-def _window(node: Node, source: Shape, kernel: tuple[int, ...]) -> tuple[Window, int, int]:
+def _window(node: OnnxNode, source: TensorShape, kernel: tuple[int, ...]) -> tuple[KernelWindow, int, int]:
     """The window, and the rows and columns of the result."""
     steps, pads = node.attributes.get("strides", (1, 1)), node.attributes.get("pads", (0, 0, 0, 0))
     require(
@@ -75,17 +75,17 @@ def _window(node: Node, source: Shape, kernel: tuple[int, ...]) -> tuple[Window,
         require(step > 0 and side + before + after >= size, "its window does not fit its input")
         count = (side + before + after - size + (step - 1) * node.attributes.get("ceil_mode", 0)) // step + 1
         sides.append(count - ((count - 1) * step >= side + before))
-    return Window(*kernel, *steps, *pads[:2]), sides[0], sides[1]
+    return KernelWindow(*kernel, *steps, *pads[:2]), sides[0], sides[1]
 
 
-def conv(node: Node) -> Unrounded:
+def conv(node: OnnxNode) -> Unrounded:
     require(node.attributes.get("group", 1) == 1, "it is a grouped or depthwise convolution")
     integers, scales = _weights(node)
     window, rows, columns = _window(node, node.source().tensor.shape, integers.shape[2:])
     return _filters(node, integers, scales, window, rows, columns)
 
 
-def gemm(node: Node) -> Unrounded:
+def gemm(node: OnnxNode) -> Unrounded:
     """A convolution whose one window is the whole input."""
     settings = [node.attributes.get(key, plain) for key, plain in (("alpha", 1), ("beta", 1), ("transA", 0))]
     require(settings == [1, 1, 0], "it scales or transposes its input")
@@ -93,10 +93,12 @@ def gemm(node: Node) -> Unrounded:
     if not node.attributes.get("transB", 0):
         integers, scales = integers.T, scales.T
     rows, columns, channels = node.source().tensor.shape
-    return _filters(node, integers.reshape(-1, channels, rows, columns), scales, Window(rows, columns), 1, 1)
+    return _filters(
+        node, integers.reshape(-1, channels, rows, columns), scales, KernelWindow(rows, columns), 1, 1
+    )
 
 
-def _weights(node: Node) -> Weights:
+def _weights(node: OnnxNode) -> Weights:
     weights = node.inputs[1]
     is_int8 = isinstance(weights, Weights) and weights.integers.dtype == np.int8
     require(is_int8, "its weights are not int8. Export the model as int8")
@@ -104,7 +106,7 @@ def _weights(node: Node) -> Weights:
 
 
 def _filters(
-    node: Node, integers: Array, scales: Floats, window: Window, rows: int, columns: int
+    node: OnnxNode, integers: Array, scales: Floats, window: KernelWindow, rows: int, columns: int
 ) -> Unrounded:
     source, source_coding = node.source()
     require(integers.shape[1] == source.shape.channels, "its weights do not match its input")
@@ -123,25 +125,25 @@ def _filters(
         require((ratios <= 1).all(), "its output is coded more finely than its sums. Is the layer dead?")
         weights = integers.transpose(0, 2, 3, 1) * is_audible(ratios)[:, None, None, None]
         rescaling = plan_rescaling(weights, biases, ratios, source_coding.zero, coding.zero)
-        shape = Shape(rows, columns, len(weights))
+        shape = TensorShape(rows, columns, len(weights))
         return graph.Conv(node.name, shape, (source,), window, source_coding.zero, weights, rescaling)
 
     return rounded
 
 
-def _pool_window(node: Node) -> tuple[Window, Shape]:
+def _pool_window(node: OnnxNode) -> tuple[KernelWindow, TensorShape]:
     shape = node.source().tensor.shape
     window, rows, columns = _window(node, shape, tuple(node.attributes.get("kernel_shape", shape[:2])))
-    return window, Shape(rows, columns, shape.channels)
+    return window, TensorShape(rows, columns, shape.channels)
 
 
-def max_pool(node: Node) -> Coded:
+def max_pool(node: OnnxNode) -> Coded:
     source, coding = node.source()
     window, shape = _pool_window(node)
     return Coded(graph.MaxPool(node.name, shape, (source,), window), coding)
 
 
-def mean_pool(node: Node) -> Unrounded:
+def mean_pool(node: OnnxNode) -> Unrounded:
     require(not any(node.attributes.get("pads", ())) and not node.attributes.get("ceil_mode"), "it is padded")
     source, source_coding = node.source()
     window, shape = _pool_window(node)
@@ -157,21 +159,21 @@ def mean_pool(node: Node) -> Unrounded:
     return rounded
 
 
-def _byte_wise(node: Node, function: Callable[[Floats], Floats]) -> Unrounded:
+def _byte_wise(node: OnnxNode, function: Callable[[Floats], Floats]) -> Unrounded:
     source, source_coding = node.source()
     return lambda coding: _lookup(node.name, source, coding.code(function(source_coding.real(BYTES))))
 
 
-def leaky_relu(node: Node) -> Unrounded:
+def leaky_relu(node: OnnxNode) -> Unrounded:
     slope = np.float32(node.attributes.get("alpha", 0.01))
     return _byte_wise(node, lambda values: np.where(values < 0, values * slope, values))
 
 
-def logistic(node: Node) -> Unrounded:
+def logistic(node: OnnxNode) -> Unrounded:
     return _byte_wise(node, sigmoid)
 
 
-def _clamp(node: Node, low: float, high: float) -> Unrounded:
+def _clamp(node: OnnxNode, low: float, high: float) -> Unrounded:
     """Clamping after rounding gives the same bytes, and is usually what rounding does already."""
 
     def rounded(coding: Coding) -> Tensor:
@@ -181,23 +183,23 @@ def _clamp(node: Node, low: float, high: float) -> Unrounded:
     return rounded
 
 
-def relu(node: Node) -> Unrounded:
+def relu(node: OnnxNode) -> Unrounded:
     return _clamp(node, 0, np.inf)
 
 
-def clip(node: Node) -> Unrounded:
+def clip(node: OnnxNode) -> Unrounded:
     return _clamp(node, float(node.optional(1, -np.inf)), float(node.optional(2, np.inf)))
 
 
-def concat(node: Node) -> Unrounded:
+def concat(node: OnnxNode) -> Unrounded:
     require(node.attributes["axis"] in (1, -3), "it joins along another axis than the channels")
     sources = [node.source(index) for index in range(len(node.inputs))]
     ((rows, columns),) = {source.tensor.shape[:2] for source in sources}
-    shape = Shape(rows, columns, sum(source.tensor.shape.channels for source in sources))
+    shape = TensorShape(rows, columns, sum(source.tensor.shape.channels for source in sources))
     return lambda coding: graph.Join(node.name, shape, tuple(recoded(node.name, s, coding) for s in sources))
 
 
-def _channels(node: Node, kept: range) -> Coded:
+def _channels(node: OnnxNode, kept: range) -> Coded:
     source, coding = node.source()
     require(kept and kept.step == 1, "it does not keep one run of channels")
     return Coded(
@@ -205,13 +207,13 @@ def _channels(node: Node, kept: range) -> Coded:
     )
 
 
-def slice_channels(node: Node) -> Coded:
+def slice_channels(node: OnnxNode) -> Coded:
     require(list(node.optional(3, [0])) in ([1], [-3]), "it cuts along another axis than the channels")
     cut = slice(int(node.inputs[1][0]), int(node.inputs[2][0]), int(node.optional(4, [1])[0]))
     return _channels(node, range(node.source().tensor.shape.channels)[cut])
 
 
-def split(node: Node) -> list[Coded]:
+def split(node: OnnxNode) -> list[Coded]:
     require(node.attributes.get("axis", 0) in (1, -3), "it cuts along another axis than the channels")
     channels = range(node.source().tensor.shape.channels)
     equal_sizes = [-(-len(channels) // node.output_count)] * node.output_count
@@ -221,7 +223,7 @@ def split(node: Node) -> list[Coded]:
     ]
 
 
-def resize(node: Node) -> Coded:
+def resize(node: OnnxNode) -> Coded:
     source, coding = node.source()
     modes = [node.attributes.get(key) for key in ("coordinate_transformation_mode", "nearest_mode")]
     nearest = node.attributes.get("mode", b"nearest") == b"nearest" and modes == [b"asymmetric", b"floor"]
@@ -235,11 +237,11 @@ def resize(node: Node) -> Coded:
         places = np.arange(count)
         require(np.array_equal(places // factor, places >> shift), "it does not enlarge by a power of two")
     return Coded(
-        graph.Upsample(node.name, Shape(rows, columns, source.shape.channels), (source,), shift), coding
+        graph.Upsample(node.name, TensorShape(rows, columns, source.shape.channels), (source,), shift), coding
     )
 
 
-def flatten(node: Node) -> Coded:
+def flatten(node: OnnxNode) -> Coded:
     """The Gemm that follows reorders its weights instead."""
     source = node.source()
     if (shape := node.optional(1)) is not None:
@@ -249,7 +251,7 @@ def flatten(node: Node) -> Coded:
     return source
 
 
-OPERATORS: dict[str, Callable[[Node], Any]] = {
+OPERATORS: dict[str, Callable[[OnnxNode], Any]] = {
     "AveragePool": mean_pool,
     "Clip": clip,
     "Concat": concat,

@@ -7,19 +7,19 @@ from pathlib import Path
 import onnx
 from google.protobuf.message import DecodeError
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import read_bytes
-from onboard import models
-from onboard.compiler import chip, graph
-from onboard.compiler.arena import place_buffers
-from onboard.compiler.decoding import Decoding, plan_decoding
-from onboard.compiler.graph import Network
-from onboard.compiler.layers import Buffer
-from onboard.compiler.lowering import Lowered, lower
-from onboard.compiler.onnx_reader import read_network
-from onboard.compiler.tiling import Tiling
-from onboard.inference.card import ModelCard
-from onboard.inference.model import MAX_BYTES
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import read_bytes
+from crackfly.onboard import models
+from crackfly.onboard.compiler import chip, graph
+from crackfly.onboard.compiler.arena import place_buffers
+from crackfly.onboard.compiler.decoding import Decoding, plan_decoding
+from crackfly.onboard.compiler.graph import Network
+from crackfly.onboard.compiler.layers import Buffer
+from crackfly.onboard.compiler.lowering import Lowered, lower
+from crackfly.onboard.compiler.onnx_reader import read_network
+from crackfly.onboard.compiler.tiling import Tiling
+from crackfly.onboard.inference.card import ModelCard
+from crackfly.onboard.inference.model import MAX_BYTES
 
 OWN_LAYOUT = "Train without --width to get the layout that suits the deck."
 HEAD_BYTES = 1200  # two sigmoid tables, the anchors and the description

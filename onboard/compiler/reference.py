@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from crackfly_base.arrays import Array, Grey
-from onboard.compiler import graph
-from onboard.compiler.graph import Network, Shape, Tensor, Window
-from onboard.compiler.rescaling import FRACTION_BITS
-from onboard.inference.levels import level_table
+from crackfly.base.arrays import Array, Grey
+from crackfly.onboard.compiler import graph
+from crackfly.onboard.compiler.graph import KernelWindow, Network, Tensor, TensorShape
+from crackfly.onboard.compiler.rescaling import FRACTION_BITS
+from crackfly.onboard.inference.levels import level_table
 
 
 def evaluate(network: Network, grey: Grey) -> dict[Tensor, Array]:
@@ -44,7 +44,7 @@ def _compute(tensor: Tensor, source: Array, *more_sources: Array) -> Array:
     return result
 
 
-def _windows(source: Array, window: Window, output: Shape, padding_byte: int) -> Array:
+def _windows(source: Array, window: KernelWindow, output: TensorShape, padding_byte: int) -> Array:
     """By output row, output column, channel, window row and window column."""
     margins = (window.top_pad, window.rows), (window.left_pad, window.columns), (0, 0)
     padded = np.pad(source, margins, constant_values=padding_byte)

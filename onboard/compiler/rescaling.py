@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crackfly_base.arrays import Array, Floats
+from crackfly.base.arrays import Array, Floats
 
 FRACTION_BITS = 24
 LEAST_MULTIPLIER = 4  # keeps a ceiling, and any bias that matters, inside 31 bits

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from onboard.compiler import chip
-from onboard.compiler.graph import Window
-from onboard.compiler.layers import BLOCK, Layer, Source, padded
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.graph import KernelWindow
+from crackfly.onboard.compiler.layers import BLOCK, Layer, LayerSource, padded
 
 # Rough costs, which only have to rank the choices.
 TILE_CYCLES = 1500
@@ -21,7 +21,7 @@ class Tile(NamedTuple):
     gathered: range
     input: range
 
-    def fetched(self, source: Source) -> range:
+    def fetched(self, source: LayerSource) -> range:
         return range(self.input.start >> source.shift, (self.input[-1] >> source.shift) + 1)
 
 
@@ -58,7 +58,7 @@ def best_tiling(layer: Layer) -> Tiling:
     return min(options, key=_rough_cycles)
 
 
-def _rows_under(rows: range, window: Window) -> range:
+def _rows_under(rows: range, window: KernelWindow) -> range:
     first, last = (row * window.row_step - window.top_pad for row in (rows[0], rows[-1]))
     return range(first, last + window.rows)
 

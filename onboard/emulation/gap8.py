@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from crackfly_base.arrays import Array
-from onboard import firmware
-from onboard.compiler import chip
-from onboard.compiler.c_source import model_source
-from onboard.compiler.program import Program
-from onboard.emulation import toolchain
-from onboard.emulation.machine import Machine, raise_fault
+from crackfly.base.arrays import Array
+from crackfly.onboard import firmware
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.c_source import model_source
+from crackfly.onboard.compiler.program import Program
+from crackfly.onboard.emulation import toolchain
+from crackfly.onboard.emulation.machine import Machine, raise_fault
 
 L2_START = 0x1C000000
 # The C is built without the GAP8's extensions, which the deck's own compiler would use to go a little faster.

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from crackfly_base.arrays import Array
-from onboard import firmware
-from onboard.compiler import chip
-from onboard.compiler.c_source import Settings, model_source, settings_source
-from onboard.compiler.program import Program
-from onboard.emulation import toolchain
-from onboard.emulation.machine import Machine, raise_fault
+from crackfly.base.arrays import Array
+from crackfly.onboard import firmware
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.c_source import DeckSettings, model_source, settings_source
+from crackfly.onboard.compiler.program import Program
+from crackfly.onboard.emulation import toolchain
+from crackfly.onboard.emulation.machine import Machine, raise_fault
 
 
-def host_build(program: Program, settings: Settings, folder: Path) -> list[str | Path]:
+def host_build(program: Program, settings: DeckSettings, folder: Path) -> list[str | Path]:
     """A compiler's arguments for the whole app. The generated sources are written into the folder."""
     uses = program.l2_uses
     free_l2_bytes = chip.L2_BYTES - program.l2_bytes + uses["frames"] + uses["activations"]
@@ -32,7 +32,7 @@ def host_build(program: Program, settings: Settings, folder: Path) -> list[str |
 
 
 class HostLibrary:
-    def __init__(self, program: Program, settings: Settings) -> None:
+    def __init__(self, program: Program, settings: DeckSettings) -> None:
         with toolchain.build_folder() as folder:
             self.c = toolchain.load_library(
                 folder, [*host_build(program, settings, folder), toolchain.SOURCES / "steps.c"]
@@ -47,7 +47,7 @@ class HostMachine(Machine):
     name = "host build"
 
     def __init__(self, program: Program) -> None:
-        self._library = HostLibrary(program, Settings())
+        self._library = HostLibrary(program, DeckSettings())
         self._library.c.run_step.restype = ctypes.c_size_t
         super().__init__(program)
 

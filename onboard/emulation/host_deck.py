@@ -4,13 +4,13 @@ import ctypes
 
 import numpy as np
 
-from crackfly_base.arrays import Grey
-from crackfly_base.errors import CrackflyError
-from onboard import protocol
-from onboard.compiler.c_source import Settings
-from onboard.compiler.program import Program
-from onboard.emulation.host import HostLibrary
-from onboard.protocol import Packet
+from crackfly.base.arrays import Grey
+from crackfly.base.errors import CrackflyError
+from crackfly.onboard import protocol
+from crackfly.onboard.compiler.c_source import DeckSettings
+from crackfly.onboard.compiler.program import Program
+from crackfly.onboard.emulation.host import HostLibrary
+from crackfly.onboard.protocol import Packet
 
 CLIENT_STATUS = 0x32
 LINE_S = 62.667e-6
@@ -19,7 +19,7 @@ TASKS = ("capture", "infer", "send")
 
 
 class HostDeck:
-    def __init__(self, program: Program, settings: Settings) -> None:
+    def __init__(self, program: Program, settings: DeckSettings) -> None:
         self._library = HostLibrary(program, settings)
         self._c = self._library.c
         for name in ("app_open", "host_expose", *(f"app_{task}_step" for task in TASKS)):

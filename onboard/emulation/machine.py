@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crackfly_base.arrays import Array, Grey
-from crackfly_base.errors import CrackflyError
-from onboard.compiler import chip
-from onboard.compiler.decoding import STEPS_PER_PX
-from onboard.compiler.layers import Source
-from onboard.compiler.program import Program
-from onboard.compiler.tiling import Tiling
-from onboard.protocol import Box
+from crackfly.base.arrays import Array, Grey
+from crackfly.base.errors import CrackflyError
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.decoding import STEPS_PER_PX
+from crackfly.onboard.compiler.layers import LayerSource
+from crackfly.onboard.compiler.program import Program
+from crackfly.onboard.compiler.tiling import Tiling
+from crackfly.onboard.protocol import Box
 
 
 class Step(IntEnum):
@@ -37,7 +37,7 @@ class Findings(NamedTuple):
     boxes: list[Box]
 
 
-class Stage(NamedTuple):
+class NetworkStage(NamedTuple):
     network: str
     name: str
     tiling: Tiling | None = None
@@ -62,7 +62,7 @@ class Machine(ABC):
     def show(self, grey: Grey) -> None:
         self.memory(self._frame, grey.size).reshape(self.program.frame_shape)[:] = grey
 
-    def read(self, source: Source) -> Array:
+    def read(self, source: LayerSource) -> Array:
         """A tensor by row, column and channel. It lasts until a later layer takes its place."""
         buffer = source.buffer
         stored = self.memory(self._arena + self.program.offsets[buffer], buffer.size_bytes)
@@ -76,22 +76,22 @@ class Machine(ABC):
         )
         return Findings(score / 65535, [tuple(row) for row in rows.tolist()])
 
-    def run_stages(self, grey: Grey) -> Iterator[Stage]:
+    def run_stages(self, grey: Grey) -> Iterator[NetworkStage]:
         """Runs every network whatever the gate says, and pauses after each step."""
         names = [lowered.network.name for lowered in self.program.networks]
         self.show(grey)
         self.run(Step.LEVELS)
-        yield Stage(names[0], "level table")
+        yield NetworkStage(names[0], "level table")
         indices = itertools.count()
         endings = [(Step.GATE, "score"), (Step.BOXES, "boxes")] if self.program.decoding else []
         for name, lowered in zip(names, self.program.networks, strict=True):
             for tiling in lowered.tilings:
                 self.run(next(indices))
-                yield Stage(name, tiling.layer.name, tiling)
+                yield NetworkStage(name, tiling.layer.name, tiling)
             if endings:
                 step, ending = endings.pop(0)
                 self.run(step)
-                yield Stage(name, ending)
+                yield NetworkStage(name, ending)
 
     def detect(self, grey: Grey) -> Findings:
         self.show(grey)

@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crackfly_base.arrays import Grey
-from crackfly_base.progress import Progress, no_progress
-from onboard.compiler import chip
-from onboard.compiler.program import Program, compile_models
-from onboard.emulation.gap8 import EmulatedGap8
-from onboard.emulation.machine import Stage
-from onboard.inference.levels import fit
+from crackfly.base.arrays import Grey
+from crackfly.base.progress import Progress, no_progress
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.program import Program, compile_models
+from crackfly.onboard.emulation.gap8 import EmulatedGap8
+from crackfly.onboard.emulation.machine import NetworkStage
+from crackfly.onboard.inference.levels import fit
 
 
 @dataclass(frozen=True)
 class Profile:
     program: Program
-    cycles: list[tuple[Stage, int]]
+    cycles: list[tuple[NetworkStage, int]]
 
     def summary(self) -> dict[str, Any]:
         networks = {each.network.name: self._network(each.network.name) for each in self.program.networks}
@@ -70,7 +70,7 @@ def profile(
     return Profile(program, [(stage, gap8.cycles) for stage in gap8.run_stages(fit(image, chip.FRAME_SIZE))])
 
 
-def _row(stage: Stage, cycles: int) -> dict[str, Any]:
+def _row(stage: NetworkStage, cycles: int) -> dict[str, Any]:
     row = {"name": stage.name, "macs": 0, "cycles": cycles}
     if tiling := stage.tiling:
         row |= {

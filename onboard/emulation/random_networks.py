@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from onboard.compiler.graph import Shape
-from onboard.inference.levels import INPUT_SCALE, INPUT_ZERO
+from crackfly.onboard.compiler.graph import TensorShape
+from crackfly.onboard.inference.levels import INPUT_SCALE, INPUT_ZERO
 
 IMAGE_SHAPE = (45, 68)
 MOST_MACS, MOST_CHANNELS = 3_000_000, 96
@@ -15,7 +15,7 @@ MOST_MACS, MOST_CHANNELS = 3_000_000, 96
 
 class Value(NamedTuple):
     name: str
-    shape: Shape
+    shape: TensorShape
     scale: float
     zero: int
 
@@ -27,7 +27,7 @@ class GraphBuilder:
         self.rng = np.random.default_rng(seed)
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
-        self.image = self._quantised("image", Shape(*image_shape, 1), (INPUT_SCALE, INPUT_ZERO))
+        self.image = self._quantised("image", TensorShape(*image_shape, 1), (INPUT_SCALE, INPUT_ZERO))
 
     def model(self, *outputs: Value) -> onnx.ModelProto:
         image = helper.make_tensor_value_info("image", onnx.TensorProto.FLOAT, (1, 1, *self.image.shape[:2]))
@@ -35,12 +35,14 @@ class GraphBuilder:
         graph = helper.make_graph(self._nodes, "random", [image], ends, self._constants)
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
 
-    def apply(self, operator: str, source: Value, shape: Shape, *constants: Any, **attributes: Any) -> Value:
+    def apply(
+        self, operator: str, source: Value, shape: TensorShape, *constants: Any, **attributes: Any
+    ) -> Value:
         """An operator that only moves bytes, and so keeps its input's coding."""
         name = self._node(operator, source.name, *map(self._constant, constants), **attributes)
         return self._quantised(name, shape, (source.scale, source.zero))
 
-    def compute(self, operator: str, sources: list[Value], shape: Shape, **attributes: Any) -> Value:
+    def compute(self, operator: str, sources: list[Value], shape: TensorShape, **attributes: Any) -> Value:
         return self._quantised(
             self._node(operator, *(source.name for source in sources), **attributes), shape
         )
@@ -51,16 +53,16 @@ class GraphBuilder:
         name = self._node(
             "Conv", source.name, *self._filters(source, filters, source.shape.channels, *kernel), **attributes
         )
-        shape = Shape(*_sides(source.shape, kernel, **attributes), filters)
+        shape = TensorShape(*_sides(source.shape, kernel, **attributes), filters)
         return self._quantised(self._node("Relu", name) if relu else name, shape)
 
     def gemm(self, source: Value, filters: int) -> Value:
         flat = self.apply("Flatten", source, source.shape)
         weights = self._filters(source, filters, int(np.prod(source.shape)))
-        return self._quantised(self._node("Gemm", flat.name, *weights, transB=1), Shape(1, 1, filters))
+        return self._quantised(self._node("Gemm", flat.name, *weights, transB=1), TensorShape(1, 1, filters))
 
     def max_pool(self, source: Value, kernel: list[int], **attributes: Any) -> Value:
-        shape = Shape(*_sides(source.shape, kernel, **attributes), source.shape.channels)
+        shape = TensorShape(*_sides(source.shape, kernel, **attributes), source.shape.channels)
         return self.apply("MaxPool", source, shape, kernel_shape=kernel, **attributes)
 
     def _filters(self, source: Value, *shape: int) -> tuple[str, str]:
@@ -74,7 +76,7 @@ class GraphBuilder:
         zeros = np.zeros(len(scales), integers.dtype)
         return self._node("DequantizeLinear", *map(self._constant, (integers, scales, zeros)), axis=0)
 
-    def _quantised(self, name: str, shape: Shape, coding: tuple[float, int] | None = None) -> Value:
+    def _quantised(self, name: str, shape: TensorShape, coding: tuple[float, int] | None = None) -> Value:
         scale, zero = coding or (self.rng.uniform(0.015, 0.04), int(self.rng.choice([0, 37, 128, 200])))
         numbers = self._constant(np.float32(scale)), self._constant(np.uint8(zero))
         name = self._node("DequantizeLinear", self._node("QuantizeLinear", name, *numbers), *numbers)
@@ -92,7 +94,9 @@ class GraphBuilder:
         return name
 
 
-def _sides(source: Shape, kernel: list[int], strides: Any = (1, 1), pads: Any = (0,) * 4) -> tuple[int, int]:
+def _sides(
+    source: TensorShape, kernel: list[int], strides: Any = (1, 1), pads: Any = (0,) * 4
+) -> tuple[int, int]:
     rows, columns = (
         (source[axis] + pads[axis] + pads[axis + 2] - kernel[axis]) // strides[axis] + 1 for axis in (0, 1)
     )
@@ -108,7 +112,7 @@ def random_network(seed: int) -> onnx.ModelProto:
     last = values[-1]
     if builder.rng.random() < 0.5:
         last = (
-            builder.compute("GlobalAveragePool", [last], Shape(1, 1, last.shape.channels))
+            builder.compute("GlobalAveragePool", [last], TensorShape(1, 1, last.shape.channels))
             if _is_small(last)
             else last
         )
@@ -164,7 +168,7 @@ def _enlarge(builder: GraphBuilder, values: list[Value]) -> Value:
     rows, columns = (2 * side - int(builder.rng.integers(2) and side > 2) for side in source.shape[:2])
     modes = {"mode": "nearest", "coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
     sizes = [1, source.shape.channels, rows, columns]
-    return builder.apply("Resize", source, Shape(rows, columns, sizes[1]), None, None, sizes, **modes)
+    return builder.apply("Resize", source, TensorShape(rows, columns, sizes[1]), None, None, sizes, **modes)
 
 
 def _activate(builder: GraphBuilder, values: list[Value]) -> Value:

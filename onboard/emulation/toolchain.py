@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from crackfly_base.errors import CrackflyError
-from onboard import firmware
+from crackfly.base.errors import CrackflyError
+from crackfly.onboard import firmware
 
 SOURCES = Path(__file__).with_name("src")
 INFERENCE = [firmware.SOURCES / name for name in ("boxes.c", "detect.c", "layer.c", "levels.c")]

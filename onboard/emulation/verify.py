@@ -6,20 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from crackfly_base.arrays import Array, Grey
-from crackfly_base.errors import CrackflyError
-from crackfly_base.progress import Progress, no_progress
-from onboard.compiler import chip
-from onboard.compiler.graph import Tensor
-from onboard.compiler.onnx_reader import read_network
-from onboard.compiler.program import Program, compile_models, compile_networks
-from onboard.compiler.reference import evaluate
-from onboard.emulation.gap8 import EmulatedGap8
-from onboard.emulation.host import HostMachine
-from onboard.emulation.machine import Machine
-from onboard.emulation.random_networks import IMAGE_SHAPE, random_network
-from onboard.inference.levels import fit, network_input
-from onboard.inference.two_stage import TwoStage
+from crackfly.base.arrays import Array, Grey
+from crackfly.base.errors import CrackflyError
+from crackfly.base.progress import Progress, no_progress
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.graph import Tensor
+from crackfly.onboard.compiler.onnx_reader import read_network
+from crackfly.onboard.compiler.program import Program, compile_models, compile_networks
+from crackfly.onboard.compiler.reference import evaluate
+from crackfly.onboard.emulation.gap8 import EmulatedGap8
+from crackfly.onboard.emulation.host import HostMachine
+from crackfly.onboard.emulation.machine import Machine
+from crackfly.onboard.emulation.random_networks import IMAGE_SHAPE, random_network
+from crackfly.onboard.inference.levels import fit, network_input
+from crackfly.onboard.inference.two_stage import TwoStage
 
 LEAST_AGREEMENT = 0.995
 NETWORKS_PER_BUILD = 8

@@ -9,9 +9,9 @@ import subprocess
 from importlib import import_module
 from pathlib import Path
 
-from crackfly_base.errors import CrackflyError
-from onboard import firmware
-from onboard.emulation import toolchain
+from crackfly.base.errors import CrackflyError
+from crackfly.onboard import firmware
+from crackfly.onboard.emulation import toolchain
 
 _PACKAGES = "include/apu_core_package.sv", "fpnew/src/fpnew_pkg.sv", "include/riscv_defines.sv"
 _NAMED_UNLIKE_THEIR_MODULES = "cv32e40p_sim_clock_gate.sv", "riscv_register_file.sv"

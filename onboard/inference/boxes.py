@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from onboard.inference.card import ModelCard
+from crackfly.base.arrays import Floats
+from crackfly.onboard.inference.card import ModelCard
 
 MAX_CANDIDATES = 128
 

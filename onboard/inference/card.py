@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from crackfly_base.errors import CrackflyError
+from crackfly.base.errors import CrackflyError
 
 FORMAT = 1
 METADATA_KEY = "crackfly"

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from crackfly_base.arrays import Array, Floats, Grey
+from crackfly.base.arrays import Array, Floats, Grey
 
 # The networks' input is (level - INPUT_ZERO) * INPUT_SCALE, so a level is also the quantised input.
 INPUT_ZERO = 128

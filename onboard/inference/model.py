@@ -4,10 +4,10 @@ from pathlib import Path
 
 import onnxruntime
 
-from crackfly_base.arrays import Floats
-from crackfly_base.errors import CrackflyError
-from crackfly_base.files import read_bytes
-from onboard.inference.card import ModelCard
+from crackfly.base.arrays import Floats
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import read_bytes
+from crackfly.onboard.inference.card import ModelCard
 
 MAX_BYTES = 1_000_000_000
 

@@ -5,19 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from crackfly_base.arrays import Floats, Grey
-from onboard import models
-from onboard.inference.boxes import decode, sigmoid, suppress
-from onboard.inference.levels import network_input
-from onboard.inference.model import Model
+from crackfly.base.arrays import Floats, Grey
+from crackfly.onboard import models
+from crackfly.onboard.inference.boxes import decode, sigmoid, suppress
+from crackfly.onboard.inference.levels import network_input
+from crackfly.onboard.inference.model import Model
 
-Box = tuple[float, float, float, float, float]  # x0, y0, x1, y1 in the image's pixels, and the score
+ScoredBox = tuple[float, float, float, float, float]  # x0, y0, x1, y1 in the image's pixels, and the score
 
 
 @dataclass(frozen=True)
 class Detection:
     score: float  # the classifier's probability of a crack
-    boxes: list[Box]  # best first
+    boxes: list[ScoredBox]  # best first
     crack: bool  # the verdict of both stages
     labels: tuple[str, ...] = ()  # the class of each box
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim.lighthouse import Vector
+from crackfly.sim.lighthouse import Vector
 
 STEP_S = 0.01
 GRAVITY_M_S2 = 9.81

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sim.vehicle.airframe import STEP_S
+from crackfly.sim.vehicle.airframe import STEP_S
 
 FLOWN_S = (0, 15, 75, 150, 225, 255, 272, 285)
 LOADED_V = (3.72, 3.62, 3.44, 3.31, 3.21, 3.11, 3.0, 2.6)

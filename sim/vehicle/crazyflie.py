@@ -4,16 +4,16 @@ import math
 import struct
 from collections.abc import Iterator
 
-from sim.lighthouse import Vector
-from sim.vehicle import low_level
-from sim.vehicle.airframe import STEP_S, Airframe, Setpoint
-from sim.vehicle.battery import Battery
-from sim.vehicle.estimator import Estimator
-from sim.vehicle.memories import STATIONS, LighthouseData, Memories
-from sim.vehicle.planner import Planner
-from sim.vehicle.supervisor import State, Supervisor
-from sim.vehicle.tables import Logs, Parameters
-from sim.vehicle.variables import PARAMETERS, log_variables
+from crackfly.sim.lighthouse import Vector
+from crackfly.sim.vehicle import low_level
+from crackfly.sim.vehicle.airframe import STEP_S, Airframe, Setpoint
+from crackfly.sim.vehicle.battery import Battery
+from crackfly.sim.vehicle.estimator import Estimator
+from crackfly.sim.vehicle.memories import STATIONS, LighthouseData, Memories
+from crackfly.sim.vehicle.planner import Planner
+from crackfly.sim.vehicle.supervisor import Supervisor, SupervisorState
+from crackfly.sim.vehicle.tables import Logs, Parameters
+from crackfly.sim.vehicle.variables import PARAMETERS, log_variables
 
 PARAMETER, STICKS, MEMORY, LOG, LOCALISATION, GENERIC, HIGH_LEVEL = 2, 3, 4, 5, 6, 7, 8
 SUPERVISOR, PLATFORM, LINK = 9, 13, 15
@@ -89,7 +89,7 @@ class Crazyflie:
             return None
         if self._streamed_s is None:
             return None if goal is None else Setpoint(goal[:3], yaw_rad=goal[3])
-        stale = self.supervisor.state is State.LEVELLING
+        stale = self.supervisor.state is SupervisorState.LEVELLING
         return self._streamed.levelled() if stale and self._streamed else self._streamed
 
     def _answer(self, port: int, channel: int, data: bytes) -> bytes | None:
@@ -136,7 +136,7 @@ class Crazyflie:
         if data[0] == ARM:
             return bytes([ARM, supervisor.arm(any(data[1:])), supervisor.can_fly])
         if data[0] == RECOVER:
-            return bytes([RECOVER, supervisor.recover(), supervisor.state is not State.CRASHED])
+            return bytes([RECOVER, supervisor.recover(), supervisor.state is not SupervisorState.CRASHED])
         if data[0] == EMERGENCY_STOP:
             supervisor.lock()
         elif data[0] == WATCHDOG:

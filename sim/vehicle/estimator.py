@@ -3,9 +3,9 @@
 import math
 import random
 
-from sim.lighthouse import LighthouseError, Vector
-from sim.vehicle.airframe import STEP_S, Airframe, wrapped
-from sim.vehicle.memories import CALIBRATION_START, LighthouseData
+from crackfly.sim.lighthouse import LighthouseError, Vector
+from crackfly.sim.vehicle.airframe import STEP_S, Airframe, wrapped
+from crackfly.sim.vehicle.memories import CALIBRATION_START, LighthouseData
 
 STATIONS_IN_ROOM = 0b11
 STATUS_PERIOD_S = 0.2

@@ -3,7 +3,7 @@
 import math
 import struct
 
-from sim.vehicle.airframe import GRAVITY_M_S2, Setpoint
+from crackfly.sim.vehicle.airframe import GRAVITY_M_S2, Setpoint
 
 HOVER_THRUST = 44_000  # of 65,535, with both decks
 POSITION = 7

@@ -4,7 +4,7 @@ import errno
 import struct
 from collections.abc import Callable
 
-from flight_plans.trajectory import MEMORY_BYTES
+from crackfly.flight_plans.trajectory import MEMORY_BYTES
 
 TRAJECTORY, LIGHTHOUSE = 0x12, 0x14
 STATIONS = 4  # stock firmware takes ids 0 to 3 only

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flight_plans import trajectory as formats
-from flight_plans.trajectory import Trajectory
-from sim.vehicle.airframe import wrapped
+from crackfly.flight_plans import trajectory as formats
+from crackfly.flight_plans.trajectory import Trajectory
+from crackfly.sim.vehicle.airframe import wrapped
 
 Goal = tuple[float, float, float, float]  # x, y, z and yaw
 

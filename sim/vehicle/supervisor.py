@@ -7,7 +7,7 @@ FLYING_LINGERS_S = 2.0
 WATCHDOG_S = 1.0
 
 
-class State(Enum):
+class SupervisorState(Enum):
     DISARMED = auto()
     READY = auto()
     FLYING = auto()
@@ -20,7 +20,7 @@ class Supervisor:
     """A brushed Crazyflie 2.1, which arms itself."""
 
     def __init__(self) -> None:
-        self.state = State.READY
+        self.state = SupervisorState.READY
         self.tumbled = False
         self._motors_ran_s = -FLYING_LINGERS_S
         self._is_flying = False
@@ -28,20 +28,20 @@ class Supervisor:
 
     @property
     def can_fly(self) -> bool:
-        return self.state in (State.READY, State.FLYING, State.LEVELLING)
+        return self.state in (SupervisorState.READY, SupervisorState.FLYING, SupervisorState.LEVELLING)
 
     @property
     def info(self) -> int:
         """Bits 0 to 7 of `supervisor.info`."""
         bits = (
-            self.state is State.DISARMED and not self.tumbled,
+            self.state is SupervisorState.DISARMED and not self.tumbled,
             self.can_fly,
             True,
             self.can_fly,
             self._is_flying,
             self.tumbled,
-            self.state is State.LOCKED,
-            self.state is State.CRASHED,
+            self.state is SupervisorState.LOCKED,
+            self.state is SupervisorState.CRASHED,
         )
         return sum(bit << place for place, bit in enumerate(bits))
 
@@ -51,35 +51,37 @@ class Supervisor:
         self._is_flying = now_s - self._motors_ran_s < FLYING_LINGERS_S
         if self._watchdog_fed_s is not None and now_s - self._watchdog_fed_s > WATCHDOG_S:
             self.lock()
-        if self.state in (State.FLYING, State.LEVELLING):
+        if self.state in (SupervisorState.FLYING, SupervisorState.LEVELLING):
             self.state = self._next_in_flight(setpoint_age_s)
-        elif self.state is State.READY and self._is_flying:
-            self.state = State.FLYING
-        elif self.state is State.DISARMED and not self.tumbled and not self._is_flying:
-            self.state = State.READY
+        elif self.state is SupervisorState.READY and self._is_flying:
+            self.state = SupervisorState.FLYING
+        elif self.state is SupervisorState.DISARMED and not self.tumbled and not self._is_flying:
+            self.state = SupervisorState.READY
 
-    def _next_in_flight(self, setpoint_age_s: float) -> State:
+    def _next_in_flight(self, setpoint_age_s: float) -> SupervisorState:
         if self.tumbled:
-            return State.CRASHED
+            return SupervisorState.CRASHED
         if setpoint_age_s > LOCK_AFTER_S:
-            return State.LOCKED
+            return SupervisorState.LOCKED
         # Levelling has no way to "landed", which is why closing the link just after a landing locks.
         if setpoint_age_s > LEVEL_OUT_AFTER_S:
-            return State.LEVELLING
-        return State.FLYING if self._is_flying else State.READY
+            return SupervisorState.LEVELLING
+        return SupervisorState.FLYING if self._is_flying else SupervisorState.READY
 
     def lock(self) -> None:
-        self.state = State.LOCKED
+        self.state = SupervisorState.LOCKED
 
     def feed_watchdog(self, now_s: float) -> None:
         self._watchdog_fed_s = now_s
 
     def arm(self, armed: bool) -> bool:
         if not armed and self.can_fly:
-            self.state = State.DISARMED if self.state is State.READY else State.LOCKED
+            self.state = (
+                SupervisorState.DISARMED if self.state is SupervisorState.READY else SupervisorState.LOCKED
+            )
         return self.can_fly or not armed
 
     def recover(self) -> bool:
-        if self.state is State.CRASHED and not self.tumbled:
-            self.state = State.DISARMED
+        if self.state is SupervisorState.CRASHED and not self.tumbled:
+            self.state = SupervisorState.DISARMED
         return not self.tumbled

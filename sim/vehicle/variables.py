@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from crackfly_base.attitude import quaternion_from_angles
-from sim.vehicle.memories import CALIBRATION_START, STATIONS
-from sim.vehicle.tables import EXTENDED, READ_ONLY, Variable
+from crackfly.base.arrays import Floats
+from crackfly.base.attitude import quaternion_from_angles
+from crackfly.sim.vehicle.memories import CALIBRATION_START, STATIONS
+from crackfly.sim.vehicle.tables import EXTENDED, READ_ONLY, Variable
 
 if TYPE_CHECKING:
-    from sim.vehicle.crazyflie import Crazyflie
+    from crackfly.sim.vehicle.crazyflie import Crazyflie
 
 PARAMETERS: dict[str, tuple[str, float, int]] = {
     "deck.bcLighthouse4": ("B", 1, READ_ONLY),

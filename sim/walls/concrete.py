@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from sim.walls.cracks import TrueCrack
-from sim.walls.grain import grain
-from sim.walls.strokes import ink, segments_of
-from sim.walls.surface import Surface, Window
+from crackfly.base.arrays import Floats
+from crackfly.sim.walls.cracks import TrueCrack
+from crackfly.sim.walls.grain import grain
+from crackfly.sim.walls.strokes import ink, segments_of
+from crackfly.sim.walls.surface import Surface, TexelWindow
 
 REFLECTANCE = 0.55
 MARGIN_MM = 500  # pores and joints run this far past the wall, where frames still look
@@ -20,7 +20,7 @@ GRAIN = {4: 0.05, 5: 0.04, 6: 0.03, 7: 0.022, 8: 0.018, 9: 0.015, 10: 0.014, 11:
 
 
 @dataclass(frozen=True)
-class Joint:
+class TrueJoint:
     """A ruler-straight groove of even width, right across the wall."""
 
     upright: bool
@@ -37,7 +37,7 @@ class ConcreteWall(Surface):
         size_mm: tuple[float, float],
         seed: int,
         cracks: Sequence[TrueCrack] = (),
-        joints: Sequence[Joint] = (),
+        joints: Sequence[TrueJoint] = (),
         texture: float = 1.0,
     ) -> None:
         super().__init__()
@@ -52,7 +52,7 @@ class ConcreteWall(Surface):
         ends = [segments.reshape(-1, 3)[:, :2] for segments in self._crack_segments]
         self._crack_bounds = np.array([(points.min(0), points.max(0)) for points in ends]).reshape(-1, 2, 2)
 
-    def paint(self, window: Window) -> Floats:
+    def paint(self, window: TexelWindow) -> Floats:
         shade = grain(window, self.seed, GRAIN) - self._staining(window)
         pores = window.pixels(self._pores[_near(window, self._pores[:, :2], self._pores[:, :2], 10)])
         shade -= 0.6 * ink(window.shape, np.stack([pores, pores], axis=1))
@@ -71,7 +71,7 @@ class ConcreteWall(Surface):
         places = rng.uniform(0, extent, (int(per_m2 * extent.prod() / 1e6), 2)) - MARGIN_MM
         return np.column_stack([places, np.zeros(len(places))])
 
-    def _staining(self, window: Window) -> Floats:
+    def _staining(self, window: TexelWindow) -> Floats:
         """Damp patches; the narrow ones are run-off, and trail far down the wall."""
         near = _near(window, self._stains[:, :2], self._stains[:, :2], 700)
         u, v, radius = self._stains[near].T.astype(np.float32)
@@ -83,6 +83,6 @@ class ConcreteWall(Surface):
         return ragged
 
 
-def _near(window: Window, low_mm: Floats, high_mm: Floats, reach_mm: float) -> Floats:
+def _near(window: TexelWindow, low_mm: Floats, high_mm: Floats, reach_mm: float) -> Floats:
     first, last = (window.u_mm[0], window.v_mm[0]), (window.u_mm[-1], window.v_mm[-1])
     return np.asarray(((high_mm + reach_mm >= first) & (low_mm - reach_mm <= last)).all(axis=1))

@@ -3,9 +3,9 @@
 import numpy as np
 import shapely
 
-from crackfly_base.errors import CrackflyError
-from sim.walls.concrete import ConcreteWall, Joint
-from sim.walls.cracks import TrueCrack, branching_paths
+from crackfly.base.errors import CrackflyError
+from crackfly.sim.walls.concrete import ConcreteWall, TrueJoint
+from crackfly.sim.walls.cracks import TrueCrack, branching_paths
 
 SEPARATION_MM = 40  # between cracks, so that each is one record beyond dispute
 EDGE_MM = 15
@@ -53,11 +53,11 @@ def generate_wall(
     return ConcreteWall(size_mm, seed, placed, _lay_joints(rng, size_mm) if joints else (), texture)
 
 
-def _lay_joints(rng: np.random.Generator, size_mm: tuple[float, float]) -> list[Joint]:
+def _lay_joints(rng: np.random.Generator, size_mm: tuple[float, float]) -> list[TrueJoint]:
     laid = []
     for upright, side_mm in zip((True, False), size_mm, strict=True):
         count = max(round(side_mm / JOINT_SPACING_MM), int(upright))
         for index in range(count):
             position_mm = side_mm * (index + rng.uniform(0.25, 0.75)) / count
-            laid.append(Joint(upright, position_mm, rng.uniform(2, 7), rng.uniform(0.25, 0.6)))
+            laid.append(TrueJoint(upright, position_mm, rng.uniform(2, 7), rng.uniform(0.25, 0.6)))
     return laid

@@ -5,16 +5,16 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from sim.walls.surface import Window
+from crackfly.base.arrays import Floats
+from crackfly.sim.walls.surface import TexelWindow
 
 
-def grain(window: Window, seed: int, amplitudes: Mapping[int, float]) -> Floats:
+def grain(window: TexelWindow, seed: int, amplitudes: Mapping[int, float]) -> Floats:
     """The sum of one layer of noise for each level, with the given standard deviations."""
     if window.level > max(amplitudes):
         return np.zeros(window.shape, np.float32)
     margin = 2  # what cubic enlargement reads beyond the edge
-    coarser = Window(
+    coarser = TexelWindow(
         window.level + 1,
         window.column // 2 - margin,
         window.row // 2 - margin,
@@ -29,7 +29,7 @@ def grain(window: Window, seed: int, amplitudes: Mapping[int, float]) -> Floats:
     return result
 
 
-def _white_noise(window: Window, seed: int) -> Floats:
+def _white_noise(window: TexelWindow, seed: int) -> Floats:
     """A hash of each texel's place, uniform with unit variance."""
     columns = np.arange(window.column, window.column + window.columns).astype(np.uint32)
     rows = np.arange(window.row, window.row + window.rows).astype(np.uint32)[:, None]

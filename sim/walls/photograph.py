@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from crackfly_base.arrays import Floats, Grey
-from sim.walls.surface import Surface, Window
+from crackfly.base.arrays import Floats, Grey
+from crackfly.sim.walls.surface import Surface, TexelWindow
 
 
 class PhotographWall(Surface):
@@ -17,7 +17,7 @@ class PhotographWall(Surface):
         self._sizes = {picture.shape: np.ascontiguousarray(picture[::-1])}
         self._full_shape = picture.shape
 
-    def paint(self, window: Window) -> Floats:
+    def paint(self, window: TexelWindow) -> Floats:
         source = self._shrunk_to(window.mm_per_px)
         columns = window.u_mm * np.float32(source.shape[1] / self.size_mm[0]) - 0.5
         rows = window.v_mm * np.float32(source.shape[0] / self.size_mm[1]) - 0.5

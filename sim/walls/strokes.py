@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from crackfly_base.arrays import Floats
+from crackfly.base.arrays import Floats
 
 
 def segments_of(paths: Iterable[Floats]) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from crackfly_base.arrays import Floats
+from crackfly.base.arrays import Floats
 
 FINEST_MM_PER_PX = 0.025
 TILE_PX = 256
@@ -15,7 +15,7 @@ CACHED_TILES = 400  # 100 MB
 
 
 @dataclass(frozen=True)
-class Window:
+class TexelWindow:
     """Texels of the surface. Texel (0, 0) has its lower left corner at the origin, and rows run up."""
 
     level: int  # each level doubles the size of a texel
@@ -45,13 +45,13 @@ class Window:
         return np.asarray(points_mm / self.mm_per_px - (self.column + 0.5, self.row + 0.5, 0))
 
 
-def window_over(low_mm: tuple[float, float], high_mm: tuple[float, float], mm_per_px: float) -> Window:
+def window_over(low_mm: tuple[float, float], high_mm: tuple[float, float], mm_per_px: float) -> TexelWindow:
     """The coarsest window that holds the rectangle with texels no larger than `mm_per_px`."""
     level = max(0, int(np.log2(mm_per_px / FINEST_MM_PER_PX) + 1e-9))
     texel_mm = FINEST_MM_PER_PX * 2.0**level
     column, row = (int(np.floor(side / texel_mm)) for side in low_mm)
     last_column, last_row = (int(np.ceil(side / texel_mm)) for side in high_mm)
-    return Window(level, column, row, last_column - column, last_row - row)
+    return TexelWindow(level, column, row, last_column - column, last_row - row)
 
 
 class Surface(ABC):
@@ -67,16 +67,16 @@ class Surface(ABC):
         Surface.__init__(self)
 
     @abstractmethod
-    def paint(self, window: Window) -> Floats:
+    def paint(self, window: TexelWindow) -> Floats:
         """Reflectance from 0 to 1, float32. Concrete is about 0.55."""
 
-    def reflectance(self, window: Window) -> Floats:
+    def reflectance(self, window: TexelWindow) -> Floats:
         """As `paint`, through a cache of tiles."""
         result = np.empty(window.shape, np.float32)
         for top in range(-(window.row % TILE_PX), window.rows, TILE_PX):
             for left in range(-(window.column % TILE_PX), window.columns, TILE_PX):
                 tile = self._tile(
-                    Window(window.level, window.column + left, window.row + top, TILE_PX, TILE_PX)
+                    TexelWindow(window.level, window.column + left, window.row + top, TILE_PX, TILE_PX)
                 )
                 result[max(top, 0) : top + TILE_PX, max(left, 0) : left + TILE_PX] = tile[
                     max(-top, 0) : window.rows - top, max(-left, 0) : window.columns - left

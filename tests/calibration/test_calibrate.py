@@ -7,20 +7,20 @@ import pytest
 from PIL import Image
 from pypdf import PdfReader
 
-from calibration.board import Board, find_corners
-from calibration.camera import AI_DECK_CAMERA, AI_DECK_MOUNT_M, Camera
-from calibration.camera_file import read_camera
-from calibration.corners import refine_corners
-from calibration.from_images import calibrate_images
-from calibration.printable import chessboard_pdf
-from calibration.result import calibrate_views
-from calibration.session import Session
-from calibration.solve import View, fit_camera
-from crackfly_base.errors import CrackflyError
-from crackfly_base.images import write_image
-from crackfly_base.transforms import transform_points
-from sim.camera_effects import CameraEffects
-from sim.chessboard import WavedChessboard, board_poses, chessboard_views
+from crackfly.base.errors import CrackflyError
+from crackfly.base.images import write_image
+from crackfly.base.transforms import transform_points
+from crackfly.calibration.board import Board, find_corners
+from crackfly.calibration.camera import AI_DECK_CAMERA, AI_DECK_MOUNT_M, Camera
+from crackfly.calibration.camera_file import read_camera
+from crackfly.calibration.corners import refine_corners
+from crackfly.calibration.from_images import calibrate_images
+from crackfly.calibration.printable import chessboard_pdf
+from crackfly.calibration.result import calibrate_views
+from crackfly.calibration.session import Session
+from crackfly.calibration.solve import BoardView, fit_camera
+from crackfly.sim.camera_effects import CameraEffects
+from crackfly.sim.chessboard import WavedChessboard, board_poses, chessboard_views
 
 BOARD = Board()
 CAMERA = Camera(324, 244, 184.2, 181.9, 154.0, 180.0, (-0.09, 0.02, -0.002, 0.001, 0.0))
@@ -45,7 +45,7 @@ def in_camera_frame(views, **options):
 
 
 def as_views(corners_px):
-    return [View(str(number), corners) for number, corners in enumerate(corners_px)]
+    return [BoardView(str(number), corners) for number, corners in enumerate(corners_px)]
 
 
 def test_the_command_finds_the_camera_and_names_what_it_skips(crackfly, frames, tmp_path):

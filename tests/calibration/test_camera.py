@@ -7,9 +7,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from calibration.camera import AI_DECK_CAMERA, Camera
-from calibration.camera_file import camera_from_values, camera_values, read_camera, write_camera
-from crackfly_base.errors import CrackflyError
+from crackfly.base.errors import CrackflyError
+from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
+from crackfly.calibration.camera_file import camera_from_values, camera_values, read_camera, write_camera
 
 CAMERA = Camera(640, 480, 440.0, 437.5, 305.5, 244.0, (-0.35, 0.11, 0.001, -0.0005, 0.0))
 PIXELS = np.stack(np.meshgrid(np.linspace(0, 639, 9), np.linspace(0, 479, 7)), -1).reshape(-1, 2)

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from calibration.board import Board
-from calibration.camera import AI_DECK_CAMERA
-from crackfly_base.images import write_image
-from sim.chessboard import chessboard_views
+from crackfly.base.images import write_image
+from crackfly.calibration.board import Board
+from crackfly.calibration.camera import AI_DECK_CAMERA
+from crackfly.sim.chessboard import chessboard_views
 
 PAGE = Path(__file__).parents[2] / "docs" / "python.md"
 

@@ -7,15 +7,15 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from calibration.camera import AI_DECK_CAMERA, Camera
-from crackfly_base.errors import CrackflyError
-from crackfly_base.transforms import rigid, transform_points
-from flight_plans.moves import cruise, to_trajectory
-from flight_plans.optics import narrowest_crack_mm
-from flight_plans.patterns import close_up_legs
-from flight_plans.plan import make_plan, standoff_for_crack_m
-from flight_plans.sortie import compile_sortie
-from flight_plans.wall import Wall, wall_ahead
+from crackfly.base.errors import CrackflyError
+from crackfly.base.transforms import rigid, transform_points
+from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
+from crackfly.flight_plans.moves import cruise, to_trajectory
+from crackfly.flight_plans.optics import narrowest_crack_mm
+from crackfly.flight_plans.patterns import close_up_legs
+from crackfly.flight_plans.plan import make_plan, standoff_for_crack_m
+from crackfly.flight_plans.sortie import compile_sortie
+from crackfly.flight_plans.wall import Wall, wall_ahead
 
 PIPE = {"name": "pipe", "left": 2, "bottom": -1, "width": 0.1, "height": 4, "depth": 0.45}
 

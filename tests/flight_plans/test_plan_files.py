@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-import flight_plans
-from crackfly_base.errors import CrackflyError
-from flight_plans.base_stations import read_base_stations
-from flight_plans.outlook import Outlook
-from flight_plans.plan import make_plan, read_plan, write_plan
-from flight_plans.request import plan_from_files, save_plan
-from flight_plans.settings import Settings
-from flight_plans.wall import read_wall, wall_ahead, write_wall
+from crackfly import flight_plans
+from crackfly.base.errors import CrackflyError
+from crackfly.flight_plans.base_stations import read_base_stations
+from crackfly.flight_plans.plan import make_plan, read_plan, write_plan
+from crackfly.flight_plans.preview import PlanPreview
+from crackfly.flight_plans.request import plan_from_files, save_plan
+from crackfly.flight_plans.settings import PlanSettings
+from crackfly.flight_plans.wall import read_wall, wall_ahead, write_wall
 
 EXAMPLES = Path(flight_plans.__file__).parent / "examples"
 WALL = "wall: {lower_left: [1, 1, 0.4], lower_right: [1, -1, 0.4], height: 1}\n"
@@ -97,7 +97,7 @@ def test_the_examples_plan_and_survive_being_saved(example, tmp_path):
 
 def test_a_close_flight_over_a_whole_room_wall_asks_about_corners_and_ceiling():
     def warnings(**settings):
-        return " ".join(Outlook(make_plan(wall_ahead(3, 2), **settings)).warnings)
+        return " ".join(PlanPreview(make_plan(wall_ahead(3, 2), **settings)).warnings)
 
     assert warnings() == ""
     assert "corner" in warnings(standoff=0.13, ceiling=2.4)
@@ -111,7 +111,9 @@ def test_a_plan_may_be_typed_loosely(tmp_path):
             "\n", "\r\n"
         ).encode()
     )
-    assert read_plan(tmp_path / "plan.yaml").settings == Settings(pattern="grid", standoff=0.25, overlap=0.4)
+    assert read_plan(tmp_path / "plan.yaml").settings == PlanSettings(
+        pattern="grid", standoff=0.25, overlap=0.4
+    )
 
 
 def test_a_wall_may_be_typed_with_units(tmp_path):
@@ -153,7 +155,7 @@ values = st.recursive(
 
 
 @settings(max_examples=150)
-@given(st.sampled_from([*Settings.model_fields, "wall", "camera"]), values)
+@given(st.sampled_from([*PlanSettings.model_fields, "wall", "camera"]), values)
 def test_any_value_gives_a_sound_plan_or_a_message(tmp_path_factory, key, value):
     path = tmp_path_factory.getbasetemp() / "fuzzed-plan.yaml"
     path.write_text(yaml.safe_dump(yaml.safe_load(WALL) | {key: value}))
@@ -187,7 +189,7 @@ def test_one_station_is_a_warning_and_none_is_a_refusal_with_a_picture(wall_file
     assert plan_from_files({}, wall_file=wall_file, lighthouse_file=two).warnings == []
 
     one = read_base_stations(saved_by_cflib(tmp_path / "one.yaml", {0: good, 5: behind_the_wall}))
-    few, high = Outlook(make_plan(wall_ahead(2, 1)), one).warnings
+    few, high = PlanPreview(make_plan(wall_ahead(2, 1)), one).warnings
     assert "Only one base station reaches 100%" in few
     assert "channels 1 to 4" in high
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import BPoly
 
-from flight_plans.moves import ACCELERATION_M_S2, cruise, hold, to_trajectory
-from flight_plans.trajectory import (
+from crackfly.flight_plans.moves import ACCELERATION_M_S2, cruise, hold, to_trajectory
+from crackfly.flight_plans.trajectory import (
     LAG_S,
     OLD_COMPRESSED_YAW_RAD,
     SAMPLE_S,
@@ -18,7 +18,7 @@ from flight_plans.trajectory import (
     decode_plain,
     encode_plain,
 )
-from flight_plans.wall import wall_ahead
+from crackfly.flight_plans.wall import wall_ahead
 
 WALL = wall_ahead(4, 2)
 points = st.tuples(st.floats(0, 8), st.floats(0, 3), st.floats(0.2, 1))

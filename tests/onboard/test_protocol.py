@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onboard import protocol
-from onboard.protocol import DeckResults, StreamParser, encode_frame, encode_packet, encode_results
+from crackfly.onboard import protocol
+from crackfly.onboard.protocol import DeckResults, StreamParser, encode_frame, encode_packet, encode_results
 
 RESULTS = DeckResults(7, 12.345, 1.0, True, ((1.5, 2.25, 30.0, 40.0625, 0.2),), 4_000_000, 0.006, 2, 0.048)
 

@@ -5,10 +5,10 @@ import socket
 import numpy as np
 import pytest
 
-from onboard.protocol import StreamParser, encode_mode_request
-from sim.deck import Deck
-from sim.emulated_deck import EmulatedDeck, sample_frames
-from sim.lockstep import Ledger
+from crackfly.onboard.protocol import StreamParser, encode_mode_request
+from crackfly.sim.deck import Deck
+from crackfly.sim.emulated_deck import EmulatedDeck, sample_frames
+from crackfly.sim.lockstep import Ledger
 
 
 def watch(deck, client, start_s, count):

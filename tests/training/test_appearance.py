@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.images import write_image
-from groundstation.vision.tracking.appearance import Embedder
-from tests.labelled_images import wall, write_set
-from training.appearance import train_embedder
+from crackfly.base.errors import CrackflyError
+from crackfly.base.images import write_image
+from crackfly.groundstation.extensions.tracking.appearance import Embedder
+from crackfly.training.extensions.appearance import train_embedder
+from tests.support.labelled_images import wall, write_set
 
 
 def test_triplets_teach_an_embedder_to_tell_unseen_cracks_apart(tmp_path):

@@ -3,15 +3,15 @@ import numpy as np
 import pytest
 import torch
 
-from onboard.inference.levels import network_input
-from tests.labelled_images import box_of, wall
-from training.data.camera import deck_levels, photograph
-from training.data.example import Example, Shape
-from training.data.pool import Pool
-from training.data.stacking import stack_examples
-from training.data.views import Views, draw_views, mosaic
-from training.scenes.compose import generate_scene
-from training.scenes.library import Library
+from crackfly.onboard.inference.levels import network_input
+from crackfly.training.data.camera import deck_levels, photograph
+from crackfly.training.data.example import Example, Shape
+from crackfly.training.data.pool import Pool
+from crackfly.training.data.stacking import stack_examples
+from crackfly.training.data.views import RandomViews, draw_views, mosaic
+from crackfly.training.scenes.compose import generate_scene
+from crackfly.training.scenes.library import Library
+from tests.support.labelled_images import box_of, wall
 
 
 def cracked(seed, side=160):
@@ -28,7 +28,7 @@ def pool_of(example):
 @pytest.mark.parametrize("four", [False, True])
 def test_boxes_and_masks_follow_the_picture(four):
     torch.manual_seed(0)
-    views = Views((0.6, 1.0), (0, 1), turn_rad=0.8, overhang=0, barrel=0.3)
+    views = RandomViews((0.6, 1.0), (0, 1), turn_rad=0.8, overhang=0, barrel=0.3)
     batch = draw_views(pool_of(cracked(0)), 120, (120, 90), views)
     batch = mosaic(batch) if four else batch
     assert batch.grey[batch.masks == 1].mean() < 70 and batch.grey[batch.masks == 0].mean() > 120
@@ -48,7 +48,7 @@ def test_a_small_whole_object_is_kept_and_a_cut_sliver_is_in_doubt():
     for corner, kept in ((45, True), (-8, False)):
         shape = Shape.from_polygon(0, np.array([[0, 0], [9, 0], [9, 9], [0, 9]]) + corner)
         batch = draw_views(
-            pool_of(Example(grey, shapes=[shape])), 8, (100, 100), Views((1.0, 1.0), overhang=0)
+            pool_of(Example(grey, shapes=[shape])), 8, (100, 100), RandomViews((1.0, 1.0), overhang=0)
         )
         assert (batch.labels == 0).tolist() == [kept] * 8
         assert batch.sure.all() == kept

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.images import write_image
-from tests.labelled_images import voc, wall, write_set, write_text
-from training.data.annotations import read_coco, read_voc, read_yolo
-from training.data.datasets import read_dataset
-from training.data.split import photograph_of, split
+from crackfly.base.errors import CrackflyError
+from crackfly.base.images import write_image
+from crackfly.training.data.annotations import read_coco, read_voc, read_yolo
+from crackfly.training.data.datasets import read_dataset
+from crackfly.training.data.split import photograph_of, split
+from tests.support.labelled_images import voc, wall, write_set, write_text
 
 
 @pytest.mark.parametrize("layout", ["class folders", "YOLO", "Pascal VOC", "COCO", "masks"])

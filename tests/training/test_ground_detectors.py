@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 import torch
 
-from crackfly_base.images import read_grey
-from groundstation.vision.photographs import PhotographDetector
-from groundstation.vision.tracking.job import track
-from onboard.inference.boxes import overlaps
-from onboard.inference.card import ModelCard
-from onboard.inference.model import Model
-from tests.labelled_images import write_set
-from training.export import export_float
-from training.job import train
-from training.networks.attention import WINDOW, Swin, Transformer
-from training.networks.catalogue import ARCHITECTURES, build
-from training.settings import Settings
+from crackfly.base.images import read_grey
+from crackfly.groundstation.extensions.tracking.job import track
+from crackfly.groundstation.vision.photographs import PhotographDetector
+from crackfly.onboard.inference.boxes import overlaps
+from crackfly.onboard.inference.card import ModelCard
+from crackfly.onboard.inference.model import Model
+from crackfly.training.export import export_float
+from crackfly.training.extensions.networks.attention import WINDOW, Swin, Transformer
+from crackfly.training.job import train
+from crackfly.training.networks.catalogue import ARCHITECTURES, build
+from crackfly.training.settings import TrainingSettings
+from tests.support.labelled_images import write_set
 
 
 def card_of(name, width=0.125, classes=2, size=(100, 76)):
@@ -71,7 +71,7 @@ def test_a_transformer_sees_everything_and_swin_only_its_two_windows():
 
 def test_a_ground_detector_learns_and_then_serves_detect_and_track(tmp_path):
     boxes = write_set(tmp_path / "data", "YOLO", count=20)
-    settings = Settings("detector", "yolov7-tiny", width=0.125, size_px=64, steps=200)
+    settings = TrainingSettings("detector", "yolov7-tiny", width=0.125, size_px=64, steps=200)
     model = train(tmp_path / "data", tmp_path / "run", settings).model
     detector, fits = PhotographDetector(detector=model), {}
     for name, box in boxes.items():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from training.evaluation.metrics import centreline_tally, confusion_matrix, mean_average_precision
+from crackfly.training.evaluation.metrics import centreline_tally, confusion_matrix, mean_average_precision
 
 
 def as_coco(by_image):

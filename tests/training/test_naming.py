@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from crackfly_base.errors import CrackflyError
-from training import naming
-from training.data.example import Example, Shape
-from training.networks.fused import Scaling
-from training.networks.vgg import Vgg19, imagenet_vgg19
+from crackfly.base.errors import CrackflyError
+from crackfly.training.data.example import Example, Shape
+from crackfly.training.extensions import naming
+from crackfly.training.extensions.networks.fused import Scaling
+from crackfly.training.extensions.networks.vgg import Vgg19, imagenet_vgg19
 
 
 def test_columns_are_divided_by_their_maximum_and_gaps_take_the_mean():

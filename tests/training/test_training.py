@@ -5,18 +5,18 @@ import numpy as np
 import pytest
 import torch
 
-from crackfly_base.errors import Cancelled, CrackflyError
-from crackfly_base.images import write_image
-from onboard.inference.card import ModelCard
-from onboard.inference.two_stage import TwoStage
-from tests.labelled_images import voc, wall, write_set, write_text
-from training.data.example import Example, Shape
-from training.data.preparing import anchors_for
-from training.job import train
-from training.networks.catalogue import build, load_network
-from training.pretrained import load_pretrained, shipped_weights
-from training.publishing import publish
-from training.settings import Settings
+from crackfly.base.errors import Cancelled, CrackflyError
+from crackfly.base.images import write_image
+from crackfly.onboard.inference.card import ModelCard
+from crackfly.onboard.inference.two_stage import TwoStage
+from crackfly.training.data.example import Example, Shape
+from crackfly.training.data.preparing import anchors_for
+from crackfly.training.job import train
+from crackfly.training.networks.catalogue import build, load_network
+from crackfly.training.pretrained import load_pretrained, shipped_weights
+from crackfly.training.publishing import publish
+from crackfly.training.settings import TrainingSettings
+from tests.support.labelled_images import voc, wall, write_set, write_text
 
 FULL_YOLO = ModelCard(
     "detector", "tiny-yolov4", width=1.0, strides=(16, 32), anchors=(((9, 9),), ((50, 50),))
@@ -38,7 +38,7 @@ def test_a_detector_learns_two_classes_from_scratch_and_is_not_gated(tmp_path):
         grey, box = picture(seed)
         write_image(tmp_path / f"data/{seed}.png", grey)
         write_text(tmp_path / f"data/{seed}.xml", voc(("hole", "patch")[seed % 2], box, grey.shape))
-    settings = Settings("detector", width=0.1, size_px=64, steps=150, batch_size=8, mosaic=0.1)
+    settings = TrainingSettings("detector", width=0.1, size_px=64, steps=150, batch_size=8, mosaic=0.1)
     trained = train(tmp_path / "data", tmp_path / "run", settings)
     assert trained.history[0].score < 0.8 < trained.history[-1].score
     stages = TwoStage(detector=trained.model)
@@ -47,7 +47,7 @@ def test_a_detector_learns_two_classes_from_scratch_and_is_not_gated(tmp_path):
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path):
     write_set(tmp_path / "data", "masks", 5)
-    settings = Settings("segmenter", width=0.25, steps=3, batch_size=2)
+    settings = TrainingSettings("segmenter", width=0.25, steps=3, batch_size=2)
 
     def interrupt(stage, done):
         if stage.startswith("Training") and done > 0.5:
@@ -78,11 +78,15 @@ def test_the_command_fine_tunes_a_shipped_model_for_the_other_commands(crackfly,
 @pytest.mark.parametrize(
     ("layout", "settings", "message"),
     [
-        ("class folders", Settings("detector"), "needs boxes"),
-        ("YOLO", Settings("segmenter"), "mask or polygon"),
-        ("YOLO", Settings("detector", "unet"), "Choose from: tiny-yolov4"),
-        ("YOLO", Settings("detector", weights=shipped_weights("classifier")), "is a classifier"),
-        ("YOLO", Settings("detector", width=0.5, weights=shipped_weights("detector")), "without --width"),
+        ("class folders", TrainingSettings("detector"), "needs boxes"),
+        ("YOLO", TrainingSettings("segmenter"), "mask or polygon"),
+        ("YOLO", TrainingSettings("detector", "unet"), "Choose from: tiny-yolov4"),
+        ("YOLO", TrainingSettings("detector", weights=shipped_weights("classifier")), "is a classifier"),
+        (
+            "YOLO",
+            TrainingSettings("detector", width=0.5, weights=shipped_weights("detector")),
+            "without --width",
+        ),
     ],
 )
 def test_a_job_that_cannot_work_writes_nothing(tmp_path, layout, settings, message):

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import JsonFlag, length_option, print_json, progress_bar, warn
+from crackfly.groundstation.cli.terminal import JsonFlag, length_option, print_json, progress_bar, warn
 
 commands = typer.Typer()
 
@@ -27,12 +27,12 @@ def calibrate(
     """Calibrate the camera from views of a chessboard. On a stream, Ctrl-C solves with the views so far."""
     if bool(images) + bool(deck) + simulate != 1 or (images and save_views):
         raise typer.BadParameter("Give one of IMAGES, --deck and --simulate. --save-views is for a stream.")
-    from calibration.account import check_request, describe, save_calibration
-    from calibration.board import Board
-    from calibration.from_images import calibrate_images
-    from calibration.result import DISTANCES_M
-    from calibration.session import Session, Status
-    from crackfly_base.files import refuse_to_overwrite
+    from crackfly.base.files import refuse_to_overwrite
+    from crackfly.calibration.account import check_request, describe, save_calibration
+    from crackfly.calibration.board import Board
+    from crackfly.calibration.from_images import calibrate_images
+    from crackfly.calibration.result import DISTANCES_M
+    from crackfly.calibration.session import Session, SessionStatus
 
     chessboard, distances_m = Board.parse(board, square), distance or DISTANCES_M
     check_request(output, distances_m)
@@ -42,9 +42,9 @@ def calibrate(
         if images:
             calibration = calibrate_images(images, chessboard, progress)
         else:
-            from groundstation.calibrating.live import collect_views
+            from crackfly.groundstation.camera_setup.live_calibration import collect_views
 
-            def watch(status: Status) -> None:
+            def watch(status: SessionStatus) -> None:
                 progress(status.hint, status.progress)
                 if status.kept:
                     warn(f"View {status.views}. {status.hint}")
@@ -53,7 +53,7 @@ def calibrate(
             if deck:
                 collect_views(session, deck, watch)
             else:
-                from groundstation.simulated.calibrating import collect_simulated_views
+                from crackfly.groundstation.rehearsal.camera_setup import collect_simulated_views
 
                 collect_simulated_views(session, watch)
             calibration = session.finish()

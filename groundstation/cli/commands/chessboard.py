@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import length_option
+from crackfly.groundstation.cli.terminal import length_option
 
 commands = typer.Typer()
 
@@ -18,8 +18,8 @@ def chessboard(
     paper: Annotated[str, typer.Option(help="a4, letter, a3 or tabloid.")] = "a4",
 ) -> None:
     """Make a chessboard to print at true scale, for calibrating the camera."""
-    from calibration.board import Board
-    from calibration.printable import write_chessboard
+    from crackfly.calibration.board import Board
+    from crackfly.calibration.printable import write_chessboard
 
     write_chessboard(output, Board.parse(board, square), paper)
     print(f"Wrote {output}. Print it at 100%, and check that both rulers measure 100 mm.")

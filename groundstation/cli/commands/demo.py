@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import JsonFlag, length_option, print_table, progress_bar, warn
+from crackfly.groundstation.cli.terminal import JsonFlag, length_option, print_table, progress_bar, warn
 
 commands = typer.Typer()
 
@@ -29,13 +29,13 @@ def demo(
     as_json: JsonFlag = False,
 ) -> None:
     """Plan, fly and map a simulated wall, and print its cracks. Needs no hardware."""
-    from groundstation.reports.content import REGISTER_HEADINGS, register_row, verdict
-    from groundstation.simulated import demo as simulated
+    from crackfly.groundstation.rehearsal import demo as simulated
+    from crackfly.groundstation.reports.content import REGISTER_HEADINGS, register_row, verdict
 
     prepared = simulated.prepare_demo(seed, photo, width, standoff, firmware)
     folder = output or simulated.unused_demo_folder()
     if gui:
-        from groundstation.ui.app import run
+        from crackfly.groundstation.ui.app import run
 
         raise typer.Exit(run(folder, prepared))
     with progress_bar() as progress:

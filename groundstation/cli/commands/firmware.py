@@ -3,7 +3,13 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import ClassifierFile, DetectorFile, JsonFlag, print_json, progress_bar
+from crackfly.groundstation.cli.terminal import (
+    ClassifierFile,
+    DetectorFile,
+    JsonFlag,
+    print_json,
+    progress_bar,
+)
 
 commands = typer.Typer()
 firmware = typer.Typer(
@@ -40,7 +46,7 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write the deck's app with its Makefile, and say how to build and flash it."""
-    from onboard.compiler.export import choose_settings, export_app
+    from crackfly.onboard.compiler.export import choose_settings, export_app
 
     settings = choose_settings(access_point, join, password, vehicle_wifi, results_only)
     app = export_app(folder, settings, classifier, detector)
@@ -66,9 +72,9 @@ def verify(
     """Check both builds against an integer reference, layer by layer, and verdicts against onnxruntime."""
     from dataclasses import asdict
 
-    from crackfly_base.images import find_images, read_grey
-    from onboard.emulation.verify import verify
-    from sim.emulated_deck import sample_frames
+    from crackfly.base.images import find_images, read_grey
+    from crackfly.onboard.emulation.verify import verify
+    from crackfly.sim.emulated_deck import sample_frames
 
     files = find_images(images or [])
     frames = map(read_grey, files) if files else sample_frames(SAMPLE_FRAMES)
@@ -88,8 +94,8 @@ def profile(
     classifier: ClassifierFile = None, detector: DetectorFile = None, as_json: JsonFlag = False
 ) -> None:
     """Print cycles and memory by layer, from an instruction-level emulator of the GAP8's cluster."""
-    from onboard.emulation.profile import profile
-    from sim.emulated_deck import sample_frames
+    from crackfly.onboard.emulation.profile import profile
+    from crackfly.sim.emulated_deck import sample_frames
 
     *_, cracked = sample_frames(2)
     with progress_bar() as progress:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import JsonFlag, print_json, progress_bar, warn
+from crackfly.groundstation.cli.terminal import JsonFlag, print_json, progress_bar, warn
 
 commands = typer.Typer()
 
@@ -44,17 +44,17 @@ def fly(
     as_json: JsonFlag = False,
 ) -> None:
     """Fly a plan and record the inspection. After a battery change, run it again to fly what is missing."""
-    from crackfly_base.errors import CrackflyError
-    from flight_plans.plan import read_plan
-    from groundstation.cli.cockpit import Cockpit
-    from groundstation.flight import flying
-    from groundstation.flight.watching import Controls
+    from crackfly.base.errors import CrackflyError
+    from crackfly.flight_plans.plan import read_plan
+    from crackfly.groundstation.cli.cockpit import Cockpit
+    from crackfly.groundstation.flight import fly
+    from crackfly.groundstation.flight.watching import Controls
 
     controls = Controls()
     cockpit = Cockpit(controls, asks=not yes)
-    options = flying.Options(close_ups, latency_ms / 1000, stations, waive or ())
+    options = fly.Options(close_ups, latency_ms / 1000, stations, waive or ())
     with cockpit.progress_bar() as progress:
-        outcome = flying.fly(
+        outcome = fly.fly(
             read_plan(plan),
             uri,
             deck,
@@ -84,13 +84,13 @@ def doctor(
     as_json: JsonFlag = False,
 ) -> None:
     """Check the radio, firmware, decks, base stations, estimator, battery, stream and exposure."""
-    from calibration.camera_file import read_camera
-    from crackfly_base.errors import CrackflyError
-    from groundstation.cli.cockpit import check_lines
-    from groundstation.flight import preflight
+    from crackfly.base.errors import CrackflyError
+    from crackfly.calibration.camera_file import read_camera
+    from crackfly.groundstation.cli.cockpit import check_lines
+    from crackfly.groundstation.flight.preflight import readiness
 
     with progress_bar() as progress:
-        checks = preflight.doctor(uri, deck, read_camera(camera) if camera else None, progress=progress)
+        checks = readiness.doctor(uri, deck, read_camera(camera) if camera else None, progress=progress)
     failed = [check.name for check in checks if check.verdict == "failed"]
     if as_json:
         print_json({"ready": not failed, "checks": [asdict(check) for check in checks]})
@@ -110,9 +110,9 @@ def wall(
     """Measure a wall by holding the vehicle at three of its corners. The motors stay off."""
     import sys
 
-    from crackfly_base.files import refuse_to_overwrite
-    from flight_plans.wall import write_wall
-    from groundstation.flight.wall_corners import measure_wall
+    from crackfly.base.files import refuse_to_overwrite
+    from crackfly.flight_plans.wall import write_wall
+    from crackfly.groundstation.flight.preflight.wall_corners import measure_wall
 
     def ask(corner: str) -> None:
         warn(
@@ -140,8 +140,8 @@ def lighthouse(
     ] = None,
 ) -> None:
     """Write base station geometry to the vehicle for good, and verify it."""
-    from flight_plans.base_stations import read_base_stations
-    from groundstation.flight.lighthouse_setup import write_base_stations
+    from crackfly.flight_plans.base_stations import read_base_stations
+    from crackfly.groundstation.flight.vehicle.lighthouse_setup import write_base_stations
 
     stations = read_base_stations(file)
     backup = backup or Path(f"lighthouse-before-{datetime.now():%Y%m%d-%H%M%S}.yaml")

@@ -13,10 +13,10 @@ def gui(
     inspection: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="An inspection to open.")] = None,
 ) -> None:
     """Open the ground station: calibrate, plan, fly, map, review, compare and export in one window."""
-    from crackfly_base.errors import CrackflyError
+    from crackfly.base.errors import CrackflyError
 
     if inspection and not inspection.is_dir():
         raise CrackflyError(f"{inspection} is not a folder. Give an inspection's folder, or none.")
-    from groundstation.ui.app import run
+    from crackfly.groundstation.ui.app import run
 
     raise typer.Exit(run(inspection))

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crackfly_base.progress import no_progress
-from groundstation.cli.terminal import (
+from crackfly.base.progress import no_progress
+from crackfly.groundstation.cli.terminal import (
     ClassifierFile,
     DetectorFile,
     JsonFlag,
@@ -18,14 +18,14 @@ from groundstation.cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from groundstation.learning.evaluation import Evaluation
+    from crackfly.groundstation.evaluation.scoring import Evaluation
 
 commands = typer.Typer()
 
 Data = Annotated[
     Path, typer.Argument(help="Class folders, or images with YOLO, VOC or COCO labels or masks.")
 ]
-Background = Annotated[
+BackgroundOption = Annotated[
     str | None,
     typer.Option(help="The class folder of sound images, unless it is Negative, Sound or the like."),
 ]
@@ -52,8 +52,8 @@ def detect(
     as_json: JsonFlag = False,
 ) -> None:
     """Find cracks in photographs."""
-    from groundstation.vision import detecting
-    from groundstation.vision.photographs import PhotographDetector
+    from crackfly.groundstation.vision import detecting
+    from crackfly.groundstation.vision.photographs import PhotographDetector
 
     stages = PhotographDetector(classifier, detector, gate)
     # On a terminal the answers show the progress, and a bar would be drawn over them.
@@ -102,15 +102,15 @@ def train(
     group_by: Annotated[
         str | None, typer.Option(metavar="REGEX", help="The part of a file's name that names its photograph.")
     ] = None,
-    background: Background = None,
+    background: BackgroundOption = None,
     resume: Annotated[bool, typer.Option("--resume", help="Carry on with an interrupted run.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a model on your own labelled images."""
-    from groundstation.learning.retraining import train_and_test
-    from training.settings import Settings
+    from crackfly.groundstation.evaluation.retraining import train_and_test
+    from crackfly.training.settings import TrainingSettings
 
-    settings = Settings(
+    settings = TrainingSettings(
         task=task.value,
         architecture=architecture,
         width=width,
@@ -145,20 +145,20 @@ def evaluate(
     part: Annotated[
         str | None, typer.Option(help="train, val, test or all. Default: test, or else val, or else all.")
     ] = None,
-    background: Background = None,
+    background: BackgroundOption = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A new folder for curves and the worst mistakes.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score the shipped models, or your own, on labelled images."""
-    from groundstation.learning import evaluation
-    from training.data.datasets import read_dataset
+    from crackfly.groundstation.evaluation import scoring
+    from crackfly.training.data.datasets import read_dataset
 
     named = {"classifier": classifier, "detector": detector, "segmenter": segmenter}
     models = {task: path for task, path in named.items() if path}
     with progress_bar() as progress:
-        result = evaluation.evaluate(read_dataset(data, background), models, part, output, progress)
+        result = scoring.evaluate(read_dataset(data, background), models, part, output, progress)
     if as_json:
         print_json(result.to_json())
     else:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import JsonFlag, print_json, print_table, progress_bar
+from crackfly.groundstation.cli.terminal import JsonFlag, print_json, print_table, progress_bar
 
 commands = typer.Typer()
 
@@ -16,11 +16,11 @@ def examples(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder of examples, new or growing.")],
 ) -> None:
     """Save a picture of each finding on a map, to sort into folders for train-namer."""
-    from groundstation.actions import open_review
-    from groundstation.vision.naming.findings import export_examples
+    from crackfly.groundstation.actions import open_review
+    from crackfly.groundstation.extensions.naming.findings import export_examples
 
     with progress_bar() as progress:
-        saved = open_review(inspection, progress).saved_map
+        saved = open_review(inspection, progress).crack_map
     print(
         f"Added {export_examples(saved, output)} to {output}. Move each picture into the folder of its kind."
     )
@@ -45,7 +45,7 @@ def train_namer(
     as_json: JsonFlag = False,
 ) -> None:
     """Teach a model to name findings: crack, joint, stain, or whatever your folders are called."""
-    from groundstation.learning.naming import teach_namer
+    from crackfly.groundstation.evaluation.namer_training import teach_namer
 
     with progress_bar() as progress:
         taught = teach_namer(
@@ -76,8 +76,8 @@ def name(
     as_json: JsonFlag = False,
 ) -> None:
     """Say what kind of finding each picture shows."""
-    from crackfly_base.images import find_images, read_grey
-    from groundstation.vision.naming.namer import Namer
+    from crackfly.base.images import find_images, read_grey
+    from crackfly.groundstation.extensions.naming.namer import Namer
 
     files, name_of = find_images(images), Namer(namer)
     for file in files:

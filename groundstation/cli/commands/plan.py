@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import JsonFlag, length_option, print_json, warn
+from crackfly.groundstation.cli.terminal import JsonFlag, length_option, print_json, warn
 
 commands = typer.Typer()
 
@@ -46,9 +46,9 @@ def plan(
     as_json: JsonFlag = False,
 ) -> None:
     """Plan a safe flight over a wall, and say what it will see."""
-    from calibration.camera_file import parse_image_size
-    from flight_plans.request import check_and_draw, plan_from_files, save_plan
-    from flight_plans.settings import parse_keep_out, parse_point_m
+    from crackfly.calibration.camera_file import parse_image_size
+    from crackfly.flight_plans.request import check_and_draw, plan_from_files, save_plan
+    from crackfly.flight_plans.settings import parse_keep_out, parse_point_m
 
     changes = {
         "standoff": standoff,
@@ -63,7 +63,7 @@ def plan(
         "ceiling": ceiling,
         "side_margin": side_margin,
     }
-    outlook = plan_from_files(
+    preview = plan_from_files(
         {key: value for key, value in changes.items() if value is not None},
         base_plan=base_plan,
         wall_file=wall,
@@ -73,15 +73,15 @@ def plan(
         lighthouse_file=lighthouse,
     )
     if output:
-        written = f"Wrote {output} and {save_plan(outlook, output)}."
+        written = f"Wrote {output} and {save_plan(preview, output)}."
     elif base_plan:
-        written = f"Drew {check_and_draw(outlook, base_plan)}. Add -o to save changes as a new plan."
+        written = f"Drew {check_and_draw(preview, base_plan)}. Add -o to save changes as a new plan."
     else:
-        outlook.refuse_if_blind()
+        preview.refuse_if_blind()
         written = "Add -o plan.yaml to save it."
-    for warning in outlook.warnings:
+    for warning in preview.warnings:
         warn(f"Warning: {warning}")
     if as_json:
-        print_json(outlook.summary())
+        print_json(preview.summary())
     else:
-        print(*(f"{name:<17}{fact}" for name, fact in outlook.facts().items()), written, sep="\n")
+        print(*(f"{name:<17}{fact}" for name, fact in preview.facts().items()), written, sep="\n")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import (
+from crackfly.groundstation.cli.terminal import (
     ClassifierFile,
     DetectorFile,
     JsonFlag,
@@ -18,12 +18,12 @@ from groundstation.cli.terminal import (
 
 commands = typer.Typer()
 
-Inspection = Annotated[Path, typer.Argument(metavar="DIR", help="An inspection folder.")]
+InspectionArgument = Annotated[Path, typer.Argument(metavar="DIR", help="An inspection folder.")]
 
 
 @commands.command("map", rich_help_panel="Results")
 def map_(
-    inspection: Inspection,
+    inspection: InspectionArgument,
     scheme: Annotated[
         str | None,
         typer.Option(
@@ -41,8 +41,8 @@ def map_(
     as_json: JsonFlag = False,
 ) -> None:
     """Stitch an inspection, measure its cracks, and write DIR/map/."""
-    from groundstation.actions import map_inspection
-    from groundstation.reports.content import REGISTER_HEADINGS, register_row, verdict
+    from crackfly.groundstation.actions import map_inspection
+    from crackfly.groundstation.reports.content import REGISTER_HEADINGS, register_row, verdict
 
     with progress_bar() as progress:
         saved = map_inspection(
@@ -69,7 +69,7 @@ def map_(
 
 @commands.command(rich_help_panel="Results")
 def export(
-    inspection: Inspection,
+    inspection: InspectionArgument,
     formats: Annotated[
         list[str] | None,
         typer.Option(
@@ -85,15 +85,15 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write the crack map as PDF, DXF, TIFF and more, with its review."""
-    from groundstation.actions import export_map, open_review
-    from groundstation.reports.export import FORMATS
-    from groundstation.review.labels import export_labels
+    from crackfly.groundstation.actions import export_map, open_review
+    from crackfly.groundstation.reports.export import FORMATS
+    from crackfly.groundstation.review.labels import export_labels
 
     if formats and output:
         raise typer.BadParameter("give --format or --output, not both: the file's suffix is its format")
     targets: list[Path | str] = [output] if output else [*(formats or ([] if labels else FORMATS))]
     with progress_bar() as progress:
-        saved = open_review(inspection, progress).saved_map
+        saved = open_review(inspection, progress).crack_map
     written = [export_map(saved, target) for target in targets]
     if labels:
         export_labels(saved, labels)
@@ -111,9 +111,14 @@ def compare(
     as_json: JsonFlag = False,
 ) -> None:
     """Say which cracks are new, grown or gone, and draw them in NEW/map/changes.png."""
-    from crackfly_base.images import write_image
-    from groundstation.actions import compare_inspections
-    from groundstation.compare.comparison import CHANGE_HEADINGS, NOT_ALIGNED, change_row, draw_changes
+    from crackfly.base.images import write_image
+    from crackfly.groundstation.actions import compare_inspections
+    from crackfly.groundstation.compare.comparison import (
+        CHANGE_HEADINGS,
+        NOT_ALIGNED,
+        change_row,
+        draw_changes,
+    )
 
     with progress_bar() as progress:
         comparison = compare_inspections(old, new, progress)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import length_option, warn
+from crackfly.groundstation.cli.terminal import length_option, warn
 
 commands = typer.Typer()
 
@@ -46,12 +46,12 @@ def sim(
     speed: Annotated[float, typer.Option(min=0.1, max=20, help="In multiples of real time.")] = 1.0,
 ) -> None:
     """Serve a virtual Crazyflie and AI deck on this computer, until Ctrl-C."""
-    from sim.faults import FAULTS, parse_fault
+    from crackfly.sim.faults import FAULTS, parse_fault
 
     if list_faults:
         print("\n".join(f"{name:18}{meaning}" for name, meaning in FAULTS.items()))
         return
-    from groundstation.simulated.serving import prepare_simulation
+    from crackfly.groundstation.rehearsal.serving import prepare_simulation
 
     simulation = prepare_simulation(
         wall,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import (
+from crackfly.groundstation.cli.terminal import (
     ClassifierFile,
     DetectorFile,
     JsonFlag,
@@ -42,7 +42,7 @@ def track(
     as_json: JsonFlag = False,
 ) -> None:
     """Follow cracks from frame to frame, and give each one id."""
-    from groundstation.vision.tracking import job
+    from crackfly.groundstation.extensions.tracking import job
 
     with progress_bar() as progress:
         tracked = job.track(
@@ -78,7 +78,7 @@ def train_embedder(
     as_json: JsonFlag = False,
 ) -> None:
     """Teach the tracker to tell your own kind of thing apart."""
-    from training import appearance
+    from crackfly.training.extensions import appearance
 
     with progress_bar() as progress:
         model, accuracy = appearance.train_embedder(data, output, steps, seed, progress)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from groundstation.cli.terminal import (
+from crackfly.groundstation.cli.terminal import (
     ClassifierFile,
     DetectorFile,
     JsonFlag,
@@ -43,26 +43,26 @@ def trial(
     """Hover at several distances from a known crack, and recommend the furthest that keeps accuracy."""
     if simulate is not None and (wall or uri or deck or crack or sound):
         raise typer.BadParameter("--simulate brings its own wall, crack, vehicle and deck.")
-    from calibration.camera import AI_DECK_CAMERA
-    from calibration.camera_file import read_camera
-    from flight_plans.trial import DISTANCES_M, plan_trial
-    from onboard.inference.two_stage import TwoStage
+    from crackfly.calibration.camera import AI_DECK_CAMERA
+    from crackfly.calibration.camera_file import read_camera
+    from crackfly.flight_plans.trial import DISTANCES_M, plan_trial
+    from crackfly.onboard.inference.two_stage import TwoStage
 
     two_stage = TwoStage(classifier, detector)
     lens, distances_m = read_camera(camera) if camera else AI_DECK_CAMERA, distance or DISTANCES_M
     if simulate is not None:
-        from crackfly_base.files import refuse_to_overwrite
-        from groundstation.simulated.calibrating import simulate_trial
+        from crackfly.base.files import refuse_to_overwrite
+        from crackfly.groundstation.rehearsal.camera_setup import simulate_trial
 
         refuse_to_overwrite(output)
         with progress_bar() as progress:
             result = simulate_trial(output, two_stage, lens, distances_m, simulate, progress=progress)
     elif wall and uri and deck:
-        from flight_plans.settings import parse_spot_m
-        from flight_plans.wall import read_wall
-        from groundstation.calibrating.trial import run_trial
-        from groundstation.cli.cockpit import Cockpit
-        from groundstation.flight.watching import Controls
+        from crackfly.flight_plans.settings import parse_spot_m
+        from crackfly.flight_plans.wall import read_wall
+        from crackfly.groundstation.camera_setup.distance_trial import run_trial
+        from crackfly.groundstation.cli.cockpit import Cockpit
+        from crackfly.groundstation.flight.watching import Controls
 
         spots = [parse_spot_m(text) if text else None for text in (crack, sound)]
         planned, controls = plan_trial(read_wall(wall), lens, distances_m, *spots), Controls()

@@ -6,7 +6,7 @@ from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 
-from groundstation.ui.look.theme import colour
+from crackfly.groundstation.ui.look.theme import colour
 
 
 def _ring(x: float, y: float, radius: float) -> str:

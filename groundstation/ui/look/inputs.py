@@ -8,8 +8,8 @@ from PySide6.QtCore import QLocale, QSettings, Qt, Signal
 from PySide6.QtGui import QValidator, QWheelEvent
 from PySide6.QtWidgets import QButtonGroup, QComboBox, QDoubleSpinBox, QLineEdit, QSizePolicy, QWidget
 
-from groundstation.ui.look.layout import row
-from groundstation.ui.look.widgets import Button
+from crackfly.groundstation.ui.look.layout import row
+from crackfly.groundstation.ui.look.widgets import Button
 
 MOST_REMEMBERED = 8
 

@@ -16,7 +16,7 @@ from PySide6.QtCore import (
 )
 from PySide6.QtWidgets import QHeaderView, QTableView
 
-from groundstation.ui.look.theme import colour
+from crackfly.groundstation.ui.look.theme import colour
 
 ROW_PX = 27
 Index = QModelIndex | QPersistentModelIndex

@@ -17,8 +17,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from groundstation.ui.look.icons import icon, pixmap
-from groundstation.ui.look.layout import STRETCH, clear, column, panel, row, styled
+from crackfly.groundstation.ui.look.icons import icon, pixmap
+from crackfly.groundstation.ui.look.layout import STRETCH, clear, column, panel, row, styled
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
@@ -148,7 +148,7 @@ def grid_of(widgets: Iterable[QWidget], columns: int, gap: int = 10) -> QGridLay
     return grid
 
 
-class Facts(QWidget):
+class FactList(QWidget):
     """Names on the left, and their values on the right."""
 
     def __init__(self) -> None:

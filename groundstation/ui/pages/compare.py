@@ -9,24 +9,24 @@ import numpy as np
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
-from crackfly_base.arrays import Floats
-from groundstation.compare.changes import Change
-from groundstation.compare.comparison import NOT_ALIGNED, Comparison, change_row
-from groundstation.reports.palette import INK, STATUS_COLOURS
-from groundstation.ui.look.inputs import Choice, PathField
-from groundstation.ui.look.layout import GAP, STRETCH, card, column, row
-from groundstation.ui.look.table import Column, Row, Table
-from groundstation.ui.look.widgets import Button, EmptyState, Figure, Note, grid_of, label
-from groundstation.ui.pages.page import Page
-from groundstation.ui.state.inspection import FILES_LANE
-from groundstation.ui.state.map_shapes import box_around, flattened, label_place
-from groundstation.ui.state.workspace import Workspace
-from groundstation.ui.views.legend import Legend
-from groundstation.ui.views.painting import Painting, Pyramid, Strokes
-from groundstation.ui.views.sheet import Sheet, rgb
-from groundstation.ui.views.wall_view import REACH_PX, PaintedWall
-from groundstation.ui.work import errands
-from groundstation.ui.work.jobs import Job
+from crackfly.base.arrays import Floats
+from crackfly.groundstation.compare.changes import Change
+from crackfly.groundstation.compare.comparison import NOT_ALIGNED, Comparison, change_row
+from crackfly.groundstation.reports.palette import INK, STATUS_COLOURS
+from crackfly.groundstation.ui.look.inputs import Choice, PathField
+from crackfly.groundstation.ui.look.layout import GAP, STRETCH, card, column, row
+from crackfly.groundstation.ui.look.table import Column, Row, Table
+from crackfly.groundstation.ui.look.widgets import Button, EmptyState, Figure, Note, grid_of, label
+from crackfly.groundstation.ui.pages.page import Page
+from crackfly.groundstation.ui.state.inspection import FILES_LANE
+from crackfly.groundstation.ui.state.map_shapes import box_around, flattened, label_place
+from crackfly.groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.ui.views.legend import Legend
+from crackfly.groundstation.ui.views.painting import Painting, Pyramid, Strokes
+from crackfly.groundstation.ui.views.sheet import Sheet, rgb
+from crackfly.groundstation.ui.views.wall_view import REACH_PX, PaintedWall
+from crackfly.groundstation.ui.work import tasks
+from crackfly.groundstation.ui.work.jobs import Job
 
 MOST_LABELS = 40
 STATUSES = {status: status.replace("_", " ").capitalize() for status in STATUS_COLOURS}
@@ -160,7 +160,7 @@ class ComparePage(Page):
         if not (old and new):
             space.say("Choose both inspections first.", "warning")
         elif space.is_free_of_flight():
-            job = Job("Comparing", errands.compare, old, new)
+            job = Job("Comparing", tasks.compare, old, new)
             job.succeeded.connect(
                 lambda result: space.background.run(partial(overlay_of, result), self._show)
             )

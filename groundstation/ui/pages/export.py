@@ -7,18 +7,28 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QBoxLayout, QFrame, QStackedWidget, QWidget
 
-from groundstation.reports.content import verdict
-from groundstation.reports.export import FORMATS
-from groundstation.ui.look.inputs import PathField
-from groundstation.ui.look.layout import GAP, STRETCH, card, column, form, panel, row, rule, scrolling
-from groundstation.ui.look.widgets import Button, Note, ShortLabel, check_box, label
-from groundstation.ui.pages.map.view import MapView
-from groundstation.ui.pages.no_map import NoMap
-from groundstation.ui.pages.page import Page
-from groundstation.ui.state.inspection import FILES_LANE
-from groundstation.ui.state.workspace import Workspace
-from groundstation.ui.work import errands
-from groundstation.ui.work.jobs import Job
+from crackfly.groundstation.reports.content import verdict
+from crackfly.groundstation.reports.export import FORMATS
+from crackfly.groundstation.ui.look.inputs import PathField
+from crackfly.groundstation.ui.look.layout import (
+    GAP,
+    STRETCH,
+    card,
+    column,
+    form,
+    panel,
+    row,
+    rule,
+    scrolling,
+)
+from crackfly.groundstation.ui.look.widgets import Button, Note, ShortLabel, check_box, label
+from crackfly.groundstation.ui.pages.map.view import MapView
+from crackfly.groundstation.ui.pages.no_map import NoMap
+from crackfly.groundstation.ui.pages.page import Page
+from crackfly.groundstation.ui.state.inspection import FILES_LANE
+from crackfly.groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.ui.work import tasks
+from crackfly.groundstation.ui.work.jobs import Job
 
 KINDS = {
     "pdf": ("PDF report", "To print or sign: the map, the register, and a card for each crack"),
@@ -28,7 +38,7 @@ KINDS = {
     "dxf": ("DXF drawing", "Centrelines in millimetres, for CAD"),
     "tiff": ("TIFF mosaic", "The wall at full resolution, with its scale"),
     "png": ("PNG overview", "The whole map as one picture, with its legend"),
-    errands.LABELS: ("Training labels", "Tiles and masks of what you have reviewed"),
+    tasks.LABELS: ("Training labels", "Tiles and masks of what you have reviewed"),
 }
 
 
@@ -47,7 +57,7 @@ class ExportPage(Page):
         self._inspection.edited.connect(self._follow)
 
     def _make_choices(self) -> QFrame:
-        self.kinds = {kind: check_box(KINDS[kind][0], checked=kind != errands.LABELS) for kind in KINDS}
+        self.kinds = {kind: check_box(KINDS[kind][0], checked=kind != tasks.LABELS) for kind in KINDS}
         self.openers = {kind: Button("Open", partial(self._open, kind), role="chip") for kind in KINDS}
         lines: list[QWidget | QBoxLayout] = []
         for kind, box in self.kinds.items():
@@ -97,9 +107,9 @@ class ExportPage(Page):
         targets: dict[str, Path | str] = {
             kind: into / FORMATS[kind] if into else kind for kind in kinds if kind in FORMATS
         }
-        if errands.LABELS in kinds:
-            targets[errands.LABELS] = self.workspace.new_folder("labels", into or inspection)
-        job = Job("Exporting", errands.export, inspection, targets)
+        if tasks.LABELS in kinds:
+            targets[tasks.LABELS] = self.workspace.new_folder("labels", into or inspection)
+        job = Job("Exporting", tasks.export, inspection, targets)
         job.may_be_killed = job.must_finish = True
         job.reported.connect(partial(self._note_written, inspection))
         job.succeeded.connect(lambda _: self.workspace.say(f"Exported to {into or inspection / 'map'}."))

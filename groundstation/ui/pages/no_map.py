@@ -2,9 +2,9 @@
 
 from PySide6.QtWidgets import QFrame
 
-from groundstation.ui.look.layout import column, styled
-from groundstation.ui.look.widgets import Bar, Button, EmptyState
-from groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.ui.look.layout import column, styled
+from crackfly.groundstation.ui.look.widgets import Bar, Button, EmptyState
+from crackfly.groundstation.ui.state.workspace import Workspace
 
 
 class NoMap(QFrame):

@@ -6,8 +6,8 @@ from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from groundstation.ui.look.layout import GAP
-from groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.ui.look.layout import GAP
+from crackfly.groundstation.ui.state.workspace import Workspace
 
 
 class Page(QWidget):

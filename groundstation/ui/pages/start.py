@@ -10,11 +10,11 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtSvgWidgets import QSvgWidget
 from PySide6.QtWidgets import QFrame, QWidget
 
-from groundstation.ui.look.layout import GAP, STRETCH, card, clear, column, panel, row, rule
-from groundstation.ui.look.theme import HERE, current_theme, filled_in
-from groundstation.ui.look.widgets import Button, ShortLabel, Symbol, grid_of, label, short_path
-from groundstation.ui.pages.page import Page
-from groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.ui.look.layout import GAP, STRETCH, card, clear, column, panel, row, rule
+from crackfly.groundstation.ui.look.theme import HERE, current_theme, filled_in
+from crackfly.groundstation.ui.look.widgets import Button, ShortLabel, Symbol, grid_of, label, short_path
+from crackfly.groundstation.ui.pages.page import Page
+from crackfly.groundstation.ui.state.workspace import Workspace
 
 RECENT_SHOWN = 4
 WIDEST_PX = 1040

@@ -4,10 +4,10 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
-from groundstation.flight.safety import State
-from groundstation.ui.look.layout import row, styled
-from groundstation.ui.look.widgets import Button, label
-from groundstation.ui.state.flight import Flight
+from crackfly.groundstation.flight.safety.policy import State
+from crackfly.groundstation.ui.look.layout import row, styled
+from crackfly.groundstation.ui.look.widgets import Button, label
+from crackfly.groundstation.ui.state.flight import Flight
 
 # No text field wants these, and they lie apart, so that a slip does not cut the motors.
 PAUSE_KEY, LAND_KEY, STOP_KEY = Qt.Key.Key_F6, Qt.Key.Key_F9, Qt.Key.Key_F12

@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QFrame
 
-from groundstation.ui.look.layout import STRETCH, panel, row, styled
-from groundstation.ui.look.widgets import Bar, Button, ShortLabel, label, short_path
-from groundstation.ui.state.workspace import Workspace
-from groundstation.ui.work.jobs import Job
+from crackfly.groundstation.ui.look.layout import STRETCH, panel, row, styled
+from crackfly.groundstation.ui.look.widgets import Bar, Button, ShortLabel, label, short_path
+from crackfly.groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.ui.work.jobs import Job
 
 
 class Footer(QFrame):

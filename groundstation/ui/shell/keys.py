@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QDialog, QWidget
 
-from groundstation.ui.look.layout import STRETCH, card, column, row
-from groundstation.ui.look.widgets import Facts, label
+from crackfly.groundstation.ui.look.layout import STRETCH, card, column, row
+from crackfly.groundstation.ui.look.widgets import FactList, label
 
 KEYS = {
     "In flight, on every page": {
@@ -43,7 +43,7 @@ class KeysDialog(QDialog):
         self.setWindowTitle("Keys")
         cards = []
         for heading, keys in KEYS.items():
-            facts = Facts()
+            facts = FactList()
             facts.set(keys.items())
             cards.append(card(column(label(heading, "heading"), facts, STRETCH, margins=14), 320))
         self.setLayout(row(column(*cards[:-1], gap=12), cards[-1], gap=12, margins=12))

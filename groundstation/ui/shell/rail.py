@@ -6,11 +6,11 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFrame, QLabel, QToolButton
 
-from groundstation.ui.look.icons import icon
-from groundstation.ui.look.layout import STRETCH, column, styled
-from groundstation.ui.look.theme import HERE
-from groundstation.ui.look.widgets import set_tip
-from groundstation.ui.pages.page import Page
+from crackfly.groundstation.ui.look.icons import icon
+from crackfly.groundstation.ui.look.layout import STRETCH, column, styled
+from crackfly.groundstation.ui.look.theme import HERE
+from crackfly.groundstation.ui.look.widgets import set_tip
+from crackfly.groundstation.ui.pages.page import Page
 
 
 def logo() -> QIcon:

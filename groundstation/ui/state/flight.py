@@ -5,11 +5,11 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from groundstation.flight.safety import State
-from groundstation.flight.watching import Status
-from groundstation.ui.work.channel import CANCEL, YES, Question
-from groundstation.ui.work.flights import PAUSE, RESUME, STOP, Ending
-from groundstation.ui.work.jobs import Job, Jobs
+from crackfly.groundstation.flight.safety.policy import State
+from crackfly.groundstation.flight.watching import FlightStatus
+from crackfly.groundstation.ui.work.channel import CANCEL, YES, Question
+from crackfly.groundstation.ui.work.flights import PAUSE, RESUME, STOP, Ending
+from crackfly.groundstation.ui.work.jobs import Job, Jobs
 
 VEHICLE_LANE = "vehicle"
 URI_HINT, DECK_HINT = "radio://…", "HOST or HOST:PORT"
@@ -90,13 +90,13 @@ class Flight(QObject):
 
     def _reset(self, folder: Path, is_simulated: bool) -> None:
         self.folder, self.is_simulated = folder, is_simulated
-        self.status: Status | None = None
+        self.status: FlightStatus | None = None
         self.ending: Ending | None = None
         self.question, self._heard_s = "", 0.0
         self.is_paused = self.is_landing = False
 
     def _hear(self, news: object) -> None:
-        if isinstance(news, Status):
+        if isinstance(news, FlightStatus):
             before, self.status, self._heard_s = self.status, news, time.monotonic()
             if before is None or before.state is not news.state:
                 self.changed.emit()

@@ -7,20 +7,20 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from groundstation.actions import is_mapped
-from groundstation.review.edits import FILE_NAME
-from groundstation.review.session import Review
-from groundstation.ui.state.map_shapes import Layers, Shapes, shapes_of
-from groundstation.ui.work import errands
-from groundstation.ui.work.jobs import Background, Job, Jobs
+from crackfly.groundstation.actions import is_mapped
+from crackfly.groundstation.review.edits import FILE_NAME
+from crackfly.groundstation.review.session import Review
+from crackfly.groundstation.ui.state.map_shapes import Layers, Shapes, shapes_of
+from crackfly.groundstation.ui.work import tasks
+from crackfly.groundstation.ui.work.jobs import Background, Job, Jobs
 
 FILES_LANE = "files"
 PUBLISH_AFTER_MS = 2500
 
-Edit = Callable[[Review], int | None]
+ReviewAction = Callable[[Review], int | None]
 
 
-class Inspection(QObject):
+class OpenInspection(QObject):
     """Its review is touched only on the background thread. The window sees snapshots: `shapes`."""
 
     changed = Signal()  # opening, opened, or failed to
@@ -77,7 +77,7 @@ class Inspection(QObject):
         if self.mapping:
             self.mapping.cancel()
 
-    def edit(self, edit: Edit, then: Callable[[int], object] | None = None) -> None:
+    def edit(self, edit: ReviewAction, then: Callable[[int], object] | None = None) -> None:
         """`then` is given the id of the crack that results."""
         review, earlier = self._review, self.shapes
         if review is None:
@@ -106,7 +106,7 @@ class Inspection(QObject):
         waiting = [job.subject for job in self._jobs.all if job.must_finish and job.process is None]
         while self._unpublished:
             if (folder := self._unpublished.pop()) not in waiting:
-                job = Job("Updating the reports", errands.publish, folder)
+                job = Job("Updating the reports", tasks.publish, folder)
                 job.subject, job.must_finish, job.may_be_killed = folder, True, True
                 self._jobs.add(job, FILES_LANE)
 
@@ -115,7 +115,7 @@ class Inspection(QObject):
         self._publishing.start()
 
     def _map(self, folder: Path, choices: dict[str, Any]) -> None:
-        job = self.mapping = Job("Mapping", errands.map_folder, folder, choices)
+        job = self.mapping = Job("Mapping", tasks.map_folder, folder, choices)
         had_map = is_mapped(folder)
 
         def go_on(has_map: bool) -> None:
@@ -134,7 +134,7 @@ class Inspection(QObject):
     def _load(self, folder: Path) -> None:
         def read() -> tuple[Review, Layers, Shapes]:
             review = Review(folder)
-            saved = review.saved_map
+            saved = review.crack_map
             return review, Layers(saved), shapes_of(saved.register)
 
         def done(result: tuple[Review, Layers, Shapes]) -> None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from groundstation.mapping.register import Crack, Register
-from groundstation.mapping.saved_map import SavedMap
-from groundstation.reports.palette import WIDTH_STOPS_MM, Rgb, width_colour
-from groundstation.ui.views.painting import Pyramid, Strokes
+from crackfly.base.arrays import Floats
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.mapping.result.register import Crack, Register
+from crackfly.groundstation.reports.palette import WIDTH_STOPS_MM, Rgb, width_colour
+from crackfly.groundstation.ui.views.painting import Pyramid, Strokes
 
 REJECTED: Rgb = (140, 148, 158)
 SET_ASIDE: Rgb = (0, 158, 115)
@@ -21,7 +21,7 @@ _SHADES = [width_colour(width_mm) for width_mm in _SHADES_MM]
 class Layers:
     """A map's pictures, by the names of their files. The mask and the boxes are read when first wanted."""
 
-    def __init__(self, saved: SavedMap) -> None:
+    def __init__(self, saved: CrackMap) -> None:
         self._saved, self.pyramids = saved, dict[str, Pyramid]()
         self.read(["mosaic", "coverage"])
 

@@ -8,12 +8,12 @@ from typing import Any
 from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QWidget
 
-from flight_plans.outlook import Outlook
-from groundstation.ui.look.inputs import remember, remembered
-from groundstation.ui.shell.file_dialogs import FileDialogs
-from groundstation.ui.state.flight import VEHICLE_LANE, Flight
-from groundstation.ui.state.inspection import Inspection
-from groundstation.ui.work.jobs import Background, Jobs
+from crackfly.flight_plans.preview import PlanPreview
+from crackfly.groundstation.ui.look.inputs import remember, remembered
+from crackfly.groundstation.ui.shell.file_dialogs import FileDialogs
+from crackfly.groundstation.ui.state.flight import VEHICLE_LANE, Flight
+from crackfly.groundstation.ui.state.inspection import OpenInspection
+from crackfly.groundstation.ui.work.jobs import Background, Jobs
 
 
 class Workspace(QObject):
@@ -28,9 +28,9 @@ class Workspace(QObject):
         super().__init__(window)
         self.settings, self.home = settings, home
         self.jobs, self.background = Jobs(self), Background(self)
-        self.flight, self.inspection = Flight(self.jobs), Inspection(self.jobs)
+        self.flight, self.inspection = Flight(self.jobs), OpenInspection(self.jobs)
         self.files = FileDialogs(window, settings, lambda: self.flight.is_on)
-        self.outlook: Outlook | None = None  # None while the Plan page holds no plan that may be flown
+        self.preview: PlanPreview | None = None  # None while the Plan page holds no plan that may be flown
         self.wall_is_example, self.is_closing = True, False
         for source in (self.jobs, self.background, self.inspection):
             source.failed.connect(self.complain)

@@ -9,9 +9,9 @@ from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QImage, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from crackfly_base.arrays import Grey
-from groundstation.ui.look.theme import colour
-from groundstation.ui.views.sheet import Sheet, image_of
+from crackfly.base.arrays import Grey
+from crackfly.groundstation.ui.look.theme import colour
+from crackfly.groundstation.ui.views.sheet import Sheet, image_of
 
 STALE_S = 1.0
 Marks = Callable[[Sheet], None]  # draws in the frame's pixels

@@ -8,19 +8,19 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGraphicsPathItem, QWidget
 
-from crackfly_base.arrays import Floats
-from groundstation.mapping.lines import distances_along
-from groundstation.mapping.register import Crack
-from groundstation.ui.look.layout import STRETCH, column, row
-from groundstation.ui.look.theme import colour
-from groundstation.ui.look.widgets import ShortLabel, label
-from groundstation.ui.views.wall_view import Axis
+from crackfly.base.arrays import Floats
+from crackfly.groundstation.mapping.geometry.lines import distances_along
+from crackfly.groundstation.mapping.result.register import Crack
+from crackfly.groundstation.ui.look.layout import STRETCH, column, row
+from crackfly.groundstation.ui.look.theme import colour
+from crackfly.groundstation.ui.look.widgets import ShortLabel, label
+from crackfly.groundstation.ui.views.wall_view import Axis
 
 HISTORY_S = 60.0
 SAMPLE_S = 0.25
 
 
-class Chart(pg.PlotWidget):  # type: ignore[misc]
+class SmallChart(pg.PlotWidget):  # type: ignore[misc]
     def __init__(self, name: str) -> None:
         self._axes = {"left": Axis("left", 18), "bottom": Axis("bottom", 44)}
         super().__init__(background=None, axisItems=self._axes, enableMenu=False)
@@ -61,7 +61,7 @@ class TimeChart(QWidget):
         super().__init__()
         self._format, self._usual = f"{{:.{decimals}f}} {unit}", usual
         self.samples: deque[tuple[float, float, float]] = deque(maxlen=round(HISTORY_S / SAMPLE_S))
-        self.value, self._chart = label("–", "strong"), Chart(name)
+        self.value, self._chart = label("–", "strong"), SmallChart(name)
         self._limit = pg.InfiniteLine(limit, angle=0)
         self._limit.setVisible(limit is not None)
         self._chart.plotItem.addItem(self._limit)
@@ -98,7 +98,7 @@ class TimeChart(QWidget):
         self._limit.setPen(colour("danger"), style=Qt.PenStyle.DashLine)
 
 
-class WidthProfile(Chart):
+class WidthProfile(SmallChart):
     """Each branch in turn, on a band as wide as the uncertainty of the mean."""
 
     def __init__(self) -> None:

@@ -7,8 +7,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QLinearGradient, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from groundstation.reports.palette import WIDTH_STOPS_MM, width_colour
-from groundstation.ui.look.theme import colour, font
+from crackfly.groundstation.reports.palette import WIDTH_STOPS_MM, width_colour
+from crackfly.groundstation.ui.look.theme import colour, font
 
 
 class Legend(QWidget):

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crackfly_base.arrays import Array, Floats, Grey
-from groundstation.reports.palette import NOT_SEEN, PAPER, Rgb
+from crackfly.base.arrays import Array, Floats, Grey
+from crackfly.groundstation.reports.palette import NOT_SEEN, PAPER, Rgb
 
 CRACK_PIXELS: Rgb = (230, 60, 20)
 SEGMENT_PX = 7  # lines are thinned out until their segments are about this long on the screen
@@ -19,7 +19,7 @@ _SUBPIXEL_BITS = 4
 
 
 @dataclass(frozen=True)
-class Tile:
+class ScreenTile:
     """A square of screen pixels, counted right and down from the wall's lower left corner."""
 
     left_px: int
@@ -41,7 +41,7 @@ class Pyramid:
             layer = layer if gain == 1 else cv2.convertScaleAbs(layer, alpha=gain)
             self._levels.append(layer)
 
-    def cut(self, tile: Tile, outside: int = 0) -> Grey:
+    def cut(self, tile: ScreenTile, outside: int = 0) -> Grey:
         shrinking = 1 / (tile.px_per_mm * self._mm_per_px)
         level = min(max(math.floor(math.log2(shrinking) + 0.35), 0), len(self._levels) - 1)
         texel_mm = self._mm_per_px * 2**level
@@ -80,7 +80,7 @@ class Strokes:
         self._spacing_mm = float(max(spread_mm)) ** 2 / max(self._step_mm * len(steps), 1e-9)
         self._by_stride: dict[int, tuple[Array, Array, Floats]] = {}
 
-    def paint(self, picture: Array, tile: Tile, density: float) -> None:
+    def paint(self, picture: Array, tile: ScreenTile, density: float) -> None:
         margin_px, corner = 6 * density, np.array([tile.left_px, tile.top_px])
         low_px = np.array([tile.left_px, -tile.top_px - tile.side_px]) - margin_px
         high_px = low_px + tile.side_px + 2 * margin_px
@@ -137,7 +137,7 @@ class Painting:
     tints: Sequence[tuple[Pyramid, Rgb, float]] = field(default_factory=tuple)  # with their opacity
     strokes: Sequence[Strokes] = field(default_factory=tuple)
 
-    def paint(self, tile: Tile, density: float = 1.0) -> Array:
+    def paint(self, tile: ScreenTile, density: float = 1.0) -> Array:
         """Red, green and blue. `density` is the screen's pixels to a logical one."""
         shape = tile.side_px, tile.side_px
         grey = self.picture.cut(tile, self.ground) if self.picture else np.full(shape, self.ground, np.uint8)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from crackfly_base.arrays import Floats
-from flight_plans.outlook import Outlook
-from flight_plans.plan import Plan
-from groundstation.ui.look.theme import colour
-from groundstation.ui.views.sheet import Sheet
+from crackfly.base.arrays import Floats
+from crackfly.flight_plans.plan import Plan
+from crackfly.flight_plans.preview import PlanPreview
+from crackfly.groundstation.ui.look.theme import colour
+from crackfly.groundstation.ui.views.sheet import Sheet
 
 KEEP_OUT = "#a08c6c"
 SORTIE_INKS = ("accent", "good", "#cc79a7")
 
 
-def extent_mm(outlook: Outlook) -> Floats:
+def extent_mm(preview: PlanPreview) -> Floats:
     """Of the wall and the whole flight."""
-    places = 1000 * np.vstack(outlook.paths_m)[:, :2]
-    low, high = np.minimum(places.min(axis=0), 0), np.maximum(places.max(axis=0), outlook.plan.wall.size_mm)
+    places = 1000 * np.vstack(preview.paths_m)[:, :2]
+    low, high = np.minimum(places.min(axis=0), 0), np.maximum(places.max(axis=0), preview.plan.wall.size_mm)
     margins = np.array([(-0.02, -0.06), (0.02, 0.02)])  # the takeoff point's name goes below it
     return np.asarray(np.array([low, high]) + (high - low).max() * margins)
 
@@ -29,12 +29,12 @@ def draw_room(sheet: Sheet, plan: Plan) -> None:
         sheet.box(np.multiply(keep_out.box_m, 1000), KEEP_OUT)
 
 
-def draw_path(sheet: Sheet, outlook: Outlook, opacity: float = 1.0, width_px: float = 2.0) -> None:
+def draw_path(sheet: Sheet, preview: PlanPreview, opacity: float = 1.0, width_px: float = 2.0) -> None:
     """Passes in one colour for each battery, and travel dashed."""
-    for index, (sortie, path_m) in enumerate(zip(outlook.plan.sorties, outlook.paths_m, strict=True)):
+    for index, (sortie, path_m) in enumerate(zip(preview.plan.sorties, preview.paths_m, strict=True)):
         ink = colour(SORTIE_INKS[index % len(SORTIE_INKS)], opacity)
         moves_mm = 1000 * np.stack([path_m[:-1], path_m[1:]], axis=1)
-        at_wall = moves_mm[..., 2].max(axis=1) < 1000 * outlook.plan.view.distance_m + 1e-3
+        at_wall = moves_mm[..., 2].max(axis=1) < 1000 * preview.plan.view.distance_m + 1e-3
         sheet.line(moves_mm[~at_wall].reshape(-1, 3), colour("muted", 0.8 * opacity), dashed=True, pairs=True)
         sheet.line(moves_mm[at_wall].reshape(-1, 3), ink, width_px, pairs=True)
         sheet.dots(1000 * np.reshape([leg.start for leg in sortie.legs if leg.is_viewpoint], (-1, 3)), 3, ink)

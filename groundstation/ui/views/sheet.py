@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPen
 
-from crackfly_base.arrays import Array, Floats
-from groundstation.ui.look.theme import colour, font
+from crackfly.base.arrays import Array, Floats
+from crackfly.groundstation.ui.look.theme import colour, font
 
 SELECTED, HIGHLIGHT, ON_HIGHLIGHT = "#0072b2", "#ffc145", "#1c2128"  # these show on any wall
 BADGE = "#d91c2128"

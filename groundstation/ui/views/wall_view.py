@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter, QPixmap
 
-from groundstation.mapping.register import Point
-from groundstation.ui.look.theme import colour, font
-from groundstation.ui.views.painting import Painting, Tile
-from groundstation.ui.views.sheet import Sheet, image_of
+from crackfly.groundstation.mapping.result.register import PointMm
+from crackfly.groundstation.ui.look.theme import colour, font
+from crackfly.groundstation.ui.views.painting import Painting, ScreenTile
+from crackfly.groundstation.ui.views.sheet import Sheet, image_of
 
 TILE_PX = 192
 MOST_TILES = 600
@@ -104,7 +104,7 @@ class WallView(pg.PlotWidget):  # type: ignore[misc]
             self._is_fitted = False
             self._look_at(*((low + high) / 2 - half), *((low + high) / 2 + half))
 
-    def place_at(self, spot: QPointF) -> Point:
+    def place_at(self, spot: QPointF) -> PointMm:
         place = self.box.mapSceneToView(spot)
         return place.x(), place.y()
 
@@ -170,9 +170,9 @@ class PaintedWall(WallView):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._painting, self._size_mm = Painting(), (0.0, 0.0)
-        self._tiles: dict[Tile, QPixmap] = {}
+        self._tiles: dict[ScreenTile, QPixmap] = {}
 
-    def show_painting(self, painting: Painting, size_mm: Point) -> None:
+    def show_painting(self, painting: Painting, size_mm: PointMm) -> None:
         self._painting, self._size_mm = painting, size_mm
         self._tiles.clear()
         self.set_extent((0, 0, *size_mm))
@@ -189,12 +189,12 @@ class PaintedWall(WallView):
         painter.setClipRect(sheet.rectangle((0, 0, *self._size_mm)).toRect(), Qt.ClipOperation.IntersectClip)
         for column in range(left, right):
             for row in range(-top, -bottom):
-                tile = Tile(column * TILE_PX, row * TILE_PX, TILE_PX, scale)
+                tile = ScreenTile(column * TILE_PX, row * TILE_PX, TILE_PX, scale)
                 corner = QPointF(x + tile.left_px, y + tile.top_px) / density
                 painter.drawPixmap(corner, self._painted(tile, density))
         painter.restore()
 
-    def _painted(self, tile: Tile, density: float) -> QPixmap:
+    def _painted(self, tile: ScreenTile, density: float) -> QPixmap:
         picture = self._tiles.pop(tile, None)
         if picture is None:
             picture = QPixmap.fromImage(image_of(self._painting.paint(tile, density)))

@@ -17,7 +17,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
-from crackfly_base.errors import Cancelled, CrackflyError
+from crackfly.base.errors import Cancelled, CrackflyError
 
 CANCEL, YES = "cancel", "yes"
 PROGRESS_EVERY_S = 0.05
@@ -97,12 +97,12 @@ def serve() -> None:
     """The first pickle is a function and its arguments. It is called with the channel before them."""
     orders, news = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must stay out of the news
-    errand, arguments = pickle.load(orders)
+    task, arguments = pickle.load(orders)
     channel = Channel(orders, news)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, frame: channel.hear(CANCEL))
     try:
-        channel.tell(errand(channel, *arguments), "result")
+        channel.tell(task(channel, *arguments), "result")
     except Cancelled:
         channel.tell(None, "cancelled")
     except Exception as error:

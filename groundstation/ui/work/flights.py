@@ -5,23 +5,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crackfly_base.arrays import Grey
-from crackfly_base.files import refuse_to_overwrite
-from flight_plans.plan import Plan
-from groundstation.flight.safety import State
-from groundstation.flight.watching import Check, Controls, LiveFrame, Observer, Status
-from groundstation.mapping.live import LiveMosaic
-from groundstation.ui.work.channel import CANCEL, Channel
+from crackfly.base.arrays import Grey
+from crackfly.base.files import refuse_to_overwrite
+from crackfly.flight_plans.plan import Plan
+from crackfly.groundstation.flight.safety.policy import State
+from crackfly.groundstation.flight.watching import Check, Controls, FlightStatus, LiveFrame, Observer
+from crackfly.groundstation.mapping.mosaic.live import LiveMosaic
+from crackfly.groundstation.ui.work.channel import CANCEL, Channel
 
 if TYPE_CHECKING:
-    from groundstation.flight.outcome import Outcome
-    from groundstation.simulated.demo import Demo
+    from crackfly.groundstation.flight.piloting.outcome import Outcome
+    from crackfly.groundstation.rehearsal.demo import Demo
 
 PAUSE, RESUME, STOP = "pause", "resume", "stop"  # and `CANCEL` lands; a number is the simulator's speed
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class MarkedFrame:
     """A frame for the live view."""
 
     time_s: float
@@ -66,7 +66,7 @@ class _Relay(Observer):
     def confirm(self, question: str) -> bool:
         return not self._asks or self._channel.ask(question)
 
-    def status(self, status: Status) -> None:
+    def status(self, status: FlightStatus) -> None:
         self._channel.tell(status)
 
     def notice(self, message: str) -> None:
@@ -75,7 +75,7 @@ class _Relay(Observer):
     def frame(self, frame: LiveFrame) -> None:
         tracked = [(tuple(each.box), f"Crack {each.id}") for each in frame.sightings]
         found = [(tuple(box[:4]), f"{box[4]:.0%}") for box in frame.detection.boxes]
-        self._channel.tell(Sight(frame.time_s, frame.grey, tracked or found))
+        self._channel.tell(MarkedFrame(frame.time_s, frame.grey, tracked or found))
         if not (frame.file and frame.trusted):
             return
         if patch := self._mosaic.add(frame.grey, frame.world_from_body, frame.crack_probability):
@@ -83,7 +83,7 @@ class _Relay(Observer):
 
 
 def fly_vehicle(channel: Channel, plan: Plan, uri: str, deck: str, folder: Path, close_ups: bool) -> Ending:
-    from groundstation.flight.flying import Options, fly
+    from crackfly.groundstation.flight.fly import Options, fly
 
     relay = _Relay(channel, plan, asks=True)
     channel.listen(relay.obey)
@@ -96,8 +96,8 @@ def fly_vehicle(channel: Channel, plan: Plan, uri: str, deck: str, folder: Path,
 
 def fly_demo(channel: Channel, demo: "Demo | int", folder: Path) -> Ending:
     """A number is the seed of the usual demo."""
-    from groundstation.simulated.demo import prepare_demo
-    from groundstation.simulated.flight import fly_simulated
+    from crackfly.groundstation.rehearsal.demo import prepare_demo
+    from crackfly.groundstation.rehearsal.flight import fly_simulated
 
     refuse_to_overwrite(folder)  # simulated frames must never join an unfinished real inspection
     demo = prepare_demo(demo) if isinstance(demo, int) else demo
@@ -119,7 +119,7 @@ def fly_demo(channel: Channel, demo: "Demo | int", folder: Path) -> Ending:
 
 
 def rehearse(channel: Channel, plan: Plan, seed: int, close_ups: bool, folder: Path) -> Ending:
-    from groundstation.simulated.rehearsal import rehearsal_of
+    from crackfly.groundstation.rehearsal.own_plan import rehearsal_of
 
     return fly_demo(channel, rehearsal_of(plan, seed, close_ups), folder)
 

@@ -11,15 +11,15 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from groundstation.ui.work.channel import CANCEL, sentence_for
+from crackfly.groundstation.ui.work.channel import CANCEL, sentence_for
 
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 
-_SERVE = "from groundstation.ui.work.channel import serve; serve()"
+_SERVE = "from crackfly.groundstation.ui.work.channel import serve; serve()"
 
 
 class Job(QObject):
-    """Runs `errand(channel, *arguments)`. `ended` follows `succeeded`, `failed`, or a cancellation."""
+    """Runs `task(channel, *arguments)`. `ended` follows `succeeded`, `failed`, or a cancellation."""
 
     progressed = Signal()
     reported = Signal(object)
@@ -28,7 +28,7 @@ class Job(QObject):
     ended = Signal()
     _arrived = Signal(str, object)
 
-    def __init__(self, title: str, errand: Callable[..., object], *arguments: object) -> None:
+    def __init__(self, title: str, task: Callable[..., object], *arguments: object) -> None:
         super().__init__()
         self.title, self.stage = title, ""
         self.done: float | None = None
@@ -39,7 +39,7 @@ class Job(QObject):
         self.is_listed = True  # with its progress and a Cancel button
         self.if_lost = f"{title} stopped unexpectedly. The computer may have run out of memory."
         self.process: subprocess.Popen[bytes] | None = None
-        self._task = errand, arguments
+        self._task = task, arguments
         self._writer = ThreadPoolExecutor(1, "orders")
         self._arrived.connect(self._deliver)
 
@@ -156,15 +156,15 @@ class Background(QObject):
         self._thread = ThreadPoolExecutor(1, "background")
         self._finished.connect(self._deliver)
 
-    def run(self, task: Callable[[], Result], then: Callable[[Result], object]) -> None:
+    def run(self, task: Callable[[], Answer], then: Callable[[Answer], object]) -> None:
         self.backlog += 1
         self._thread.submit(self._work, task, then)
 
-    def run_latest(self, task: Callable[[], Result], then: Callable[[Result], object]) -> None:
+    def run_latest(self, task: Callable[[], Answer], then: Callable[[Answer], object]) -> None:
         """A task that a later one has overtaken is skipped, or its result dropped."""
         number = self._asked = self._asked + 1
 
-        def deliver(results: list[Result]) -> None:
+        def deliver(results: list[Answer]) -> None:
             if number == self._asked:
                 then(results[0])
 

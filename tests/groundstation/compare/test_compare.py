@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundstation.compare.comparison import compare_maps
-from sim.walls.concrete import ConcreteWall
-from sim.walls.cracks import TrueCrack, wandering_path
-from tests.known_maps import known_map
+from crackfly.groundstation.compare.comparison import compare_maps
+from crackfly.sim.walls.concrete import ConcreteWall
+from crackfly.sim.walls.cracks import TrueCrack, wandering_path
+from tests.support.known_maps import known_map
 
 SIZE_MM = (1000, 640)
 PATHS = [
@@ -28,7 +28,7 @@ def movement(turn_deg=0.0, shift_mm=(0, 0)):
 
 
 def statuses(old, new):
-    return {(c.old_id, c.new_id): c.status for c in compare_maps(old.saved_map, new.saved_map).changes}
+    return {(c.old_id, c.new_id): c.status for c in compare_maps(old.crack_map, new.crack_map).changes}
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def before(tmp_path_factory):
 def test_moved_base_stations_change_nothing(before, tmp_path_factory, turn_deg, shift_mm):
     moved = movement(turn_deg, shift_mm)
     after = known_map(tmp_path_factory.mktemp("after"), wall(PATHS[:3]), moved=moved)
-    comparison = compare_maps(before.saved_map, after.saved_map)
+    comparison = compare_maps(before.crack_map, after.crack_map)
     assert [change.status for change in comparison.changes] == ["unchanged"] * 3
     assert comparison.alignment.to_old(moved @ (200, 500, 1)) == pytest.approx((200, 500), abs=1)
 
@@ -79,4 +79,4 @@ def test_a_crack_that_one_map_missed_is_no_change(before, tmp_path):
 
 def test_another_wall_is_not_taken_for_aligned(before, tmp_path):
     other = known_map(tmp_path, wall([], seed=9))
-    assert not compare_maps(before.saved_map, other.saved_map).aligned
+    assert not compare_maps(before.crack_map, other.crack_map).aligned

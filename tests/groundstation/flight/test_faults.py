@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.flight_faults import ScriptedUser, lost_frames
-from crackfly_base.errors import CrackflyError
-from flight_plans.trajectory import decode_plain
-from groundstation.flight.safety import Condition, State
-from groundstation.flight.watching import Controls
-from groundstation.inspection.folder import read_inspection
-from sim.vehicle.planner import Planner
-from tests.flights import PLAN, Flown, flown, fly_on, simulation
+from crackfly.base.errors import CrackflyError
+from crackfly.flight_plans.trajectory import decode_plain
+from crackfly.groundstation.flight.safety.policy import Condition, State
+from crackfly.groundstation.flight.watching import Controls
+from crackfly.groundstation.inspection.folder import read_inspection
+from crackfly.sim.vehicle.planner import Planner
+from tests.support.fault_flights import ScriptedUser, lost_frames
+from tests.support.flights import PLAN, Flown, flown, fly_on, simulation
 
 MID_PASS_S = 8.5
 BACKED_OFF_M = 0.55
@@ -192,17 +192,17 @@ def test_the_emergency_stop_cuts_the_motors_at_once(tmp_path, protocol):
 @pytest.mark.parametrize(
     ("where", "error"),
     [
-        ("filming.Film._look_at", ZeroDivisionError),
-        ("monitor.Monitor.conditions", ZeroDivisionError),
-        ("pilot.Pilot._watch", ZeroDivisionError),
-        ("pilot.Pilot._add_own_conditions", ZeroDivisionError),
-        ("steering.Steering.fly", ZeroDivisionError),
-        ("mission.Mission.done", KeyboardInterrupt),
+        ("recording.frame_pipeline.FramePipeline._look_at", ZeroDivisionError),
+        ("safety.monitor.Monitor.conditions", ZeroDivisionError),
+        ("piloting.pilot.Pilot._watch", ZeroDivisionError),
+        ("piloting.pilot.Pilot._add_own_conditions", ZeroDivisionError),
+        ("piloting.steering.Steering.fly", ZeroDivisionError),
+        ("navigation.mission.Mission.done", KeyboardInterrupt),
     ],
 )
 def test_a_failure_in_our_own_code_still_lands(tmp_path, monkeypatch, where, error):
-    module, owner, name = where.split(".")
-    owner = getattr(__import__(f"groundstation.flight.{module}", fromlist=[owner]), owner)
+    module, owner, name = where.rsplit(".", 2)
+    owner = getattr(__import__(f"crackfly.groundstation.flight.{module}", fromlist=[owner]), owner)
     original, controls = getattr(owner, name), Controls()
 
     def failing(*given, **named):
@@ -231,7 +231,7 @@ def test_a_full_disk_lands_and_leaves_a_readable_folder(tmp_path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", until_full)
-    monkeypatch.setattr("groundstation.inspection.folder.MIN_FRAME_SIDE_PX", 32)
+    monkeypatch.setattr("crackfly.groundstation.inspection.folder.MIN_FRAME_SIDE_PX", 32)
     flight = flown(tmp_path)
     assert Condition.DISK_FAILED in flight.reasons
     assert "No space left" in flight.outcome.message

@@ -9,9 +9,9 @@ import time
 
 import pytest
 
-from flight_plans.plan import make_plan, write_plan
-from flight_plans.wall import wall_ahead, write_wall
-from tests.flights import pose_rows, serving
+from crackfly.flight_plans.plan import make_plan, write_plan
+from crackfly.flight_plans.wall import wall_ahead, write_wall
+from tests.support.flights import pose_rows, serving
 
 WALL = wall_ahead(1.2, 0.5, distance_m=0.65, bottom_m=0.3)
 
@@ -58,7 +58,16 @@ def files(tmp_path):
 
 def start_flight(files, addresses):
     """Returns once some frames are on the disk."""
-    command = [sys.executable, "-m", "groundstation.cli", "fly", "plan.yaml", *addresses, "-o", "out"]
+    command = [
+        sys.executable,
+        "-m",
+        "crackfly.groundstation.cli",
+        "fly",
+        "plan.yaml",
+        *addresses,
+        "-o",
+        "out",
+    ]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     flight = subprocess.Popen(command, cwd=files, text=True, **pipes)
     flight.stdin.write("y\n")

@@ -7,7 +7,17 @@ import threading
 import numpy as np
 import pytest
 
-from benchmarks.flight_faults import (
+from crackfly.base.attitude import rotation_from_quaternion
+from crackfly.base.errors import Cancelled, CrackflyError
+from crackfly.base.images import read_grey
+from crackfly.flight_plans.wall import Wall, wall_ahead
+from crackfly.groundstation.flight.fly import Options
+from crackfly.groundstation.flight.safety.policy import Condition, State
+from crackfly.groundstation.flight.watching import Observer
+from crackfly.groundstation.rehearsal.flight import fly_simulated
+from crackfly.onboard.inference.two_stage import Detection
+from crackfly.sim.scenes import frame_number
+from tests.support.fault_flights import (
     SMALL_CAMERA,
     ScriptedUser,
     blind_options,
@@ -15,17 +25,7 @@ from benchmarks.flight_faults import (
     small_plan,
     trial,
 )
-from crackfly_base.attitude import rotation_from_quaternion
-from crackfly_base.errors import Cancelled, CrackflyError
-from crackfly_base.images import read_grey
-from flight_plans.wall import Wall, wall_ahead
-from groundstation.flight.flying import Options
-from groundstation.flight.safety import Condition, State
-from groundstation.flight.watching import Observer
-from groundstation.simulated.flight import fly_simulated
-from onboard.inference.two_stage import Detection
-from sim.scenes import frame_number
-from tests.flights import PLAN, WALL, flown, fly_on, pose_rows, simulation
+from tests.support.flights import PLAN, WALL, flown, fly_on, pose_rows, simulation
 
 UNEVENTFUL = [Condition.WORK_DONE, Condition.HOME, Condition.MOTORS_STOPPED]
 
@@ -167,7 +167,10 @@ def test_slow_models_disks_and_observers_delay_no_command(tmp_path, monkeypatch)
         landed.wait()
         return Detection(0.0, [], False)
 
-    monkeypatch.setattr("groundstation.flight.recorder.encode_image", lambda grey: landed.wait() and b"frame")
+    monkeypatch.setattr(
+        "crackfly.groundstation.flight.recording.recorder.encode_image",
+        lambda grey: landed.wait() and b"frame",
+    )
     with simulation(report=lambda time_s, event: event == "motors off" and landed.set()) as sim:
         monkeypatch.setattr(sim.clock, "catch_up", lambda done: None)
         outcome = fly_on(sim, tmp_path, options=Options(two_stage=two_stage), observer=Stuck())

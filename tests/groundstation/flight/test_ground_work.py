@@ -9,22 +9,22 @@ import numpy as np
 import pytest
 import yaml
 
-from benchmarks.flight_faults import SMALL_CAMERA, blind_options, small_plan
-from calibration.camera import AI_DECK_CAMERA
-from crackfly_base.clock import Clock
-from crackfly_base.errors import CrackflyError
-from flight_plans.base_stations import read_base_stations
-from flight_plans.plan import make_plan
-from flight_plans.wall import Wall
-from groundstation.flight.deck import DeckStream
-from groundstation.flight.lighthouse_setup import write_base_stations
-from groundstation.flight.link import Link, explain_failure
-from groundstation.flight.preflight import doctor
-from groundstation.flight.telemetry import Pose
-from groundstation.flight.wall_corners import measure_wall, wall_from_corners
-from sim.scenes import frame_number
-from sim.vehicle import crazyflie, variables
-from tests.flights import WALL, flown, fly_on, simulation
+from crackfly.base.clock import Clock
+from crackfly.base.errors import CrackflyError
+from crackfly.calibration.camera import AI_DECK_CAMERA
+from crackfly.flight_plans.base_stations import read_base_stations
+from crackfly.flight_plans.plan import make_plan
+from crackfly.flight_plans.wall import Wall
+from crackfly.groundstation.flight.preflight.readiness import doctor
+from crackfly.groundstation.flight.preflight.wall_corners import measure_wall, wall_from_corners
+from crackfly.groundstation.flight.vehicle.deck import DeckStream
+from crackfly.groundstation.flight.vehicle.lighthouse_setup import write_base_stations
+from crackfly.groundstation.flight.vehicle.link import Link, explain_failure
+from crackfly.groundstation.flight.vehicle.telemetry import Pose
+from crackfly.sim.scenes import frame_number
+from crackfly.sim.vehicle import crazyflie, variables
+from tests.support.fault_flights import SMALL_CAMERA, blind_options, small_plan
+from tests.support.flights import WALL, flown, fly_on, simulation
 
 
 def not_ok(sim):
@@ -128,7 +128,7 @@ def test_other_peoples_folders_are_left_alone(tmp_path):
 
 
 def test_twenty_connections_to_a_silent_port_end_and_leave_no_thread(monkeypatch):
-    monkeypatch.setattr("groundstation.flight.link.SILENCE_S", 0.05)
+    monkeypatch.setattr("crackfly.groundstation.flight.vehicle.link.SILENCE_S", 0.05)
     before = set(threading.enumerate())
     with socket.socket(type=socket.SOCK_DGRAM) as silent:
         silent.bind(("127.0.0.1", 0))

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 import pytest
 from cflib.crtp import radiodriver
 
-from benchmarks.flight_faults import blind_options
-from crackfly_base.clock import Clock
-from crackfly_base.errors import CrackflyError
-from groundstation.flight.flying import fly
-from groundstation.flight.link import Link
-from groundstation.flight.safety import Condition, State
-from tests.flights import PLAN, simulation
+from crackfly.base.clock import Clock
+from crackfly.base.errors import CrackflyError
+from crackfly.groundstation.flight.fly import fly
+from crackfly.groundstation.flight.safety.policy import Condition, State
+from crackfly.groundstation.flight.vehicle.link import Link
+from tests.support.fault_flights import blind_options
+from tests.support.flights import PLAN, simulation
 
 URI = "radio://0/80/2M/E7E7E7E7E7"
 SAFE_LINK, EMPTY = (0xFF, 5, 1), bytes([0xF3, 1, 40])
@@ -73,8 +73,8 @@ def test_a_radio_flight_reconnects_after_an_outage_and_never_sends_zero_thrust(d
 
 @pytest.mark.parametrize("in_range", [False, True])
 def test_a_vehicle_that_is_off_or_hung_is_given_up(dongle, monkeypatch, in_range):
-    monkeypatch.setattr("groundstation.flight.link.SILENCE_S", 0.5)
-    monkeypatch.setattr("groundstation.flight.link.HANDSHAKE_S", 1e6)
+    monkeypatch.setattr("crackfly.groundstation.flight.vehicle.link.SILENCE_S", 0.5)
+    monkeypatch.setattr("crackfly.groundstation.flight.vehicle.link.HANDSHAKE_S", 1e6)
     dongle.is_in_range = staticmethod(lambda: in_range)
     with socket.socket(type=socket.SOCK_DGRAM) as hung:
         hung.bind(("127.0.0.1", 0))

@@ -4,9 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from groundstation.flight.monitor import Monitor, Readings
-from groundstation.flight.safety import EXITS, FLIGHT_TROUBLE, GIVE_UP, TROUBLE, Condition, State, next_state
-from groundstation.flight.steps import StepWatch
+from crackfly.groundstation.flight.safety.monitor import Monitor, Readings
+from crackfly.groundstation.flight.safety.policy import (
+    EXITS,
+    FLIGHT_TROUBLE,
+    GIVE_UP,
+    TROUBLE,
+    Condition,
+    State,
+    next_state,
+)
+from crackfly.groundstation.flight.safety.steps import StepWatch
 
 AIRBORNE = [state for state, exits in EXITS.items() if exits]
 any_conditions = st.sets(st.sampled_from(Condition))

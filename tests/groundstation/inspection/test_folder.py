@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from calibration.camera import AI_DECK_CAMERA
-from calibration.camera_file import write_camera
-from crackfly_base.errors import CrackflyError
-from crackfly_base.images import write_image
-from flight_plans.wall import Wall, wall_ahead, write_wall
-from groundstation.inspection import table
-from groundstation.inspection.folder import read_inspection
-from groundstation.inspection.frames import FrameStore
+from crackfly.base.errors import CrackflyError
+from crackfly.base.images import write_image
+from crackfly.calibration.camera import AI_DECK_CAMERA
+from crackfly.calibration.camera_file import write_camera
+from crackfly.flight_plans.wall import Wall, wall_ahead, write_wall
+from crackfly.groundstation.inspection import table
+from crackfly.groundstation.inspection.folder import read_inspection
+from crackfly.groundstation.inspection.frames import FrameStore
 
 HEADER = ["file", "time", "x", "y", "z", "qx", "qy", "qz", "qw"]
 AHEAD = wall_ahead(1.0, 0.8)

@@ -6,22 +6,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.camera import Camera
-from crackfly_base.images import write_image
-from crackfly_base.progress import no_progress
-from crackfly_base.transforms import rigid
-from groundstation.inspection.frames import FrameStore
-from groundstation.mapping.canvas import Canvas
-from groundstation.mapping.measuring import measure_cracks
-from groundstation.mapping.mosaic import paint_mosaic
-from groundstation.mapping.shading import estimate_shading
-from groundstation.mapping.sources import Sources
-from groundstation.mapping.summary import crack_from_paths, figures_of
-from groundstation.mapping.tracing import dark_lines, trace_cracks, whole_cracks
-from groundstation.mapping.views import Views, homographies
-from sim.render import Renderer
-from sim.walls.concrete import ConcreteWall, Joint
-from sim.walls.cracks import TrueCrack, wandering_path
+from crackfly.base.images import write_image
+from crackfly.base.progress import no_progress
+from crackfly.base.transforms import rigid
+from crackfly.calibration.camera import Camera
+from crackfly.groundstation.inspection.frames import FrameStore
+from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
+from crackfly.groundstation.mapping.alignment.shading import estimate_shading
+from crackfly.groundstation.mapping.geometry.canvas import Canvas
+from crackfly.groundstation.mapping.geometry.views import Views, homographies
+from crackfly.groundstation.mapping.measuring.widths import measure_cracks
+from crackfly.groundstation.mapping.mosaic.painting import paint_mosaic
+from crackfly.groundstation.mapping.result.summary import crack_from_paths, figures_of
+from crackfly.groundstation.mapping.tracing.networks import dark_lines, trace_cracks, whole_cracks
+from crackfly.sim.render import Renderer
+from crackfly.sim.walls.concrete import ConcreteWall, TrueJoint
+from crackfly.sim.walls.cracks import TrueCrack, wandering_path
 
 SIZE_MM, MIDDLE = (300.0, 300.0), np.array([150.0, 150.0])
 SQUARE = Camera(320, 320, 300, 300, 159.5, 159.5)  # 1 mm a pixel from 30 cm
@@ -47,7 +47,7 @@ def scene(tmp_path):
         views = Views(camera, homographies(rigid(facing, [(150, 150, 300)])), SIZE_MM)
         shading, one = estimate_shading(views, lambda _: frame), np.ones(1)
         store = FrameStore(tmp_path, camera)
-        sources = Sources(["0.png"], store, views, shading, one, one > 0, 0.005 * one, np.zeros((1, 3)))
+        sources = PlacedFrames(["0.png"], store, views, shading, one, one > 0, 0.005 * one, np.zeros((1, 3)))
         mosaic, coverage = paint_mosaic(sources, CANVAS, no_progress)
         lines = [np.rint(CANVAS.to_px(path[:, :2])).astype(np.int32) for path in masked or paths]
         return sources, mosaic, cv2.polylines(CANVAS.blank(), lines, False, 255, mask_px - 1), coverage
@@ -141,7 +141,7 @@ def test_a_crack_that_the_mask_shows_in_part_is_followed_to_its_ends(scene):
 def test_a_joint_is_rejected_and_adds_nothing_to_the_crack_that_crosses_it(scene, joint_is_masked):
     path = wandering_path(np.random.default_rng(2), (60, 70), 0.6, 220, 1.5)
     masked = [path, ray(90, -145, 145)] if joint_is_masked else [path]
-    sources, *layers = scene([path], joints=[Joint(True, 150, 5, 0.3)], masked=masked)
+    sources, *layers = scene([path], joints=[TrueJoint(True, 150, 5, 0.3)], masked=masked)
     centrelines, (rejected,) = trace_cracks(*layers, CANVAS)
     (crack,) = measure_cracks(centrelines, sources)
     assert "joint" in rejected.reason

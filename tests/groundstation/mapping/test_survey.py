@@ -8,19 +8,19 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.mapping_folders import Sweep, render_inspection
-from calibration.camera import Camera
-from crackfly_base.errors import Cancelled, CrackflyError
-from crackfly_base.images import read_grey, write_image
-from groundstation.mapping import canvas
-from groundstation.mapping.drawn import measure_drawn
-from groundstation.mapping.saved_map import SavedMap
-from groundstation.mapping.stored import load_views, refined_poses
-from groundstation.mapping.survey import survey
-from groundstation.simulated.scoring import score_cracks
-from sim.walls.concrete import ConcreteWall, Joint
-from sim.walls.cracks import TrueCrack, branching_paths
-from sim.walls.photograph import PhotographWall
+from crackfly.base.errors import Cancelled, CrackflyError
+from crackfly.base.images import read_grey, write_image
+from crackfly.calibration.camera import Camera
+from crackfly.groundstation.mapping.alignment.stored import load_views, refined_poses
+from crackfly.groundstation.mapping.geometry import canvas
+from crackfly.groundstation.mapping.measuring.drawn import measure_drawn
+from crackfly.groundstation.mapping.pipeline import build_map
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.rehearsal.scoring import score_cracks
+from crackfly.sim.walls.concrete import ConcreteWall, TrueJoint
+from crackfly.sim.walls.cracks import TrueCrack, branching_paths
+from crackfly.sim.walls.photograph import PhotographWall
+from tests.support.rendered_inspections import Sweep, render_inspection
 
 SIZE_MM = (600, 450)
 CRACKS = [
@@ -28,7 +28,7 @@ CRACKS = [
     TrueCrack(branching_paths(np.random.default_rng(2), (260, 330), -0.2, 260, 0.5), 0.18),
     TrueCrack(branching_paths(np.random.default_rng(3), (300, 60), 0.4, 250, 1.4), 0.2),
 ]
-JOINTS = [Joint(True, 400, 4, 0.4)]
+JOINTS = [TrueJoint(True, 400, 4, 0.4)]
 WALL = ConcreteWall(SIZE_MM, 5, CRACKS, JOINTS)
 SWEEP = Sweep(lighthouse=0.5, wall_offset_m=0.012, delay_s=0.1)
 
@@ -38,7 +38,7 @@ def flown(tmp_path_factory):
     """The folder, its true poses and its register. Tests that change the folder take `copy`."""
     folder = tmp_path_factory.mktemp("Стена 1")
     truth = render_inspection(folder, WALL, SWEEP)
-    return folder, truth, survey(folder)
+    return folder, truth, build_map(folder)
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def copy(flown, tmp_path):
 
 def mapped(folder, *sweeps, wall=WALL):
     render_inspection(folder, wall, *sweeps, seed=1)
-    return survey(folder)
+    return build_map(folder)
 
 
 def records_of(register, tolerance_mm=20):
@@ -97,7 +97,7 @@ def test_poses_the_walls_offset_and_the_delay_are_recovered(flown):
 
 def test_the_layers_lie_on_one_another_and_on_the_source_frames(flown):
     folder, _, register = flown
-    saved, wide = SavedMap(folder, register), records_of(register)[0]
+    saved, wide = CrackMap(folder, register), records_of(register)[0]
     points_mm = np.array(max(wide.paths, key=len))[10:-10, :2]
     assert {saved.layer(name).shape for name in ("mosaic", "mask", "boxes", "coverage")} == {
         saved.mosaic.shape
@@ -115,9 +115,9 @@ def test_the_layers_lie_on_one_another_and_on_the_source_frames(flown):
 
 
 def test_mapping_again_gives_the_same_register_in_tiles_of_any_size(flown, copy, monkeypatch):
-    assert survey(copy) == flown[2]
+    assert build_map(copy) == flown[2]
     monkeypatch.setattr(canvas, "TILE_PX", 200)
-    for small, large in zip(survey(copy).cracks, flown[2].cracks, strict=True):
+    for small, large in zip(build_map(copy).cracks, flown[2].cracks, strict=True):
         assert small.length_mm == pytest.approx(large.length_mm, rel=0.02)
         assert small.width_mean_mm == pytest.approx(large.width_mean_mm, abs=0.03)
 
@@ -149,7 +149,7 @@ def test_a_wall_without_texture_is_placed_by_pose_and_says_so(flown, tmp_path):
 
 
 def test_a_sound_wall_with_joints_has_no_cracks(tmp_path):
-    wall = ConcreteWall((900, 700), 6, joints=[Joint(True, 400, 2, 0.25), Joint(False, 300, 7, 0.5)])
+    wall = ConcreteWall((900, 700), 6, joints=[TrueJoint(True, 400, 2, 0.25), TrueJoint(False, 300, 7, 0.5)])
     assert mapped(tmp_path, Sweep(0.2, step=0.4), wall=wall).cracks == []
 
 
@@ -185,10 +185,10 @@ def test_vignetting_and_exposure_changes_leave_no_trace(flown, copy):
     rng = np.random.default_rng(0)
     for path in sorted((copy / "frames").iterdir()):
         write_image(path, cv2.convertScaleAbs(read_grey(path), alpha=rng.uniform(0.7, 1.8)))
-    register = survey(copy)
+    register = build_map(copy)
     assert_measured(register)
     first, second = (
-        cv2.resize(SavedMap(*one).mosaic, (20, 15), interpolation=cv2.INTER_AREA)
+        cv2.resize(CrackMap(*one).mosaic, (20, 15), interpolation=cv2.INTER_AREA)
         for one in ((copy, register), (flown[0], flown[2]))
     )
     assert np.std(first / second) < 0.04
@@ -212,7 +212,7 @@ def test_spoilt_frames_and_absurd_poses_are_skipped_and_named(copy):
         rows[29][2], rows[33][4] = "-250", "nan"
 
     edit_poses(copy, spoil)
-    register = survey(copy)
+    register = build_map(copy)
     reasons = {int(frame.file[:6]): frame.reason for frame in register.frames.skipped}
     expected = {
         2: "missing",
@@ -235,7 +235,7 @@ def test_a_frame_of_another_place_is_not_painted_in(flown, copy):
     stitched = flown[2].frames.stitched
     victim, stranger = stitched[len(stitched) // 2], records_of(flown[2])[0].frames[0]
     write_image(copy / "frames" / victim, read_grey(copy / "frames" / stranger)[:, ::-1])
-    register = survey(copy)
+    register = build_map(copy)
     assert [frame.file for frame in register.frames.skipped] == [victim]
     assert_measured(register)
 
@@ -245,15 +245,15 @@ def test_frames_that_show_nothing_are_not_taken_for_sound_wall(flown, copy):
     levels = {stitched[2]: 14, stitched[len(stitched) // 2]: 70, stitched[-3]: 232}
     for file, level in levels.items():
         write_image(copy / "frames" / file, rng.normal(level, 1.5, (244, 324)).astype(np.uint8))
-    assert [frame.file for frame in survey(copy).frames.skipped] == list(levels)
+    assert [frame.file for frame in build_map(copy).frames.skipped] == list(levels)
 
 
 def test_what_no_usable_frame_saw_is_not_seen(copy):
     for path in sorted((copy / "frames").iterdir())[20:]:
         write_image(path, np.zeros((244, 324), np.uint8))
-    register = survey(copy)
+    register = build_map(copy)
     assert 0.4 < register.coverage < 0.7
-    assert SavedMap(copy, register).saw([(300, 100), (300, 400)]).tolist() == [True, False]
+    assert CrackMap(copy, register).saw([(300, 100), (300, 400)]).tolist() == [True, False]
     assert max(crack.box_mm[3] for crack in register.cracks) < 340
 
 
@@ -262,7 +262,7 @@ def test_glare_that_hides_a_place_in_every_frame_is_not_seen(flown, copy):
     for frame, file in enumerate(files):
         spot = views.to_pixels(frame, np.array([500.0, 230])).astype(int).tolist()
         write_image(copy / "frames" / file, cv2.circle(read_grey(copy / "frames" / file), spot, 40, 255, -1))
-    assert SavedMap(copy, survey(copy)).saw([(500, 230), (400, 230)]).tolist() == [False, True]
+    assert CrackMap(copy, build_map(copy)).saw([(500, 230), (400, 230)]).tolist() == [False, True]
 
 
 def test_distrusted_poses_do_not_move_the_map(flown, copy):
@@ -273,7 +273,7 @@ def test_distrusted_poses_do_not_move_the_map(flown, copy):
             row[3] = str(float(row[3]) + 0.04 * (number < 24))
 
     edit_poses(copy, distrust)
-    for now, before in zip(records_of(survey(copy)), records_of(flown[2]), strict=True):
+    for now, before in zip(records_of(build_map(copy)), records_of(flown[2]), strict=True):
         assert now.box_mm == pytest.approx(before.box_mm, abs=12)
 
 
@@ -282,7 +282,7 @@ def test_mirrored_or_turned_frames_are_refused(copy, axes):
     for path in (copy / "frames").iterdir():
         write_image(path, np.flip(read_grey(path), axes))
     with pytest.raises(CrackflyError, match="mirrored"):
-        survey(copy)
+        build_map(copy)
     assert not (copy / "map").exists()
 
 
@@ -290,7 +290,7 @@ def test_tiles_that_match_in_many_places_are_placed_by_pose_and_not_refused(tmp_
     tile = cv2.GaussianBlur(np.random.default_rng(0).integers(60, 220, (60, 60), np.uint8), (0, 0), 1.5)
     wall = PhotographWall(np.tile(tile, (15, 20)), 600)
     truth = render_inspection(tmp_path, wall, Sweep(step=0.35, lighthouse=0.2))
-    assert survey(tmp_path).coverage > 0.98
+    assert build_map(tmp_path).coverage > 0.98
     for file, pose in refined_poses(tmp_path).items():
         assert np.abs(pose[:3, 3] - 1000 * truth[file][:3, 3]).max() < 12
 
@@ -298,7 +298,7 @@ def test_tiles_that_match_in_many_places_are_placed_by_pose_and_not_refused(tmp_
 def test_one_frame_makes_a_map_with_a_wide_uncertainty(flown, copy):
     best = records_of(flown[2])[0].frames[0]
     edit_poses(copy, lambda _, rows: rows.__setitem__(slice(None), [row for row in rows if row[0] == best]))
-    register = survey(copy)
+    register = build_map(copy)
     crack = max(register.cracks, key=lambda crack: crack.width_mean_mm)
     assert register.frames.placed_by_pose == [best]
     assert abs(crack.width_mean_mm - 3) < crack.width_uncertainty_mm
@@ -310,8 +310,8 @@ def test_the_box_map_takes_the_flights_log_even_with_a_torn_line(flown, copy):
     key = flown[2].frames.stitched[5]
     lines.append(json.dumps({"file": key, "boxes": [[140, 140, 180, 180, 0.9]]}))
     (copy / "detections.jsonl").write_text("\n".join(lines) + '\n{"file": "0000')
-    register = survey(copy)
-    assert cv2.countNonZero(SavedMap(copy, register).layer("boxes")) == pytest.approx(1600, rel=0.25)
+    register = build_map(copy)
+    assert cv2.countNonZero(CrackMap(copy, register).layer("boxes")) == pytest.approx(1600, rel=0.25)
 
 
 def test_cancelling_writes_nothing(copy):
@@ -320,7 +320,7 @@ def test_cancelling_writes_nothing(copy):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        survey(copy, progress=cancel)
+        build_map(copy, progress=cancel)
     assert not (copy / "map").exists()
 
 

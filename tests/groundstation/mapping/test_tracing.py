@@ -5,9 +5,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundstation.mapping.canvas import Canvas
-from groundstation.mapping.thinning import skeleton_of
-from groundstation.mapping.tracing import trace_cracks
+from crackfly.groundstation.mapping.geometry.canvas import Canvas
+from crackfly.groundstation.mapping.tracing.networks import trace_cracks
+from crackfly.groundstation.mapping.tracing.thinning import skeleton_of
 
 
 def blotches(seed, size_px, share, shape=(90, 120)):

@@ -10,12 +10,12 @@ import pypdf
 import pytest
 from PIL import Image
 
-from groundstation.actions import export_map
-from groundstation.mapping.severity import find_scheme
-from groundstation.reports.figures import overview
-from groundstation.reports.palette import NOT_SEEN
-from sim.walls.generate import generate_wall
-from tests.known_maps import MM_PER_PX, known_map
+from crackfly.groundstation.actions import export_map
+from crackfly.groundstation.mapping.result.severity import find_scheme
+from crackfly.groundstation.reports.figures import overview
+from crackfly.groundstation.reports.palette import NOT_SEEN
+from crackfly.sim.walls.generate import generate_wall
+from tests.support.known_maps import MM_PER_PX, known_map
 
 WALL = generate_wall((800, 560), seed=4, cracks=3, widths_mm=(0.4, 4))
 HOSTILE = '=HYPERLINK("x") <script>alert(1)</script> <b> %%d ^J Трещина 裂缝'
@@ -26,7 +26,7 @@ def saved(tmp_path_factory):
     review = known_map(tmp_path_factory.mktemp("wall"), WALL, unseen_from_u_mm=720, name="<i>North</i>")
     review.set_note(1, HOSTILE)
     review.judge(3, "rejected")
-    return review.saved_map
+    return review.crack_map
 
 
 class Page(HTMLParser):

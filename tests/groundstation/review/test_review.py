@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.mapping_folders import Sweep, render_inspection
-from crackfly_base.errors import CrackflyError
-from crackfly_base.images import read_grey
-from groundstation.actions import map_inspection, open_review
-from groundstation.review.labels import export_labels
-from groundstation.review.session import Review
-from sim.walls.concrete import ConcreteWall
-from sim.walls.cracks import TrueCrack, wandering_path
-from tests.known_maps import known_map
+from crackfly.base.errors import CrackflyError
+from crackfly.base.images import read_grey
+from crackfly.groundstation.actions import map_inspection, open_review
+from crackfly.groundstation.review.labels import export_labels
+from crackfly.groundstation.review.session import Review
+from crackfly.sim.walls.concrete import ConcreteWall
+from crackfly.sim.walls.cracks import TrueCrack, wandering_path
+from tests.support.known_maps import known_map
+from tests.support.rendered_inspections import Sweep, render_inspection
 
 
 def line(start, end, width_mm=1.5):
@@ -117,9 +117,9 @@ def test_a_damaged_review_stops_mapping_and_is_left_alone(review, crackfly):
 
 def test_labels_hold_accepted_cracks_and_leave_out_unreviewed_ones(review, tmp_path):
     with pytest.raises(CrackflyError, match="Accept or reject"):
-        export_labels(review.saved_map, tmp_path / "labels")
+        export_labels(review.crack_map, tmp_path / "labels")
     review.judge(1, "accepted")
-    export_labels(review.saved_map, tmp_path / "labels")
+    export_labels(review.crack_map, tmp_path / "labels")
     for path in (tmp_path / "labels/images").iterdir():
         dark, mask = read_grey(path) < 80, read_grey(tmp_path / "labels/masks" / path.name) > 0
         assert dark[mask].mean() > 0.9

@@ -7,11 +7,11 @@ from PySide6.QtCore import QPointF, QSettings, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
-from flight_plans.wall import wall_ahead, write_wall
-from groundstation.ui.window import MainWindow
-from sim.simulation import Simulation
-from sim.walls.generate import generate_wall
-from tests.known_maps import known_map
+from crackfly.flight_plans.wall import wall_ahead, write_wall
+from crackfly.groundstation.ui.window import MainWindow
+from crackfly.sim.simulation import Simulation
+from crackfly.sim.walls.generate import generate_wall
+from tests.support.known_maps import known_map
 
 PATIENCE_MS = 240_000
 

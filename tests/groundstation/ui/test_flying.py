@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
-from groundstation.flight.safety import State
-from groundstation.ui.views import camera_view
+from crackfly.groundstation.flight.safety.policy import State
+from crackfly.groundstation.ui.views import camera_view
 
 
 def prepare(user, vehicle):

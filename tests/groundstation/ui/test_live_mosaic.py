@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crackfly_base.attitude import quaternion_from_angles, rotation_from_quaternion
-from crackfly_base.transforms import rigid
-from flight_plans.plan import make_plan
-from flight_plans.wall import wall_ahead
-from groundstation.mapping.live import LiveMosaic
+from crackfly.base.attitude import quaternion_from_angles, rotation_from_quaternion
+from crackfly.base.transforms import rigid
+from crackfly.flight_plans.plan import make_plan
+from crackfly.flight_plans.wall import wall_ahead
+from crackfly.groundstation.mapping.mosaic.live import LiveMosaic
 
 angles = st.floats(-np.pi, np.pi)
 

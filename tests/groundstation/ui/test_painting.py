@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from groundstation.ui.views.painting import Painting, Pyramid, Strokes, Tile
+from crackfly.groundstation.ui.views.painting import Painting, Pyramid, ScreenTile, Strokes
 
 MM_PER_PX = 0.8
 places = st.tuples(st.integers(100, 900), st.integers(100, 600))
@@ -10,7 +10,9 @@ zooms = st.floats(0.15, 3)
 
 
 def tile_around(place_mm, px_per_mm):
-    return Tile(round(place_mm[0] * px_per_mm) - 90, round(-place_mm[1] * px_per_mm) - 100, 192, px_per_mm)
+    return ScreenTile(
+        round(place_mm[0] * px_per_mm) - 90, round(-place_mm[1] * px_per_mm) - 100, 192, px_per_mm
+    )
 
 
 def centre_mm(weights, tile):

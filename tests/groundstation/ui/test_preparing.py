@@ -7,26 +7,26 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from calibration.board import Board
-from calibration.camera import Camera
-from calibration.camera_file import read_camera
-from crackfly_base.images import write_image
-from flight_plans.plan import make_plan, read_plan
-from flight_plans.wall import wall_ahead
-from groundstation.flight.wall_corners import TIPS_AHEAD_M
-from sim.chessboard import chessboard_views
+from crackfly.base.images import write_image
+from crackfly.calibration.board import Board
+from crackfly.calibration.camera import Camera
+from crackfly.calibration.camera_file import read_camera
+from crackfly.flight_plans.plan import make_plan, read_plan
+from crackfly.flight_plans.wall import wall_ahead
+from crackfly.groundstation.flight.preflight.wall_corners import TIPS_AHEAD_M
+from crackfly.sim.chessboard import chessboard_views
 
-ROOM = files("flight_plans") / "examples/room.yaml"
+ROOM = files("crackfly.flight_plans") / "examples/room.yaml"
 
 
-def test_the_outlook_follows_the_fields_and_an_unsafe_plan_cannot_go_on(user):
+def test_the_preview_follows_the_fields_and_an_unsafe_plan_cannot_go_on(user):
     page = user.go("Plan")
     page.form.setCurrentIndex(1)
     user.type(page.form.fields["standoff"], "15,5")
     user.click(page.form.direction.buttons["columns"])
     user.rest()
     expected = make_plan(wall_ahead(2.0, 1.5), standoff=0.155, direction="columns")
-    assert user.space.outlook.plan.legs == expected.legs
+    assert user.space.preview.plan.legs == expected.legs
     assert page.figures["Batteries"].value.text() == str(len(expected.sorties))
     user.type(page.form.fields["standoff"], "3")
     user.rest()
@@ -53,7 +53,7 @@ def test_a_keep_out_is_added_dragged_and_removed(user):
     page.form.setCurrentIndex(2)
     user.click(page.form.add)
     user.rest()
-    (before,) = user.space.outlook.plan.settings.keep_outs
+    (before,) = user.space.preview.plan.settings.keep_outs
     start_mm, surface = 1000 * np.reshape(before.box_m, (2, 2)).mean(axis=0), page.picture.viewport()
     QTest.mouseMove(surface, user.spot(page.picture, start_mm))
     QTest.mousePress(surface, Qt.MouseButton.LeftButton, pos=user.spot(page.picture, start_mm))
@@ -62,13 +62,13 @@ def test_a_keep_out_is_added_dragged_and_removed(user):
         QTest.mouseMove(surface, user.spot(page.picture, start_mm - (shift_mm, 0)))
     QTest.mouseRelease(surface, Qt.MouseButton.LeftButton, pos=user.spot(page.picture, start_mm - (300, 0)))
     user.rest()
-    (after,) = user.space.outlook.plan.settings.keep_outs
+    (after,) = user.space.preview.plan.settings.keep_outs
     assert (
         after.left == page.form.fields["keep-out left"].amount == pytest.approx(before.left - 0.3, abs=0.015)
     )
     user.click(page.form.remove)
     user.rest()
-    assert not user.space.outlook.plan.settings.keep_outs and not page.picture.handles
+    assert not user.space.preview.plan.settings.keep_outs and not page.picture.handles
 
 
 def test_a_wall_is_measured_with_the_vehicle(user, vehicle):
@@ -83,7 +83,7 @@ def test_a_wall_is_measured_with_the_vehicle(user, vehicle):
         vehicle.hold((1 - TIPS_AHEAD_M, y, z))
         user.click(dialog.onward)
     user.rest()
-    wall = user.space.outlook.plan.wall
+    wall = user.space.preview.plan.wall
     assert (wall.width_m, wall.height, wall.lower_left[0]) == pytest.approx((1.2, 0.9, 1.0), abs=0.02)
     assert not user.space.wall_is_example and not dialog.isVisible()
 
@@ -98,7 +98,7 @@ def test_pictures_calibrate_a_camera_that_the_plan_then_uses(user, tmp_path):
     user.choose(page.save, tmp_path / "lens")
     user.rest()
     assert read_camera(tmp_path / "lens.yaml").fx_px == pytest.approx(230, rel=0.01)
-    assert user.space.outlook.plan.camera.fx_px == pytest.approx(230, rel=0.01)
+    assert user.space.preview.plan.camera.fx_px == pytest.approx(230, rel=0.01)
 
 
 def test_the_live_view_says_what_is_wanted_and_can_be_cancelled(user):

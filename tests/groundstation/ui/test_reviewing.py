@@ -6,11 +6,11 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QLabel, QWidget
 
-from groundstation.mapping.register import RejectedLine, read_register, write_register
-from groundstation.reports.palette import width_colour
-from groundstation.review.session import Review
-from sim.walls.concrete import ConcreteWall
-from tests.known_maps import known_map
+from crackfly.groundstation.mapping.result.register import RejectedLine, read_register, write_register
+from crackfly.groundstation.reports.palette import width_colour
+from crackfly.groundstation.review.session import Review
+from crackfly.sim.walls.concrete import ConcreteWall
+from tests.support.known_maps import known_map
 
 CTRL = Qt.KeyboardModifier.ControlModifier
 MARKUP = '<b>bold</b><img src="x" width="4000">&amp;'

@@ -6,9 +6,9 @@ import json
 import numpy as np
 import pytest
 
-from groundstation.reports.export import FORMATS
-from groundstation.simulated.scoring import score_cracks
-from sim.walls.generate import generate_wall
+from crackfly.groundstation.rehearsal.scoring import score_cracks
+from crackfly.groundstation.reports.export import FORMATS
+from crackfly.sim.walls.generate import generate_wall
 
 SEED = 1
 

@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
-from groundstation.ui.look.theme import THEMES, current_theme
+from crackfly.groundstation.ui.look.theme import THEMES, current_theme
 
 SCREENS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a screen")
@@ -33,7 +33,7 @@ def test_a_missing_folder_is_one_line(crackfly, environment, tmp_path):
 
 @on_linux
 def test_the_demo_goes_straight_to_flying_and_a_signal_lands_it(qtbot, environment, tmp_path):
-    command = [sys.executable, "-m", "groundstation.cli", "demo", "--gui", "-o", tmp_path / "demo"]
+    command = [sys.executable, "-m", "crackfly.groundstation.cli", "demo", "--gui", "-o", tmp_path / "demo"]
     with subprocess.Popen(
         command, env=environment | {"QT_QPA_PLATFORM": "offscreen"}, stderr=subprocess.PIPE
     ) as window:

@@ -6,14 +6,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.images import read_grey, write_image
-from groundstation.vision import segmenter
-from groundstation.vision.detecting import detect
-from groundstation.vision.photographs import FINEST_SHRINK, WORTH_A_LEVEL, PhotographDetector, tile_levels
-from onboard.inference.two_stage import TwoStage
-from tests.labelled_images import wall
-from training.evaluation.metrics import Tally, centreline_tally
+from crackfly.base.errors import CrackflyError
+from crackfly.base.images import read_grey, write_image
+from crackfly.groundstation.vision import segmenter
+from crackfly.groundstation.vision.detecting import detect
+from crackfly.groundstation.vision.photographs import (
+    FINEST_SHRINK,
+    WORTH_A_LEVEL,
+    PhotographDetector,
+    tile_levels,
+)
+from crackfly.onboard.inference.two_stage import TwoStage
+from crackfly.training.evaluation.metrics import Tally, centreline_tally
+from tests.support.labelled_images import wall
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,9 @@ import json
 import onnx
 import pytest
 
-from onboard import models
-from onboard.compiler.program import compile_models
-from sim.emulated_deck import sample_frames
+from crackfly.onboard import models
+from crackfly.onboard.compiler.program import compile_models
+from crackfly.sim.emulated_deck import sample_frames
 
 
 @pytest.fixture(scope="session")

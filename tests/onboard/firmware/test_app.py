@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from onboard import firmware, protocol
-from onboard.compiler import chip
-from onboard.compiler.c_source import Settings
-from onboard.emulation.host import host_build
-from onboard.emulation.host_deck import TASKS, HostDeck
-from onboard.inference.two_stage import TwoStage
-from onboard.protocol import Packet, StreamParser
+from crackfly.onboard import firmware, protocol
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.c_source import DeckSettings
+from crackfly.onboard.emulation.host import host_build
+from crackfly.onboard.emulation.host_deck import TASKS, HostDeck
+from crackfly.onboard.inference.two_stage import TwoStage
+from crackfly.onboard.protocol import Packet, StreamParser
 
-SETTINGS = Settings('Café "net"', "back\\slash??/", access_point=True)
+SETTINGS = DeckSettings('Café "net"', "back\\slash??/", access_point=True)
 GREY_90 = np.full((244, 324), 90, np.uint8)
 
 
@@ -146,7 +146,7 @@ def test_the_console_gets_the_address_and_a_silent_camera(deck):
 def test_an_app_that_outgrows_l2_says_so(shipped):
     shift = chip.L2_BYTES - shipped.l2_bytes + 4
     deck = HostDeck(
-        replace(shipped, offsets={key: at + shift for key, at in shipped.offsets.items()}), Settings()
+        replace(shipped, offsets={key: at + shift for key, at in shipped.offsets.items()}), DeckSettings()
     )
     deck.set_time(5)
     deck.settle()

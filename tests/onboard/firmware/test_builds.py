@@ -7,19 +7,19 @@ import numpy as np
 import onnx
 import pytest
 
-from crackfly_base.errors import CrackflyError
-from crackfly_base.images import write_image
-from onboard.compiler import chip
-from onboard.compiler.graph import Shape
-from onboard.compiler.lowering import lower
-from onboard.compiler.onnx_reader import read_network
-from onboard.compiler.program import compile_models, compile_networks
-from onboard.emulation.gap8 import L2_START, EmulatedGap8
-from onboard.emulation.host import HostMachine
-from onboard.emulation.random_networks import IMAGE_SHAPE, GraphBuilder, random_network
-from onboard.emulation.verify import differing_layers
-from onboard.inference.card import ModelCard
-from onboard.inference.two_stage import TwoStage
+from crackfly.base.errors import CrackflyError
+from crackfly.base.images import write_image
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.graph import TensorShape
+from crackfly.onboard.compiler.lowering import lower
+from crackfly.onboard.compiler.onnx_reader import read_network
+from crackfly.onboard.compiler.program import compile_models, compile_networks
+from crackfly.onboard.emulation.gap8 import L2_START, EmulatedGap8
+from crackfly.onboard.emulation.host import HostMachine
+from crackfly.onboard.emulation.random_networks import IMAGE_SHAPE, GraphBuilder, random_network
+from crackfly.onboard.emulation.verify import differing_layers
+from crackfly.onboard.inference.card import ModelCard
+from crackfly.onboard.inference.two_stage import TwoStage
 
 NOISE = np.random.default_rng(0).integers(0, 256, IMAGE_SHAPE, np.uint8)
 
@@ -31,12 +31,14 @@ def too_large_for_one_layer():
     small = builder.max_pool(start, [5, 5], strides=[5, 5])
     pieces = builder.conv(small, 150, [3, 3], pads=[1, 1, 1, 1])
     others = [builder.conv(small, count, [1, 1]) for count in (1, 2, 5, 6)]
-    joined = builder.compute("Concat", [*others, pieces], Shape(9, 13, 164), axis=1)
+    joined = builder.compute("Concat", [*others, pieces], TensorShape(9, 13, 164), axis=1)
     ceiled = builder.apply(
-        "MaxPool", joined, Shape(5, 7, 164), kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1
+        "MaxPool", joined, TensorShape(5, 7, 164), kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1
     )
-    mean = builder.compute("AveragePool", [start], Shape(15, 22, 30), kernel_shape=[3, 3], strides=[3, 3])
-    largest = builder.apply("GlobalMaxPool", start, Shape(1, 1, 30))
+    mean = builder.compute(
+        "AveragePool", [start], TensorShape(15, 22, 30), kernel_shape=[3, 3], strides=[3, 3]
+    )
+    largest = builder.apply("GlobalMaxPool", start, TensorShape(1, 1, 30))
     return compile_networks([read_network(builder.model(builder.gemm(ceiled, 6), mean, largest), "network")])
 
 
@@ -98,9 +100,9 @@ def own_models(folder):
     classes = ("crack", "spall", "rust")
     builder = GraphBuilder(2, chip.FRAME_SIZE[::-1])
     cells = builder.conv(builder.image, 21, [16, 16], strides=[16, 16])
-    gate = builder.gemm(builder.apply("GlobalMaxPool", cells, Shape(1, 1, 21)), 3)
-    shapes = builder.apply("Slice", cells, Shape(15, 20, 12), [9], [21], [1])
-    scores = builder.apply("Slice", cells, Shape(15, 20, 9), [0], [9], [1])
+    gate = builder.gemm(builder.apply("GlobalMaxPool", cells, TensorShape(1, 1, 21)), 3)
+    shapes = builder.apply("Slice", cells, TensorShape(15, 20, 12), [9], [21], [1])
+    scores = builder.apply("Slice", cells, TensorShape(15, 20, 9), [0], [9], [1])
     anchors = (((20, 30), (90.5, 40), (200, 220)),)
     cards = (
         ModelCard("classifier", "alexnet", classes, threshold=0.001),

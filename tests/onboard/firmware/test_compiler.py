@@ -9,18 +9,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crackfly_base.errors import CrackflyError
-from onboard import models
-from onboard.compiler import chip
-from onboard.compiler.c_source import model_source
-from onboard.compiler.graph import Shape
-from onboard.compiler.onnx_reader import read_network
-from onboard.compiler.program import compile_models, compile_networks
-from onboard.compiler.reference import evaluate
-from onboard.compiler.rescaling import is_audible, plan_rescaling
-from onboard.emulation.random_networks import IMAGE_SHAPE, GraphBuilder, random_network
-from onboard.inference.card import ModelCard
-from onboard.inference.levels import network_input
+from crackfly.base.errors import CrackflyError
+from crackfly.onboard import models
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.c_source import model_source
+from crackfly.onboard.compiler.graph import TensorShape
+from crackfly.onboard.compiler.onnx_reader import read_network
+from crackfly.onboard.compiler.program import compile_models, compile_networks
+from crackfly.onboard.compiler.reference import evaluate
+from crackfly.onboard.compiler.rescaling import is_audible, plan_rescaling
+from crackfly.onboard.emulation.random_networks import IMAGE_SHAPE, GraphBuilder, random_network
+from crackfly.onboard.inference.card import ModelCard
+from crackfly.onboard.inference.levels import network_input
 
 NOISE = np.random.default_rng(0).integers(0, 256, IMAGE_SHAPE, np.uint8)
 FRAME_SHAPE = chip.FRAME_SIZE[::-1]
@@ -42,7 +42,7 @@ def steps_from_onnxruntime(model):
 
 
 def saved_classifier(folder, builder, features):
-    pooled = builder.apply("GlobalMaxPool", features, Shape(1, 1, features.shape.channels))
+    pooled = builder.apply("GlobalMaxPool", features, TensorShape(1, 1, features.shape.channels))
     model = builder.model(builder.gemm(pooled, 1))
     onnx.helper.set_model_props(model, ModelCard("classifier", "alexnet").to_metadata())
     onnx.save(model, folder / "own.onnx")
@@ -67,11 +67,13 @@ def test_the_operators_that_random_networks_lack():
     builder = GraphBuilder(1)
     start = builder.conv(builder.image, 7, [3, 3])
     outputs = [
-        builder.apply("MaxPool", start, Shape(22, 33, 7), kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1),
-        builder.compute("AveragePool", [start], Shape(14, 22, 7), kernel_shape=[3, 3], strides=[3, 3]),
+        builder.apply(
+            "MaxPool", start, TensorShape(22, 33, 7), kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1
+        ),
+        builder.compute("AveragePool", [start], TensorShape(14, 22, 7), kernel_shape=[3, 3], strides=[3, 3]),
         builder.compute("Sigmoid", [start], start.shape),
         builder.apply("Clip", start, start.shape, np.float32(0.1), np.float32(0.9)),
-        builder.apply("Slice", start, Shape(43, 66, 3), [-3], [2**62], [1]),
+        builder.apply("Slice", start, TensorShape(43, 66, 3), [-3], [2**62], [1]),
     ]
     steps = steps_from_onnxruntime(builder.model(*outputs))
     assert steps.max() <= 1

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from crackfly_base.errors import CrackflyError
-from onboard import protocol
-from onboard.compiler import chip
-from onboard.compiler.export import choose_settings
-from onboard.inference.two_stage import TwoStage
+from crackfly.base.errors import CrackflyError
+from crackfly.onboard import protocol
+from crackfly.onboard.compiler import chip
+from crackfly.onboard.compiler.export import choose_settings
+from crackfly.onboard.inference.two_stage import TwoStage
 
 SDK = Path(__file__).with_name("sdk")
 CROSS = "riscv64-unknown-elf-"

@@ -5,12 +5,12 @@ import shutil
 import numpy as np
 import pytest
 
-from onboard.compiler.graph import Shape
-from onboard.compiler.onnx_reader import read_network
-from onboard.compiler.program import compile_networks
-from onboard.emulation.gap8 import EmulatedGap8
-from onboard.emulation.random_networks import IMAGE_SHAPE, GraphBuilder
-from onboard.emulation.verilog import build_verilog_core
+from crackfly.onboard.compiler.graph import TensorShape
+from crackfly.onboard.compiler.onnx_reader import read_network
+from crackfly.onboard.compiler.program import compile_networks
+from crackfly.onboard.emulation.gap8 import EmulatedGap8
+from crackfly.onboard.emulation.random_networks import IMAGE_SHAPE, GraphBuilder
+from crackfly.onboard.emulation.verilog import build_verilog_core
 
 pytest.importorskip("pythondata_cpu_cv32e40p")
 pytestmark = pytest.mark.skipif(
@@ -24,7 +24,7 @@ def every_kernel():
     pooled = builder.max_pool(misaligned, [3, 3], strides=[2, 2], pads=[1, 1, 1, 1])
     deep = builder.conv(builder.conv(pooled, 24, [1, 1]), 8, [3, 3], relu=True, pads=[1, 1, 1, 1])
     joined = builder.compute("Concat", [pooled, deep], pooled.shape._replace(channels=16), axis=1)
-    mean = builder.compute("GlobalAveragePool", [joined], Shape(1, 1, 16))
+    mean = builder.compute("GlobalAveragePool", [joined], TensorShape(1, 1, 16))
     return compile_networks([read_network(builder.model(builder.gemm(mean, 3)), "network")])
 
 

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crackfly_base.errors import CrackflyError
-from onboard import models
-from onboard.inference.boxes import decode, overlaps, suppress
-from onboard.inference.card import ModelCard
-from onboard.inference.levels import level_table
-from onboard.inference.two_stage import TwoStage
-from tests.labelled_images import box_of, wall
+from crackfly.base.errors import CrackflyError
+from crackfly.onboard import models
+from crackfly.onboard.inference.boxes import decode, overlaps, suppress
+from crackfly.onboard.inference.card import ModelCard
+from crackfly.onboard.inference.levels import level_table
+from crackfly.onboard.inference.two_stage import TwoStage
+from tests.support.labelled_images import box_of, wall
 
 CARD = ModelCard("detector", "test", ("a", "b"), (64, 32), strides=(16,), anchors=(((10, 10), (20, 8)),))
 

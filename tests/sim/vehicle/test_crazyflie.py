@@ -11,16 +11,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from crackfly_base.attitude import quaternion_from_angles, rotation_from_quaternion
-from crackfly_base.errors import CrackflyError
-from flight_plans.wall import wall_ahead
-from sim.faults import Fault, parse_fault
-from sim.lighthouse import position_errors
-from sim.simulation import Simulation
-from sim.vehicle.airframe import Airframe
-from sim.vehicle.crazyflie import Crazyflie
-from sim.vehicle.memories import LighthouseData
-from sim.vehicle.variables import log_variables, packed
+from crackfly.base.attitude import quaternion_from_angles, rotation_from_quaternion
+from crackfly.base.errors import CrackflyError
+from crackfly.flight_plans.wall import wall_ahead
+from crackfly.sim.faults import Fault, parse_fault
+from crackfly.sim.lighthouse import position_errors
+from crackfly.sim.simulation import Simulation
+from crackfly.sim.vehicle.airframe import Airframe
+from crackfly.sim.vehicle.crazyflie import Crazyflie
+from crackfly.sim.vehicle.memories import LighthouseData
+from crackfly.sim.vehicle.variables import log_variables, packed
 
 CLOSE_LINK, NOTIFY_STOP, STOP = b"\x3c" + bytes(14), b"\x71" + bytes(5), b"\x80\x03\x00"
 

@@ -4,16 +4,16 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calibration.camera import AI_DECK_CAMERA
-from crackfly_base.transforms import rigid, transform_points
-from sim.camera_effects import CameraEffects, streak
-from sim.render import Renderer
-from sim.walls.concrete import ConcreteWall
-from sim.walls.cracks import TrueCrack
-from sim.walls.generate import generate_wall
-from sim.walls.photograph import PhotographWall
-from sim.walls.strokes import ink, segments_of
-from sim.walls.surface import Window
+from crackfly.base.transforms import rigid, transform_points
+from crackfly.calibration.camera import AI_DECK_CAMERA
+from crackfly.sim.camera_effects import CameraEffects, streak
+from crackfly.sim.render import Renderer
+from crackfly.sim.walls.concrete import ConcreteWall
+from crackfly.sim.walls.cracks import TrueCrack
+from crackfly.sim.walls.generate import generate_wall
+from crackfly.sim.walls.photograph import PhotographWall
+from crackfly.sim.walls.strokes import ink, segments_of
+from crackfly.sim.walls.surface import TexelWindow
 
 CLEAN = CameraEffects(white_level=400, vignetting=0, read_noise=0, shot_noise=0)
 FACING = np.diag([1, -1, -1])
@@ -29,7 +29,7 @@ def test_a_stroke_holds_as_much_ink_as_its_area(width, angle):
 
 def test_tiles_join_without_a_seam():
     wall = generate_wall((600, 400), seed=1, cracks=3)
-    window = Window(level=5, column=-37, row=101, columns=601, rows=333)
+    window = TexelWindow(level=5, column=-37, row=101, columns=601, rows=333)
     np.testing.assert_allclose(wall.reflectance(window), wall.paint(window), atol=1e-4)
 
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from calibration.result import Calibration
-from calibration.session import Status
-from crackfly_base.arrays import Mask
-from groundstation.ui.look.theme import colour
-from groundstation.ui.views.sheet import Sheet
+from crackfly.base.arrays import Mask
+from crackfly.calibration.result import Calibration
+from crackfly.calibration.session import SessionStatus
+from crackfly.groundstation.ui.look.theme import colour
+from crackfly.groundstation.ui.views.sheet import Sheet
 
 COVERED, KEPT, FOUND = "#56b4e9", "#00c48c", "#e69f00"
 
 
-def mark_status(status: Status, sheet: Sheet) -> None:
+def mark_status(status: SessionStatus, sheet: Sheet) -> None:
     _mark_cells(sheet, status.covered, status.frame.shape[::-1], 0.2)
     if status.corners_px is not None:
         sheet.dots(status.corners_px, 4, KEPT if status.kept else FOUND, "black", 1)

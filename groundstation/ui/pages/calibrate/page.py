@@ -6,21 +6,31 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
-from calibration.board import Board
-from calibration.result import Calibration
-from calibration.session import Status
-from groundstation.ui.look.inputs import AddressField, NumberField
-from groundstation.ui.look.layout import GAP, STRETCH, card, column, form, panel, row, rule, scrolling
-from groundstation.ui.look.widgets import Bar, Button, Checklist, EmptyState, ShortLabel, label
-from groundstation.ui.pages.calibrate import marks
-from groundstation.ui.pages.calibrate.result import ResultPanel
-from groundstation.ui.pages.page import Page
-from groundstation.ui.state.flight import DECK_HINT, VEHICLE_LANE
-from groundstation.ui.state.workspace import Workspace
-from groundstation.ui.views.camera_view import CameraView
-from groundstation.ui.views.legend import Legend
-from groundstation.ui.work import errands
-from groundstation.ui.work.jobs import Job
+from crackfly.calibration.board import Board
+from crackfly.calibration.result import Calibration
+from crackfly.calibration.session import SessionStatus
+from crackfly.groundstation.ui.look.inputs import AddressField, NumberField
+from crackfly.groundstation.ui.look.layout import (
+    GAP,
+    STRETCH,
+    card,
+    column,
+    form,
+    panel,
+    row,
+    rule,
+    scrolling,
+)
+from crackfly.groundstation.ui.look.widgets import Bar, Button, Checklist, EmptyState, ShortLabel, label
+from crackfly.groundstation.ui.pages.calibrate import marks
+from crackfly.groundstation.ui.pages.calibrate.result import ResultPanel
+from crackfly.groundstation.ui.pages.page import Page
+from crackfly.groundstation.ui.state.flight import DECK_HINT, VEHICLE_LANE
+from crackfly.groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.ui.views.camera_view import CameraView
+from crackfly.groundstation.ui.views.legend import Legend
+from crackfly.groundstation.ui.work import tasks
+from crackfly.groundstation.ui.work.jobs import Job
 
 STEPS = (
     "Print the chessboard at 100%, and fix it to something flat.",
@@ -140,13 +150,11 @@ class CalibratePage(Page):
     def _from_stream(self, deck: str | None) -> None:
         if self.workspace.is_vehicle_free():
             self._start(
-                Job("Calibrating", errands.calibrate_live, deck, self._board), VEHICLE_LANE, deck is None
+                Job("Calibrating", tasks.calibrate_live, deck, self._board), VEHICLE_LANE, deck is None
             )
 
     def use_pictures(self, folder: Path) -> None:
-        self._start(
-            Job("Calibrating", errands.calibrate_from_images, [folder], self._board), "pictures", False
-        )
+        self._start(Job("Calibrating", tasks.calibrate_from_images, [folder], self._board), "pictures", False)
 
     def _start(self, job: Job, lane: str, is_simulated: bool) -> None:
         self._job, self.calibration, self._is_simulated = job, None, is_simulated
@@ -161,9 +169,9 @@ class CalibratePage(Page):
 
     def _finish(self) -> None:
         if self._job:
-            self._job.order(errands.FINISH)
+            self._job.order(tasks.FINISH)
 
-    def _show_status(self, status: Status) -> None:
+    def _show_status(self, status: SessionStatus) -> None:
         self.view.show_frame(status.frame, partial(marks.mark_status, status), live=True)
         self.hint.setText(status.hint)
         self._heading.setText("Still wanted")
@@ -205,7 +213,7 @@ class CalibratePage(Page):
         calibration, is_simulated = self.calibration, self._is_simulated
 
         def write() -> None:
-            from calibration.account import save_calibration
+            from crackfly.calibration.account import save_calibration
 
             if calibration:
                 save_calibration(calibration, path)
@@ -221,7 +229,7 @@ class CalibratePage(Page):
         board = self._board
 
         def write() -> None:
-            from calibration.printable import write_chessboard
+            from crackfly.calibration.printable import write_chessboard
 
             write_chessboard(path, board)
 

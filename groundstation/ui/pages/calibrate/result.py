@@ -2,17 +2,17 @@
 
 from PySide6.QtWidgets import QWidget
 
-from calibration.result import Calibration
-from groundstation.ui.look.layout import STRETCH, column, row, rule, styled
-from groundstation.ui.look.widgets import Checklist, Facts, label
+from crackfly.calibration.result import Calibration
+from crackfly.groundstation.ui.look.layout import STRETCH, column, row, rule, styled
+from crackfly.groundstation.ui.look.widgets import Checklist, FactList, label
 
 
 class ResultPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.verdict = label(role="pill")
-        self._figures = Facts()
-        self._fields = Facts()
+        self._figures = FactList()
+        self._fields = FactList()
         self._advice = Checklist()
         heading = row(label("Result", "heading"), STRETCH, self.verdict)
         self.setLayout(

@@ -5,15 +5,15 @@ from functools import partial
 from PySide6.QtGui import QResizeEvent, QTextBlockFormat, QTextCursor
 from PySide6.QtWidgets import QTextEdit
 
-from calibration.camera import AI_DECK_CAMERA
-from flight_plans.airspace import MIN_CLEARANCE_M
-from groundstation.flight.watching import Status
-from groundstation.ui.look.layout import card, column, row, rule, styled
-from groundstation.ui.look.widgets import Figure, grid_of, label, set_tip
-from groundstation.ui.views.camera_view import CameraView
-from groundstation.ui.views.charts import TimeChart
-from groundstation.ui.views.sheet import HIGHLIGHT, ON_HIGHLIGHT, Sheet
-from groundstation.ui.work.flights import Sight
+from crackfly.calibration.camera import AI_DECK_CAMERA
+from crackfly.flight_plans.airspace import MIN_CLEARANCE_M
+from crackfly.groundstation.flight.watching import FlightStatus
+from crackfly.groundstation.ui.look.layout import card, column, row, rule, styled
+from crackfly.groundstation.ui.look.widgets import Figure, grid_of, label, set_tip
+from crackfly.groundstation.ui.views.camera_view import CameraView
+from crackfly.groundstation.ui.views.charts import TimeChart
+from crackfly.groundstation.ui.views.sheet import HIGHLIGHT, ON_HIGHLIGHT, Sheet
+from crackfly.groundstation.ui.work.flights import MarkedFrame
 
 LOG_INDENT_PX = 36
 NO_PICTURE = "The camera shows here in flight"
@@ -58,7 +58,7 @@ class Instruments:
         self._charts = self.battery, self.clearance, self.error
         self.charts = card(row(*self._charts, gap=18, margins=(12, 10, 12, 4)))
         self.charts.setFixedHeight(138)
-        self._status: Status | None = None
+        self._status: FlightStatus | None = None
 
     def clear(self) -> None:
         self._status = None
@@ -69,13 +69,13 @@ class Instruments:
         for figure in self.figures.values():
             figure.set(None)
 
-    def add_status(self, status: Status) -> None:
+    def add_status(self, status: FlightStatus) -> None:
         self._status = status
         self.battery.add(status.time_s, status.battery_v)
         self.clearance.add(status.time_s, 100 * status.clearance_m)
         self.error.add(status.time_s, 100 * status.off_course_m, 100 * status.position_sigma_m)
 
-    def add_sight(self, sight: Sight) -> None:
+    def add_sight(self, sight: MarkedFrame) -> None:
         self.camera.show_frame(sight.grey, partial(_mark_boxes, sight), live=True)
 
     def add_notice(self, words: str) -> None:
@@ -103,7 +103,7 @@ class Instruments:
                 chart.redraw()
 
 
-def _mark_boxes(sight: Sight, sheet: Sheet) -> None:
+def _mark_boxes(sight: MarkedFrame, sheet: Sheet) -> None:
     for box, words in sight.boxes:
         sheet.box(box, ink=HIGHLIGHT, width_px=2)
         sheet.badge(words, (max(box[0], 0), max(box[1], 0)), HIGHLIGHT, ON_HIGHLIGHT, (-1, 9), align=0)

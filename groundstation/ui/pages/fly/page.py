@@ -6,28 +6,28 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame
 
-from flight_plans.outlook import Outlook
-from flight_plans.plan import Plan
-from groundstation.flight.safety import State
-from groundstation.flight.watching import Status
-from groundstation.mapping.live import Patch
-from groundstation.ui.look.inputs import Choice
-from groundstation.ui.look.layout import GAP, STRETCH, card, column, panel, row
-from groundstation.ui.look.widgets import Bar, Button, Note, ShortLabel, label
-from groundstation.ui.pages.fly.instruments import Instruments
-from groundstation.ui.pages.fly.live_wall import LiveWall
-from groundstation.ui.pages.fly.setup import Setup
-from groundstation.ui.pages.page import Page
-from groundstation.ui.state.flight import VEHICLE_LANE
-from groundstation.ui.state.workspace import Workspace
-from groundstation.ui.views.legend import Legend
-from groundstation.ui.views.painting import CRACK_PIXELS
-from groundstation.ui.views.sheet import HIGHLIGHT, rgb
-from groundstation.ui.work import errands, flights
-from groundstation.ui.work.jobs import Job
+from crackfly.flight_plans.plan import Plan
+from crackfly.flight_plans.preview import PlanPreview
+from crackfly.groundstation.flight.safety.policy import State
+from crackfly.groundstation.flight.watching import FlightStatus
+from crackfly.groundstation.mapping.mosaic.live import Patch
+from crackfly.groundstation.ui.look.inputs import Choice
+from crackfly.groundstation.ui.look.layout import GAP, STRETCH, card, column, panel, row
+from crackfly.groundstation.ui.look.widgets import Bar, Button, Note, ShortLabel, label
+from crackfly.groundstation.ui.pages.fly.instruments import Instruments
+from crackfly.groundstation.ui.pages.fly.live_wall import LiveWall
+from crackfly.groundstation.ui.pages.fly.setup import Setup
+from crackfly.groundstation.ui.pages.page import Page
+from crackfly.groundstation.ui.state.flight import VEHICLE_LANE
+from crackfly.groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.ui.views.legend import Legend
+from crackfly.groundstation.ui.views.painting import CRACK_PIXELS
+from crackfly.groundstation.ui.views.sheet import HIGHLIGHT, rgb
+from crackfly.groundstation.ui.work import flights, tasks
+from crackfly.groundstation.ui.work.jobs import Job
 
 if TYPE_CHECKING:
-    from groundstation.simulated.demo import Demo
+    from crackfly.groundstation.rehearsal.demo import Demo
 
 REDRAW_MS, TICKS_A_CHART = 50, 5
 SPEEDS = {"1": "1×", "4": "4×", "0": "Fastest"}
@@ -96,14 +96,14 @@ class FlyPage(Page):
         )
 
     def _check(self) -> None:
-        setup, outlook = self.setup, self.workspace.outlook
+        setup, preview = self.setup, self.workspace.preview
         if self._has_addresses(needs_deck=False) and self.workspace.is_vehicle_free():
             job = Job(
                 "Preflight",
-                errands.check_vehicle,
+                tasks.check_vehicle,
                 setup.uri.address,
                 setup.deck.address or None,
-                outlook and outlook.plan.camera,
+                preview and preview.plan.camera,
             )
             job.succeeded.connect(setup.show_checks)
             setup.show_checks([])
@@ -114,10 +114,10 @@ class FlyPage(Page):
         close_ups = setup.close_ups.isChecked()
         if not space.is_vehicle_free():
             return
-        if space.outlook is None:
+        if space.preview is None:
             space.say("There is no plan that may be flown. The Plan page says why.", "warning")
         elif setup.is_simulated:
-            self._simulate(None, flights.rehearse, space.outlook.plan, round(setup.seed.amount), close_ups)
+            self._simulate(None, flights.rehearse, space.preview.plan, round(setup.seed.amount), close_ups)
         elif space.wall_is_example:
             space.say("The plan's wall is only an example. Say where yours is on the Plan page.", "warning")
         elif self._has_addresses(needs_deck=True):
@@ -125,7 +125,7 @@ class FlyPage(Page):
             job = Job(
                 "Flying",
                 flights.fly_vehicle,
-                space.outlook.plan,
+                space.preview.plan,
                 setup.uri.address,
                 setup.deck.address,
                 folder,
@@ -155,9 +155,9 @@ class FlyPage(Page):
                 "accent",
             )
 
-    def _simulate(self, folder: Path | None, errand: Any, *arguments: object) -> None:
+    def _simulate(self, folder: Path | None, task: Any, *arguments: object) -> None:
         folder = folder or self.workspace.new_folder("simulated")
-        self._start(Job("Flying", errand, *arguments, folder), folder, is_simulated=True)
+        self._start(Job("Flying", task, *arguments, folder), folder, is_simulated=True)
         self._flight.set_speed(float(self.speed.value))
 
     def _start(self, job: Job, folder: Path, is_simulated: bool) -> None:
@@ -171,17 +171,17 @@ class FlyPage(Page):
 
     def _hear(self, news: object) -> None:
         match news:
-            case Status():
+            case FlightStatus():
                 self.wall.add_status(news)
                 self.instruments.add_status(news)
-            case flights.Sight():
+            case flights.MarkedFrame():
                 self.instruments.add_sight(news)
             case Patch():
                 self.wall.add_patch(news)
             case str():
                 self.instruments.add_notice(news)
             case Plan():
-                self.wall.show_plan(Outlook(news), keep_mosaic=True)
+                self.wall.show_plan(PlanPreview(news), keep_mosaic=True)
             case list():
                 self.setup.show_checks(news)
 
@@ -194,7 +194,7 @@ class FlyPage(Page):
             self._show_progress(job.stage, self._flight.status)
             self.instruments.redraw()
 
-    def _show_progress(self, stage: str, status: Status | None) -> None:
+    def _show_progress(self, stage: str, status: FlightStatus | None) -> None:
         if status and status.state is not State.INSPECTING:
             stage = f"{status.state.value.capitalize()}: {status.reason}"
         self.heading.setText("Ready for takeoff" if self._flight.question else stage or "Starting")
@@ -211,10 +211,10 @@ class FlyPage(Page):
         self.map_it.setVisible(bool(flight.ending and not flight.ending.complete and flight.ending.frames))
 
     def _show_plan(self) -> None:
-        outlook = self.workspace.outlook
+        preview = self.workspace.preview
         if not self._flight.is_on:
-            self.wall.show_plan(outlook)
-            self.heading.setText(_summary(outlook, self.workspace.wall_is_example) if outlook else "No plan")
+            self.wall.show_plan(preview)
+            self.heading.setText(_summary(preview, self.workspace.wall_is_example) if preview else "No plan")
 
     def _conclude(self) -> None:
         space, flight, ending = self.workspace, self._flight, self._flight.ending
@@ -235,8 +235,8 @@ class FlyPage(Page):
             space.open_inspection(ending.folder)
 
 
-def _summary(outlook: Outlook, is_example: bool) -> str:
-    wall, facts = outlook.plan.wall, outlook.facts()
+def _summary(preview: PlanPreview, is_example: bool) -> str:
+    wall, facts = preview.plan.wall, preview.facts()
     name = "Example wall" if is_example else wall.name or "Wall"
     return (
         f"{name}: {wall.width_m:.2f} × {wall.height:.2f} m from {facts['Standoff']}, {facts['Flight time']}"

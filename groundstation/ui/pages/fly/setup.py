@@ -5,12 +5,12 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QFrame
 
-from groundstation.flight.watching import Check
-from groundstation.ui.look.inputs import AddressField, Choice, NumberField, PathField
-from groundstation.ui.look.layout import STRETCH, column, form, panel, row, rule, scrolling, styled
-from groundstation.ui.look.widgets import Button, Checklist, label
-from groundstation.ui.state.flight import DECK_HINT, URI_HINT
-from groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.flight.watching import Check
+from crackfly.groundstation.ui.look.inputs import AddressField, Choice, NumberField, PathField
+from crackfly.groundstation.ui.look.layout import STRETCH, column, form, panel, row, rule, scrolling, styled
+from crackfly.groundstation.ui.look.widgets import Button, Checklist, label
+from crackfly.groundstation.ui.state.flight import DECK_HINT, URI_HINT
+from crackfly.groundstation.ui.state.workspace import Workspace
 
 LABEL_PX = 50
 _TONES = {"ok": "good", "warning": "warning", "failed": "danger"}

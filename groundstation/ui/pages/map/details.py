@@ -7,20 +7,22 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QBoxLayout, QLineEdit, QPlainTextEdit, QStackedWidget
 
-from groundstation.mapping.register import Crack
-from groundstation.reports.content import mean_width, verdict
-from groundstation.ui.look.layout import STRETCH, column, panel, row, styled
-from groundstation.ui.look.widgets import Button, EmptyState, Figure, ShortLabel, label
-from groundstation.ui.pages.map.frames import FrameStrip
-from groundstation.ui.pages.map.reviewing import Reviewer
-from groundstation.ui.state.inspection import Inspection
-from groundstation.ui.views.charts import WidthProfile
+from crackfly.groundstation.mapping.result.register import Crack
+from crackfly.groundstation.reports.content import mean_width, verdict
+from crackfly.groundstation.ui.look.layout import STRETCH, column, panel, row, styled
+from crackfly.groundstation.ui.look.widgets import Button, EmptyState, Figure, ShortLabel, label
+from crackfly.groundstation.ui.pages.map.frames import FrameStrip
+from crackfly.groundstation.ui.pages.map.reviewing import Reviewer
+from crackfly.groundstation.ui.state.inspection import OpenInspection
+from crackfly.groundstation.ui.views.charts import WidthProfile
 
 SAVE_NOTE_AFTER_MS = 1500
 
 
-class Details(QStackedWidget):
-    def __init__(self, inspection: Inspection, reviewer: Reviewer, leave_note: Callable[[], None]) -> None:
+class SelectionPanel(QStackedWidget):
+    def __init__(
+        self, inspection: OpenInspection, reviewer: Reviewer, leave_note: Callable[[], None]
+    ) -> None:
         super().__init__()
         self._inspection, self._leave_note = inspection, leave_note
         self._crack: Crack | None = None

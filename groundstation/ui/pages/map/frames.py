@@ -9,16 +9,16 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QDialog, QWidget
 
-from crackfly_base.errors import CrackflyError
-from groundstation.mapping.register import Crack
-from groundstation.ui.look.layout import STRETCH, column, row
-from groundstation.ui.look.widgets import Button, ShortLabel, check_box, set_tip
-from groundstation.ui.views.camera_view import CameraView, brightened
-from groundstation.ui.views.sheet import HIGHLIGHT, Sheet, image_of
-from groundstation.ui.work.jobs import Background
+from crackfly.base.errors import CrackflyError
+from crackfly.groundstation.mapping.result.register import Crack
+from crackfly.groundstation.ui.look.layout import STRETCH, column, row
+from crackfly.groundstation.ui.look.widgets import Button, ShortLabel, check_box, set_tip
+from crackfly.groundstation.ui.views.camera_view import CameraView, brightened
+from crackfly.groundstation.ui.views.sheet import HIGHLIGHT, Sheet, image_of
+from crackfly.groundstation.ui.work.jobs import Background
 
 if TYPE_CHECKING:
-    from groundstation.review.evidence import Evidence, SourceFrame
+    from crackfly.groundstation.review.evidence import Evidence, SourceFrame
 
 THUMBNAILS, THUMBNAIL_PX, MOST_FRAMES = 5, QSize(68, 51), 12
 
@@ -108,7 +108,7 @@ class FrameStrip(QWidget):
 
 
 def _open_evidence(inspection: Path) -> "Evidence":
-    from groundstation.review.evidence import Evidence  # it brings the whole of mapping with it
+    from crackfly.groundstation.review.evidence import Evidence  # it brings the whole of mapping with it
 
     return Evidence(inspection)
 

@@ -6,12 +6,12 @@ from collections import Counter
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QTabWidget
 
-from groundstation.mapping.register import Crack
-from groundstation.reports.content import quality_facts, verdict
-from groundstation.ui.look.layout import STRETCH, column, scrolling
-from groundstation.ui.look.table import Column, Row, Table
-from groundstation.ui.look.widgets import Checklist, Facts, label
-from groundstation.ui.state.map_shapes import Shapes, box_around
+from crackfly.groundstation.mapping.result.register import Crack
+from crackfly.groundstation.reports.content import quality_facts, verdict
+from crackfly.groundstation.ui.look.layout import STRETCH, column, scrolling
+from crackfly.groundstation.ui.look.table import Column, Row, Table
+from crackfly.groundstation.ui.look.widgets import Checklist, FactList, label
+from crackfly.groundstation.ui.state.map_shapes import Shapes, box_around
 
 REVIEWS = {
     "unreviewed": ("To review", "muted"),
@@ -37,7 +37,7 @@ class Lists(QTabWidget):
         self.cracks = Table("Cracks", CRACK_COLUMNS, several=True)
         self.lines = Table("Lines set aside", LINE_COLUMNS)
         self._verdict = label(wrap=True)
-        self._quality = Facts()
+        self._quality = FactList()
         self._remarks = Checklist()
         for table in (self.cracks, self.lines):
             table.picked.connect(self.picked)

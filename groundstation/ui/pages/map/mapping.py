@@ -5,11 +5,11 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDialog, QWidget
 
-from groundstation.mapping.severity import SCHEMES
-from groundstation.ui.look.inputs import Dropdown, PathField
-from groundstation.ui.look.layout import STRETCH, column, form, row
-from groundstation.ui.look.widgets import Button, label
-from groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.mapping.result.severity import SCHEMES
+from crackfly.groundstation.ui.look.inputs import Dropdown, PathField
+from crackfly.groundstation.ui.look.layout import STRETCH, column, form, row
+from crackfly.groundstation.ui.look.widgets import Button, label
+from crackfly.groundstation.ui.state.workspace import Workspace
 
 # By keyword of `map_inspection`: its label, and what is used if it is left empty.
 MODELS = {"segmenter": ("Segmenter", "The shipped model"), "namer": ("Defect namer", "None: all are cracks")}

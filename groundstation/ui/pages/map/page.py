@@ -5,21 +5,21 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
-from groundstation.reports.palette import NOT_SEEN
-from groundstation.ui.look.layout import STRETCH, card, column, row, rule
-from groundstation.ui.look.widgets import Button, label
-from groundstation.ui.pages.map.details import Details
-from groundstation.ui.pages.map.lists import Lists
-from groundstation.ui.pages.map.mapping import MappingDialog
-from groundstation.ui.pages.map.reviewing import Reviewer
-from groundstation.ui.pages.map.tools import TOOLS, Tools
-from groundstation.ui.pages.map.view import LAYERS, MapView
-from groundstation.ui.pages.no_map import NoMap
-from groundstation.ui.pages.page import Page
-from groundstation.ui.state.map_shapes import REJECTED, SET_ASIDE, box_around
-from groundstation.ui.state.workspace import Workspace
-from groundstation.ui.views.legend import Legend, WidthScale
-from groundstation.ui.views.sheet import rgb
+from crackfly.groundstation.reports.palette import NOT_SEEN
+from crackfly.groundstation.ui.look.layout import STRETCH, card, column, row, rule
+from crackfly.groundstation.ui.look.widgets import Button, label
+from crackfly.groundstation.ui.pages.map.details import SelectionPanel
+from crackfly.groundstation.ui.pages.map.lists import Lists
+from crackfly.groundstation.ui.pages.map.mapping import MappingDialog
+from crackfly.groundstation.ui.pages.map.reviewing import Reviewer
+from crackfly.groundstation.ui.pages.map.tools import TOOLS, Tools
+from crackfly.groundstation.ui.pages.map.view import LAYERS, MapView
+from crackfly.groundstation.ui.pages.no_map import NoMap
+from crackfly.groundstation.ui.pages.page import Page
+from crackfly.groundstation.ui.state.map_shapes import REJECTED, SET_ASIDE, box_around
+from crackfly.groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.ui.views.legend import Legend, WidthScale
+from crackfly.groundstation.ui.views.sheet import rgb
 
 SHOWN_AT_FIRST = ("mosaic", "centrelines", "coverage", "set aside")
 
@@ -33,7 +33,10 @@ class MapPage(Page):
         inspection = self._inspection = workspace.inspection
         self.view, self.lists, self.mapping = MapView(), Lists(), MappingDialog(self, workspace)
         self.reviewer = Reviewer(inspection, lambda: [row.key for row in self.lists.cracks.rows])
-        self.tools, self.details = Tools(self.view), Details(inspection, self.reviewer, self.view.setFocus)
+        self.tools, self.details = (
+            Tools(self.view),
+            SelectionPanel(inspection, self.reviewer, self.view.setFocus),
+        )
         side = self.splitter(
             "map-side",
             card(column(self.lists, margins=(1, 2, 1, 5))),

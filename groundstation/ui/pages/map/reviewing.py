@@ -5,9 +5,9 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from groundstation.mapping.register import Point
-from groundstation.review.session import Review
-from groundstation.ui.state.inspection import Inspection
+from crackfly.groundstation.mapping.result.register import PointMm
+from crackfly.groundstation.review.session import Review
+from crackfly.groundstation.ui.state.inspection import OpenInspection
 
 
 class Reviewer(QObject):
@@ -15,7 +15,7 @@ class Reviewer(QObject):
 
     selected = Signal(list, bool)  # the keys, and whether to bring them into view
 
-    def __init__(self, inspection: Inspection, order: Callable[[], list[int]]) -> None:
+    def __init__(self, inspection: OpenInspection, order: Callable[[], list[int]]) -> None:
         """`order` gives the cracks' ids as the table has them."""
         super().__init__(inspection)
         self._inspection, self._order = inspection, order
@@ -61,10 +61,10 @@ class Reviewer(QObject):
         ids = self.crack_ids
         self._reshape(lambda review: review.merge(ids))
 
-    def split(self, crack_id: int, at_mm: Point) -> None:
+    def split(self, crack_id: int, at_mm: PointMm) -> None:
         self._reshape(lambda review: review.split(crack_id, at_mm))
 
-    def draw(self, path_mm: list[Point]) -> None:
+    def draw(self, path_mm: list[PointMm]) -> None:
         self._reshape(lambda review: review.draw([(round(u, 1), round(v, 1)) for u, v in path_mm]))
 
     def promote(self) -> None:

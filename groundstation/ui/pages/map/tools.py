@@ -3,11 +3,11 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from groundstation.mapping.register import Point
-from groundstation.ui.look.inputs import Choice
-from groundstation.ui.look.layout import row
-from groundstation.ui.look.widgets import set_tip
-from groundstation.ui.pages.map.view import MapView
+from crackfly.groundstation.mapping.result.register import PointMm
+from crackfly.groundstation.ui.look.inputs import Choice
+from crackfly.groundstation.ui.look.layout import row
+from crackfly.groundstation.ui.look.widgets import set_tip
+from crackfly.groundstation.ui.pages.map.view import MapView
 
 # By name: the key, and what to do.
 TOOLS = {
@@ -25,7 +25,7 @@ class Tools(QWidget):
 
     def __init__(self, view: MapView) -> None:
         super().__init__()
-        self._view, self._points = view, list[Point]()
+        self._view, self._points = view, list[PointMm]()
         self.choice = Choice({name: name.capitalize() for name in TOOLS}, "tool")
         for name, button in self.choice.buttons.items():
             button.relabel(name.capitalize(), name)
@@ -56,7 +56,7 @@ class Tools(QWidget):
         self._view.line_mm = self._points = self._points[:-1]
         self._view.redraw()
 
-    def _click(self, place: Point, held: Qt.KeyboardModifier) -> None:
+    def _click(self, place: PointMm, held: Qt.KeyboardModifier) -> None:
         tool = self.choice.value
         if tool == "select":
             adds = held & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier)
@@ -73,7 +73,7 @@ class Tools(QWidget):
     def _is_measured(self) -> bool:
         return self.choice.value == "ruler" and len(self._points) == 2
 
-    def _show_line(self, pointer: Point) -> None:
+    def _show_line(self, pointer: PointMm) -> None:
         if self._points and not self._is_measured:
             self._view.line_mm = [*self._points, pointer]
             self._view.redraw()

@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from groundstation.mapping.lines import distances_along
-from groundstation.mapping.register import Point
-from groundstation.ui.look.theme import colour
-from groundstation.ui.state.map_shapes import Layers, Shapes, box_around
-from groundstation.ui.views.painting import CRACK_PIXELS, Painting
-from groundstation.ui.views.sheet import BADGE, HIGHLIGHT, ON_HIGHLIGHT, SELECTED, Sheet
-from groundstation.ui.views.wall_view import REACH_PX, PaintedWall
+from crackfly.groundstation.mapping.geometry.lines import distances_along
+from crackfly.groundstation.mapping.result.register import PointMm
+from crackfly.groundstation.ui.look.theme import colour
+from crackfly.groundstation.ui.state.map_shapes import Layers, Shapes, box_around
+from crackfly.groundstation.ui.views.painting import CRACK_PIXELS, Painting
+from crackfly.groundstation.ui.views.sheet import BADGE, HIGHLIGHT, ON_HIGHLIGHT, SELECTED, Sheet
+from crackfly.groundstation.ui.views.wall_view import REACH_PX, PaintedWall
 
 LAYERS = ("mosaic", "mask", "boxes", "centrelines", "coverage", "set aside")
 TINTS = {"boxes": ((240, 228, 66), 0.35), "mask": (CRACK_PIXELS, 0.9)}
@@ -24,7 +24,7 @@ class MapView(PaintedWall):
         self._shapes: Shapes | None = None
         self._shown: Collection[str] = ()
         self.selected: list[int] = []
-        self.line_mm: list[Point] = []
+        self.line_mm: list[PointMm] = []
         self.shows_length, self.advice = False, ""
 
     def show_map(self, layers: Layers, shapes: Shapes, shown: Collection[str]) -> None:
@@ -36,7 +36,7 @@ class MapView(PaintedWall):
         painting = Painting(pictures.get("mosaic"), 180, pictures.get("coverage"), tints, self._strokes)
         self.show_painting(painting, shapes.register.wall_size_mm)
 
-    def key_at(self, place_mm: Point) -> int | None:
+    def key_at(self, place_mm: PointMm) -> int | None:
         """Of the nearest crack, or of a line that was set aside."""
         if self._shapes is None:
             return None

@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from calibration.camera import AI_DECK_CAMERA, Camera
-from crackfly_base.yaml_files import validate
-from flight_plans.base_stations import BaseStations
-from flight_plans.outlook import Outlook
-from flight_plans.plan import make_plan
-from flight_plans.settings import Settings
-from flight_plans.wall import Wall, wall_ahead
+from crackfly.base.yaml_files import validate
+from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
+from crackfly.flight_plans.base_stations import BaseStations
+from crackfly.flight_plans.plan import make_plan
+from crackfly.flight_plans.preview import PlanPreview
+from crackfly.flight_plans.settings import PlanSettings
+from crackfly.flight_plans.wall import Wall, wall_ahead
 
 EXAMPLE_WALL = wall_ahead(2.0, 1.5)
 
@@ -20,7 +20,7 @@ class Draft:
     """Values that were not edited stay exactly as they were read, so that a flight can be resumed."""
 
     wall: dict[str, Any] = field(default_factory=EXAMPLE_WALL.model_dump)
-    settings: dict[str, Any] = field(default_factory=Settings().model_dump)
+    settings: dict[str, Any] = field(default_factory=PlanSettings().model_dump)
     camera: Camera = AI_DECK_CAMERA
     camera_name: str = "A typical AI deck"
     stations: BaseStations | None = None
@@ -48,7 +48,7 @@ class Draft:
         )
         return self.with_wall(lower_right=tuple(moved))
 
-    def outlook(self) -> Outlook:
-        return Outlook(
+    def preview(self) -> PlanPreview:
+        return PlanPreview(
             make_plan(validate(Wall, self.wall, "The wall"), self.camera, **self.settings), self.stations
         )

@@ -8,10 +8,10 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QBoxLayout, QLayout, QLineEdit, QTabWidget, QWidget
 
-from groundstation.ui.look.inputs import Choice, Dropdown, NumberField
-from groundstation.ui.look.layout import STRETCH, column, form, panel, row, rule, scrolling
-from groundstation.ui.look.widgets import Button, Note, ShortLabel, label
-from groundstation.ui.pages.plan.draft import Draft
+from crackfly.groundstation.ui.look.inputs import Choice, Dropdown, NumberField
+from crackfly.groundstation.ui.look.layout import STRETCH, column, form, panel, row, rule, scrolling
+from crackfly.groundstation.ui.look.widgets import Button, Note, ShortLabel, label
+from crackfly.groundstation.ui.pages.plan.draft import Draft
 
 LABEL_PX = 92
 _METRES, _CENTIMETRES = ("m", -1000, 1000, 2, 0.05), ("cm", 0, 1000, 0, 1, 100)

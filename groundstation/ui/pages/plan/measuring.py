@@ -3,14 +3,14 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
-from groundstation.ui.look.inputs import AddressField
-from groundstation.ui.look.layout import STRETCH, column, form, row
-from groundstation.ui.look.widgets import Button, Note, label
-from groundstation.ui.state.flight import URI_HINT, VEHICLE_LANE
-from groundstation.ui.state.workspace import Workspace
-from groundstation.ui.work import errands
-from groundstation.ui.work.channel import YES, Question
-from groundstation.ui.work.jobs import Job
+from crackfly.groundstation.ui.look.inputs import AddressField
+from crackfly.groundstation.ui.look.layout import STRETCH, column, form, row
+from crackfly.groundstation.ui.look.widgets import Button, Note, label
+from crackfly.groundstation.ui.state.flight import URI_HINT, VEHICLE_LANE
+from crackfly.groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.ui.work import tasks
+from crackfly.groundstation.ui.work.channel import YES, Question
+from crackfly.groundstation.ui.work.jobs import Job
 
 ADVICE = (
     "You hold the vehicle at three corners in turn: level, facing the wall, with its front propellers "
@@ -60,7 +60,7 @@ class MeasuringDialog(QDialog):
         self.onward.setEnabled(self._job is None)
 
     def _connect(self) -> None:
-        job = self._job = Job("Measuring the wall", errands.measure_wall, self.uri.address)
+        job = self._job = Job("Measuring the wall", tasks.measure_wall, self.uri.address)
         self.uri.remember()
         self.step.say("Connecting, and checking the base stations.")
         job.reported.connect(self._ask)

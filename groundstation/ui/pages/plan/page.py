@@ -8,29 +8,29 @@ from typing import TypeVar
 
 from PySide6.QtWidgets import QFrame
 
-from calibration.camera import Camera
-from calibration.camera_file import read_camera
-from flight_plans.base_stations import BaseStations, read_base_stations
-from flight_plans.legs import Job
-from flight_plans.plan import read_job
-from flight_plans.request import save_plan
-from flight_plans.wall import Wall, read_wall
-from groundstation.ui.look.layout import GAP, STRETCH, card, column, row, rule, scrolling
-from groundstation.ui.look.widgets import Button, Checklist, Facts, Figure, Note, grid_of, label
-from groundstation.ui.pages.page import Page
-from groundstation.ui.pages.plan.draft import Draft
-from groundstation.ui.pages.plan.form import PlanForm
-from groundstation.ui.pages.plan.measuring import MeasuringDialog
-from groundstation.ui.pages.plan.picture import NOT_SEEN, PlanPicture, Preview, preview_of
-from groundstation.ui.state.workspace import Workspace
-from groundstation.ui.views.legend import Legend
-from groundstation.ui.views.plan_marks import KEEP_OUT
-from groundstation.ui.views.sheet import rgb
-from groundstation.ui.work.jobs import Background
+from crackfly.calibration.camera import Camera
+from crackfly.calibration.camera_file import read_camera
+from crackfly.flight_plans.base_stations import BaseStations, read_base_stations
+from crackfly.flight_plans.legs import SurveyJob
+from crackfly.flight_plans.plan import read_job
+from crackfly.flight_plans.request import save_plan
+from crackfly.flight_plans.wall import Wall, read_wall
+from crackfly.groundstation.ui.look.layout import GAP, STRETCH, card, column, row, rule, scrolling
+from crackfly.groundstation.ui.look.widgets import Button, Checklist, FactList, Figure, Note, grid_of, label
+from crackfly.groundstation.ui.pages.page import Page
+from crackfly.groundstation.ui.pages.plan.draft import Draft
+from crackfly.groundstation.ui.pages.plan.form import PlanForm
+from crackfly.groundstation.ui.pages.plan.measuring import MeasuringDialog
+from crackfly.groundstation.ui.pages.plan.picture import NOT_SEEN, CheckedDraft, PlanPicture, preview_of
+from crackfly.groundstation.ui.state.workspace import Workspace
+from crackfly.groundstation.ui.views.legend import Legend
+from crackfly.groundstation.ui.views.plan_marks import KEEP_OUT
+from crackfly.groundstation.ui.views.sheet import rgb
+from crackfly.groundstation.ui.work.jobs import Background
 
 HEADLINE = ("Flight time", "Batteries", "Coverage", "Narrowest crack")
 IN_FLIGHT = "The flight under way keeps the plan that it began with. Changes here are for the next one."
-Content = TypeVar("Content")
+Loaded = TypeVar("Loaded")
 
 
 class PlanPage(Page):
@@ -64,7 +64,7 @@ class PlanPage(Page):
             row(
                 card(column(self.form, margins=(1, 2, 1, 4)), 316),
                 self._make_picture(),
-                self._make_outlook(),
+                self._make_preview(),
                 gap=GAP,
             )
         )
@@ -96,9 +96,9 @@ class PlanPage(Page):
             )
         )
 
-    def _make_outlook(self) -> QFrame:
+    def _make_preview(self) -> QFrame:
         self.figures = {name: Figure(name) for name in HEADLINE}
-        self._facts, self.warnings = Facts(), Checklist()
+        self._facts, self.warnings = FactList(), Checklist()
         self.open = Button(
             "Open…", self._opener("Open a plan", read_job, self._use_job), "folder", tip="A plan.yaml"
         )
@@ -106,7 +106,7 @@ class PlanPage(Page):
             "Save…", lambda: self.workspace.files.new("Save the plan", "plan.yaml", self._save), "save"
         )
         self.onward = Button("Go on to fly it", lambda: self.workspace.go("Fly"), "drone", "primary")
-        outlook = column(
+        preview = column(
             label("What to expect", "heading"),
             grid_of(self.figures.values(), 2),
             rule(),
@@ -118,7 +118,7 @@ class PlanPage(Page):
         )
         return card(
             column(
-                scrolling(outlook),
+                scrolling(preview),
                 column(row(self.open, self.save), self.onward, margins=(14, 0, 14, 14)),
                 gap=0,
             ),
@@ -128,29 +128,29 @@ class PlanPage(Page):
     def _use(self, draft: Draft) -> None:
         self.form.show_draft(draft)
         self.picture.show_draft(draft)
-        self.workspace.wall_is_example, self.workspace.outlook = draft.is_example, None
+        self.workspace.wall_is_example, self.workspace.preview = draft.is_example, None
         self.workspace.plan_changed.emit()
         self.planner.run_latest(partial(preview_of, draft), self._show)
 
-    def _show(self, preview: Preview) -> None:
-        outlook = self.workspace.outlook = None if preview.refusal else preview.outlook
-        facts = outlook.facts() if outlook else {}
+    def _show(self, checked: CheckedDraft) -> None:
+        preview = self.workspace.preview = None if checked.refusal else checked.preview
+        facts = preview.facts() if preview else {}
         for name, figure in self.figures.items():
             figure.set(facts.pop(name, "").replace("about", "≈"))
         self._facts.set(facts.items())
-        self.warnings.set([("warning", "", words) for words in (outlook.warnings if outlook else ())])
-        self.refusal.say(preview.refusal, "danger")
-        self.picture.show_preview(preview)
+        self.warnings.set([("warning", "", words) for words in (preview.warnings if preview else ())])
+        self.refusal.say(checked.refusal, "danger")
+        self.picture.show_checked(checked)
         for button in (self.save, self.onward):
-            button.setEnabled(outlook is not None)
+            button.setEnabled(preview is not None)
         self.workspace.plan_changed.emit()
 
     def _opener(
-        self, title: str, read: Callable[[Path], Content], use: Callable[[Content, str], None]
+        self, title: str, read: Callable[[Path], Loaded], use: Callable[[Loaded, str], None]
     ) -> Callable[[], None]:
         return partial(self.workspace.files.existing, title, partial(self._read, read, use))
 
-    def _read(self, read: Callable[[Path], Content], use: Callable[[Content, str], None], path: Path) -> None:
+    def _read(self, read: Callable[[Path], Loaded], use: Callable[[Loaded, str], None], path: Path) -> None:
         self.workspace.background.run(partial(read, path), lambda content: use(content, path.name))
 
     def _use_wall(self, wall: Wall, source: str) -> None:
@@ -168,13 +168,13 @@ class PlanPage(Page):
     def _use_stations(self, stations: BaseStations, source: str) -> None:
         self._use(replace(self.form.draft, stations=stations, stations_name=source))
 
-    def _use_job(self, job: Job, source: str) -> None:
+    def _use_job(self, job: SurveyJob, source: str) -> None:
         parts = {"wall": job.wall.model_dump(), "settings": job.settings.model_dump(), "camera": job.camera}
         self._use(replace(self.form.draft, **parts, camera_name=f"From {source}", is_example=False))  # type: ignore[arg-type]
 
     def _save(self, path: Path) -> None:
         draft, space = self.form.draft, self.workspace
         space.background.run(
-            lambda: save_plan(draft.outlook(), path),
+            lambda: save_plan(draft.preview(), path),
             lambda picture: space.say(f"Saved {path}, and {picture.name} beside it."),
         )

@@ -9,37 +9,37 @@ import pyqtgraph as pg
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QImage
 
-from crackfly_base.errors import CrackflyError
-from flight_plans.outlook import Outlook
-from groundstation.ui.look.theme import colour
-from groundstation.ui.pages.plan.draft import Draft
-from groundstation.ui.views.plan_marks import draw_path, draw_room, extent_mm
-from groundstation.ui.views.sheet import Sheet, image_of
-from groundstation.ui.views.wall_view import WallView
+from crackfly.base.errors import CrackflyError
+from crackfly.flight_plans.preview import PlanPreview
+from crackfly.groundstation.ui.look.theme import colour
+from crackfly.groundstation.ui.pages.plan.draft import Draft
+from crackfly.groundstation.ui.views.plan_marks import draw_path, draw_room, extent_mm
+from crackfly.groundstation.ui.views.sheet import Sheet, image_of
+from crackfly.groundstation.ui.views.wall_view import WallView
 
 NOT_SEEN, ONE_STATION = (213, 94, 0), "#e69f00"
 MOST_FOOTPRINTS = 1500
 
 
 @dataclass(frozen=True)
-class Preview:
-    outlook: Outlook | None
+class CheckedDraft:
+    preview: PlanPreview | None
     refusal: str
     unseen: QImage | None = None
 
 
-def preview_of(draft: Draft) -> Preview:
+def preview_of(draft: Draft) -> CheckedDraft:
     """A plan that leaves the base stations' reach is refused, but still drawn, to show where."""
-    outlook, unseen = None, None
+    preview, unseen = None, None
     try:
-        outlook = draft.outlook()
-        pixels = np.zeros((*outlook.plan.coverage.seen.shape, 4), np.uint8)
-        pixels[~outlook.plan.coverage.seen[::-1]] = (*NOT_SEEN, 110)
+        preview = draft.preview()
+        pixels = np.zeros((*preview.plan.coverage.seen.shape, 4), np.uint8)
+        pixels[~preview.plan.coverage.seen[::-1]] = (*NOT_SEEN, 110)
         unseen = image_of(pixels)
-        outlook.refuse_if_blind()
+        preview.refuse_if_blind()
     except CrackflyError as error:
-        return Preview(outlook, str(error), unseen)
-    return Preview(outlook, "", unseen)
+        return CheckedDraft(preview, str(error), unseen)
+    return CheckedDraft(preview, "", unseen)
 
 
 class PlanPicture(WallView):
@@ -47,15 +47,15 @@ class PlanPicture(WallView):
 
     def __init__(self) -> None:
         super().__init__("The plan, from the front")
-        self._preview, self._draft = Preview(None, ""), Draft()
+        self._checked, self._draft = CheckedDraft(None, ""), Draft()
         self.handles: list[Any] = []
 
-    def show_preview(self, preview: Preview) -> None:
-        self._preview, draft = preview, self._draft
+    def show_checked(self, checked: CheckedDraft) -> None:
+        self._checked, draft = checked, self._draft
         if not any(handle.isMoving for handle in self.handles):
             self.set_extent(
-                extent_mm(preview.outlook)
-                if preview.outlook
+                extent_mm(checked.preview)
+                if checked.preview
                 else (0, 0, 1000 * draft.width_m + 1, 1000 * draft.wall["height"])
             )
         self.redraw()
@@ -84,30 +84,30 @@ class PlanPicture(WallView):
                 grip.hoverPen = handle.hoverPen
 
     def sketch(self, sheet: Sheet) -> None:
-        outlook = self._preview.outlook
+        preview = self._checked.preview
         wall_mm = (0, 0, 1000 * self._draft.width_m, 1000 * self._draft.wall["height"])
-        if outlook is None:
+        if preview is None:
             sheet.box(wall_mm, "surface", "outline")
             return
-        sheet.box((0, 0, *outlook.plan.wall.size_mm), "surface")
-        if len(outlook.footprints_m) <= MOST_FOOTPRINTS:
-            for footprint_mm in 1000 * outlook.footprints_m:
+        sheet.box((0, 0, *preview.plan.wall.size_mm), "surface")
+        if len(preview.footprints_m) <= MOST_FOOTPRINTS:
+            for footprint_mm in 1000 * preview.footprints_m:
                 sheet.painter.fillRect(sheet.rectangle(footprint_mm).toRect(), colour("accent", 0.075))
-        if self._preview.unseen:
-            sheet.image(self._preview.unseen, (0, 0, *outlook.plan.wall.size_mm))
-        draw_room(sheet, outlook.plan)
-        sheet.box(1000 * outlook.footprints_m[0], ink="accent")
-        places_m, stations = outlook.sight
+        if self._checked.unseen:
+            sheet.image(self._checked.unseen, (0, 0, *preview.plan.wall.size_mm))
+        draw_room(sheet, preview.plan)
+        sheet.box(1000 * preview.footprints_m[0], ink="accent")
+        places_m, stations = preview.sight
         sheet.dots(1000 * places_m[stations == 1], 5, ONE_STATION)
         sheet.dots(1000 * places_m[stations == 0], 5, "danger_fill")
-        draw_path(sheet, outlook)
-        self._name_things(sheet, outlook)
+        draw_path(sheet, preview)
+        self._name_things(sheet, preview)
 
-    def _name_things(self, sheet: Sheet, outlook: Outlook) -> None:
-        takeoff_mm = 1000 * outlook.paths_m[0][0]
+    def _name_things(self, sheet: Sheet, preview: PlanPreview) -> None:
+        takeoff_mm = 1000 * preview.paths_m[0][0]
         sheet.dots(takeoff_mm, 4.5, "text")
         sheet.badge(f"Takeoff, {takeoff_mm[2] / 1000:.2f} m from the wall", takeoff_mm, None, "text", (0, 16))
-        for keep_out in outlook.plan.settings.keep_outs:
+        for keep_out in preview.plan.settings.keep_outs:
             if keep_out.name:
                 sheet.badge(keep_out.name[:30], 1000 * np.reshape(keep_out.box_m, (2, 2)).mean(axis=0))
 

@@ -1,0 +1,17 @@
+from .api.cameras import calibrate as calibrate
+from .api.changes import compare as compare
+from .api.flights import fly as fly
+from .api.flights import plan as plan
+from .api.maps import export as export
+from .api.maps import map_inspection as map_inspection
+from .api.models import detect as detect
+from .base.errors import CrackflyError as CrackflyError
+from .flight_plans.wall import Wall as Wall
+from .flight_plans.wall import wall_ahead as wall_ahead
+from .groundstation.mapping.alignment.stored import refined_poses as refined_poses
+from .onboard.protocol import DECK_PORT as DECK_PORT
+from .onboard.protocol import StreamParser as StreamParser
+from .onboard.protocol import encode_mode_request as encode_mode_request
+from .sim.faults import parse_fault as parse_fault
+from .sim.simulation import Simulation as Simulation
+from .sim.walls.generate import generate_wall as generate_wall

@@ -1,0 +1,1 @@
+"""The functions of the Python interface. `crackfly` gives each its public name."""

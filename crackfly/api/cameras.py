@@ -1,0 +1,23 @@
+"""Calibrating a camera."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from crackfly.api.paths import File
+from crackfly.base.lengths import parse_length_m
+from crackfly.calibration.account import save_calibration
+from crackfly.calibration.board import Board
+from crackfly.calibration.from_images import calibrate_images
+from crackfly.calibration.result import Calibration
+
+
+def calibrate(
+    images: File | Iterable[File], *, board: str, square: str, output: File | None = None
+) -> Calibration:
+    """`board` counts inner corners, as in "9x6". `square` carries its unit, as in "24mm"."""
+    given = [images] if isinstance(images, str | PathLike) else images
+    calibration = calibrate_images(map(Path, given), Board.parse(board, parse_length_m(square)))
+    if output is not None:
+        save_calibration(calibration, Path(output))
+    return calibration

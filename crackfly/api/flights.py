@@ -1,0 +1,33 @@
+"""Planning and flying."""
+
+from pathlib import Path
+from typing import Any
+
+from crackfly.api.paths import File
+from crackfly.base.clock import Clock
+from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
+from crackfly.calibration.camera_file import read_camera
+from crackfly.flight_plans.plan import Plan, make_plan, read_plan
+from crackfly.flight_plans.wall import Wall, read_wall
+from crackfly.groundstation.flight import fly as flight
+from crackfly.groundstation.flight.piloting.outcome import Outcome
+
+
+def plan(wall: Wall | File, camera: Camera | File = AI_DECK_CAMERA, **settings: Any) -> Plan:
+    """The settings are the keys of `plan.yaml`. An unsafe plan is refused."""
+    wall = wall if isinstance(wall, Wall) else read_wall(Path(wall))
+    return make_plan(wall, camera if isinstance(camera, Camera) else read_camera(Path(camera)), **settings)
+
+
+def fly(
+    plan: Plan | File,
+    folder: File,
+    *,
+    uri: str,
+    deck: str,
+    close_ups: bool = False,
+    clock: Clock | None = None,
+) -> Outcome:
+    """Takes off without asking once the checks pass, and flies one battery. Call it again to fly the rest."""
+    plan = plan if isinstance(plan, Plan) else read_plan(Path(plan))
+    return flight.fly(plan, uri, deck, Path(folder), flight.Options(close_ups=close_ups), clock=clock)

@@ -1,0 +1,1 @@
+"""Training for the methods beyond the crack map: ground detectors, the embedder and the namer."""

@@ -1,0 +1,1 @@
+"""The ground detectors, the embedder and the fused classifier."""

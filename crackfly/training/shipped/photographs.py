@@ -1,0 +1,103 @@
+"""The three public sets that the shipped weights learn from, with first guesses at their masks."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from crackfly.base.arrays import Array, Grey
+from crackfly.base.errors import CrackflyError
+from crackfly.base.images import find_images, read_grey
+from crackfly.training.data.example import UNKNOWN, Example, Shape
+from crackfly.training.scenes.library import Library
+
+# SDNET2018 has no validation part, so these photographs of its training part serve as one.
+HELD_OUT_WALLS = ("7071", "7079", "7088", "7097", "7106", "7113")
+
+
+@dataclass(frozen=True)
+class Photographs:
+    facades: list[Example]  # crack-seg
+    wide_cracks: list[Example]  # Özgenel
+    plaster: list[Example]
+    hairlines: list[Example]  # SDNET2018
+    concrete: list[Example]
+
+    def library(self) -> Library:
+        def cracked(examples: list[Example]) -> list[Example]:
+            return [example for example in examples if np.any(example.mask == 1)]
+
+        def clean(examples: list[Example]) -> list[Example]:
+            return [example for example in examples if not np.any(example.mask)]
+
+        if not cracked(self.facades):
+            raise CrackflyError("The teacher found no cracks. Train it for more steps, in a new folder.")
+        sound = clean(self.concrete), clean(self.plaster)
+        return Library(cracked(self.facades), *sound, cracked(self.wide_cracks), cracked(self.hairlines))
+
+
+def read_photographs(data: Path, every: int = 1) -> Photographs:
+    """`every` thins the sets out, for a trial."""
+
+    def files(folder: str) -> list[Path]:
+        return [file for file in find_images([data / folder]) if not _held_out(file)][::every]
+
+    with ThreadPoolExecutor() as threads:
+        return Photographs(
+            list(threads.map(_facade, files("crack-seg/images/train"))),
+            list(threads.map(_wide_crack, files("ozgenel/train/Positive"))),
+            list(threads.map(_sound, files("ozgenel/train/Negative"))),
+            list(threads.map(_hairline, files("sdnet-walls/train/Cracked"))),
+            list(threads.map(_sound, files("sdnet-walls/train/Non-cracked"))),
+        )
+
+
+def tightened(grey: Grey, region: Array) -> Array:
+    """Polygons are drawn wider than their cracks: keep the dark core, and call the rest unknown."""
+    smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.8)
+    reach = 2 * int(cv2.distanceTransform(region, cv2.DIST_L2, 3).max(initial=0).clip(0, 30)) + 7
+    hollows = cv2.morphologyEx(smooth, cv2.MORPH_BLACKHAT, np.ones((reach, reach)))
+    darkness = hollows * region - np.median(hollows[::4, ::4])
+    core = (darkness > 0.45 * cv2.dilate(darkness, np.ones((9, 9)))) & (darkness > 3)
+    return np.where(core, 1, region * np.uint8(UNKNOWN)).astype(np.uint8)
+
+
+def dark_core(grey: Grey) -> Array:
+    """A mask for a crack that is far darker than anything else in its tile, as Özgenel's are."""
+    smooth = cv2.GaussianBlur(grey, (0, 0), 1.5)
+    wall, floor = np.quantile(smooth[::2, ::2], (0.6, 0.005))
+    doubtful = cv2.dilate((smooth < wall - 0.3 * (wall - floor)).view(np.uint8), np.ones((7, 7)))
+    return np.where(smooth < wall - 0.5 * (wall - floor), 1, doubtful * np.uint8(UNKNOWN)).astype(np.uint8)
+
+
+def _held_out(file: Path) -> bool:
+    return "-" in file.stem and file.stem.split("-")[0] in HELD_OUT_WALLS
+
+
+def _facade(file: Path) -> Example:
+    grey = read_grey(file)
+    labels = file.parents[2] / "labels" / file.parent.name / f"{file.stem}.txt"
+    rows = [line.split()[1:] for line in labels.read_text().splitlines() if line.strip()]
+    polygons = [np.array(row, float).reshape(-1, 2) * grey.shape[::-1] for row in rows]
+    region = np.zeros_like(grey)
+    for polygon in polygons:
+        cv2.fillPoly(region, [(polygon - 0.5).round().astype(np.int32)], (1,))
+    mask = tightened(grey, cv2.dilate(region, np.ones((3, 3))))
+    return Example(grey, mask, [Shape.from_polygon(0, polygon) for polygon in polygons])
+
+
+def _wide_crack(file: Path) -> Example:
+    grey = read_grey(file)
+    return Example(grey, dark_core(grey), label=0)
+
+
+def _hairline(file: Path) -> Example:
+    example = _sound(file)
+    return replace(example, mask=np.full_like(example.grey, UNKNOWN), label=0)
+
+
+def _sound(file: Path) -> Example:
+    grey = read_grey(file)
+    return Example(grey, np.zeros_like(grey), label=-1)

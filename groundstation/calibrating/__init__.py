@@ -1,1 +1,0 @@
-"""Calibration from the deck's stream, and the distance trial."""

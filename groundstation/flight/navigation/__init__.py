@@ -1,0 +1,1 @@
+"""Where the vehicle should be, and what is left to fly."""

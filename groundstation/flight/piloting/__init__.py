@@ -1,0 +1,1 @@
+"""The flight itself, tick by tick."""

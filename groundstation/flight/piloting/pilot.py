@@ -1,0 +1,216 @@
+"""The flight itself. Each tick reads the vehicle, names the conditions, chooses the state and acts on it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from crackfly.flight_plans.legs import SurveyJob
+from crackfly.flight_plans.routes import go_home
+from crackfly.groundstation.flight.navigation.course import Course
+from crackfly.groundstation.flight.navigation.mission import Mission
+from crackfly.groundstation.flight.piloting.steering import BELOW_FLOOR_M, Reach, Steering
+from crackfly.groundstation.flight.recording.frame_pipeline import FramePipeline
+from crackfly.groundstation.flight.safety.monitor import Monitor, Readings
+from crackfly.groundstation.flight.safety.policy import DISTRUST, EXITS, TROUBLE, Condition, State, next_state
+from crackfly.groundstation.flight.vehicle.commander import Commander
+from crackfly.groundstation.flight.vehicle.deck import DeckStream
+from crackfly.groundstation.flight.vehicle.link import Link
+from crackfly.groundstation.flight.vehicle.telemetry import SupervisorFlag, Telemetry
+from crackfly.groundstation.flight.watching import Controls, FlightStatus
+
+TICK_S = 0.05
+SETTLED_S = 0.8  # for the vehicle to catch up with its setpoint, and its last frames to arrive
+LIFT_OFF_S = 2.0  # a pause before that would only drag the vehicle over the floor
+BRIEF_HOLD_S = 3.0
+FLYING_BIT_LINGERS_S = 2.1
+OVERDUE_S = 8.0
+STOP_REPEATS_S = 3.0
+SIMULATED_BACKLOG = 16
+DRIFTING_SIGMA_M = 0.04
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A vehicle and its deck, connected."""
+
+    link: Link
+    telemetry: Telemetry
+    commander: Commander
+    deck: DeckStream
+
+
+class Pilot:
+    def __init__(
+        self,
+        job: SurveyJob,
+        rig: Rig,
+        mission: Mission,
+        pipeline: FramePipeline,
+        controls: Controls,
+        stations: int,
+        tell: Callable[[FlightStatus | str], None],
+    ) -> None:
+        self._job, self._rig, self._mission, self._pipeline = job, rig, mission, pipeline
+        self._controls, self._tell = controls, tell
+        self.course = Course(job, rig.telemetry, rig.commander, stations)
+        self._steering = Steering(job, rig.telemetry, rig.commander, self.course)
+        self._monitor = Monitor()
+        self._takeoff_s = pipeline.takeoff_s = rig.telemetry.vehicle_time_s()
+        self._readings = Readings(self._takeoff_s)
+        self._sensed: set[Condition] = set()
+        self._reach = Reach.CLEAR
+        self.state, self.reason, self.why_landing = State.INSPECTING, "", ""
+        self.changes: list[tuple[float, State, Condition]] = []
+        self.error: Exception | None = None
+        self.least_clearance_m = math.inf
+
+    @property
+    def flown_s(self) -> float:
+        return self._rig.telemetry.vehicle_time_s() - self._takeoff_s
+
+    def run(self) -> None:
+        """Returns when the vehicle is down or out of reach. No failing step keeps the others from running."""
+        rig, pipeline, clock = self._rig, self._pipeline, self._rig.link.clock
+        self._steering.take_off()
+        steps = (rig.link.maintain, rig.commander.tick, self._sense, self._decide, self._act, self._watch)
+        while EXITS[self.state]:
+            try:
+                for step in steps:
+                    self._guarded(step)
+                clock.sleep(TICK_S)
+                clock.catch_up(lambda: pipeline.models.backlog + pipeline.disk.backlog < SIMULATED_BACKLOG)
+            except KeyboardInterrupt:
+                self._controls.land()
+        if self.state is State.STOPPED:
+            rig.link.wait(self._has_stopped, STOP_REPEATS_S)
+        elif self.state is State.LOST and not rig.commander.is_landing:
+            # Its last order has ended on the floor, where only this stops the motors.
+            rig.commander.land(self._job.settings.takeoff[2] - BELOW_FLOOR_M, 3.0)
+            rig.link.wait(lambda: not rig.commander.is_busy, 1.0)
+        self._guarded(self._watch)  # the last frames before a crash may be the ones that explain it
+
+    def _guarded(self, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except Exception as error:
+            self.error = self.error or error
+
+    def _has_stopped(self) -> bool:
+        self._rig.commander.cut_motors()
+        return self._rig.telemetry.health.shows(SupervisorFlag.LOCKED)
+
+    def _sense(self) -> None:
+        self._readings = self.course.read(self._rig.deck.age_s)
+        self._sensed = self._monitor.conditions(self._readings, holding=self.state is State.HOLDING)
+        if not self._sensed.isdisjoint(DISTRUST):
+            self._pipeline.distrust(self._readings.time_s)
+
+    def _decide(self) -> None:
+        """What must hold even when our own code fails is kept apart from the rest."""
+        now_s, controls = self._rig.telemetry.vehicle_time_s(), self._controls
+        conditions = set(self._sensed)
+        self._guarded(lambda: self._add_own_conditions(conditions, now_s))
+        self.error = self.error or self._pipeline.models.failure
+        vital = {
+            Condition.EMERGENCY_STOP: controls.stopped,
+            Condition.LAND_ASKED: controls.landing,
+            Condition.OWN_ERROR: self.error is not None,
+            Condition.OVERDUE: now_s > max(self._rig.commander.ends_s, self._takeoff_s) + OVERDUE_S,
+        }
+        conditions.update(condition for condition, holds in vital.items() if holds)
+        if change := next_state(self.state, conditions):
+            self._enter(*change)
+
+    def _add_own_conditions(self, conditions: set[Condition], now_s: float) -> None:
+        steering, health = self._steering, self._rig.telemetry.health
+        down_s = now_s - (self._rig.commander.landing_ends_s or math.inf)
+        known = {
+            Condition.PAUSE_ASKED: self._controls.paused and self.flown_s > LIFT_OFF_S,
+            Condition.BATTERY_LOW: health.battery_v is None and self.flown_s > self._job.settings.battery_s,
+            Condition.DISK_FAILED: self._pipeline.has_failed,
+            Condition.COMMAND_LOST: steering.has_lapsed,
+            Condition.AT_THE_FLOOR: self.state is State.HOLDING and steering.is_on_floor,
+            Condition.WORK_DONE: self._mission.is_over,
+            Condition.HOME: steering.resting_s >= 0.3,
+            Condition.MOTORS_STOPPED: down_s > FLYING_BIT_LINGERS_S
+            and not health.shows(SupervisorFlag.FLYING),
+        }
+        conditions.update(condition for condition, holds in known.items() if holds)
+        if steering.is_escaping:
+            conditions.discard(Condition.CALM)
+
+    def _enter(self, state: State, reason: Condition) -> None:
+        before, self.state = self.state, state
+        self.changes.append((self.flown_s, state, reason))
+        lasting = reason in (Condition.TROUBLE_LASTS, Condition.AT_THE_FLOOR)
+        self.reason = f"{self.reason}, and {reason.value}" if lasting else reason.value
+        self.why_landing = self.reason if state is State.LANDING else self.why_landing
+        if state is State.STOPPED:
+            self._rig.commander.cut_motors()
+        elif state is State.INSPECTING:
+            self._mission.take_back()
+        elif state is State.RETURNING:
+            self._reach = Reach.CLEAR
+            self._steering.queue(go_home(self._job, self._steering.end))
+        elif state in (State.HOLDING, State.LANDING) and reason is not Condition.HOME:
+            if before is not State.HOLDING:
+                self._reach = self._wanted_reach()
+                self._steering.escape(self._reach)
+            if state is State.HOLDING and reason in TROUBLE:
+                self._monitor.note_retreat(self._readings.time_s)
+        self._tell(f"{state.value.capitalize()}: {self.reason}.")
+
+    def _wanted_reach(self) -> Reach:
+        """A brief scare during a close-up is waited out nearby, since coming back costs battery."""
+        if self._readings.has_fix is False or self._readings.sigma_rise_m > DRIFTING_SIGMA_M:
+            return Reach.FAR
+        since_s, _, reason = self.changes[-1]
+        brief = reason in (Condition.POSITION_JUMP, Condition.POSITION_UNCERTAIN, Condition.TOO_CLOSE)
+        close = self._mission.close_ups and self.course.setpoint[2] < self._job.view.distance_m + 0.001
+        nearby = self.state is State.HOLDING and brief and close and self.flown_s - since_s < BRIEF_HOLD_S
+        return Reach.SURVEY if nearby else Reach.CLEAR
+
+    def _act(self) -> None:
+        steering = self._steering
+        if self.state in (State.HOLDING, State.LANDING) and not self._rig.commander.is_landing:
+            if steering.has_lapsed or self._wanted_reach() > self._reach:
+                self._reach = max(self._reach, self._wanted_reach(), Reach.CLEAR)
+                steering.escape(self._reach)
+        elif self.state is State.INSPECTING and steering.wants_moves:
+            steering.queue(
+                self._mission.next_moves(
+                    steering.end,
+                    steering.resting_s >= SETTLED_S,
+                    self.flown_s + steering.ahead_s,
+                    self._rig.deck.frames_per_s,
+                )
+            )
+        if self.state is State.LANDING:
+            steering.land(blind=self._wanted_reach() is Reach.FAR)
+        elif EXITS[self.state]:
+            steering.fly()
+
+    def _watch(self) -> None:
+        rig, course, health = self._rig, self.course, self._rig.telemetry.health
+        leaving = self.state not in (State.INSPECTING, State.HOLDING)
+        self._pipeline.take(rig.deck.take(), rig.telemetry, course, leaving, is_last=not EXITS[self.state])
+        clearance_m = float(self._job.airspace.clearance_m(rig.telemetry.pose.position_m))
+        self.least_clearance_m = min(self.least_clearance_m, clearance_m)
+        self._tell(
+            FlightStatus(
+                self.flown_s,
+                self.state,
+                self.reason,
+                self._mission.task,
+                self._mission.done(self._steering.ahead_s if self.state is State.INSPECTING else math.inf),
+                course.estimate,
+                clearance_m,
+                health.sigma_m,
+                0.0 if rig.commander.is_landing else course.off_course_m,
+                health.battery_v,
+                health.stations,
+                rig.telemetry.age_s,
+                rig.deck.age_s,
+                self._pipeline.saved,
+            )
+        )

@@ -1,0 +1,96 @@
+"""From two addresses to a vehicle that is fit to take off: `doctor`, and the start of every flight."""
+
+from collections.abc import Collection
+from contextlib import ExitStack
+
+from crackfly.base.clock import Clock
+from crackfly.base.errors import CrackflyError
+from crackfly.base.progress import Progress, no_progress
+from crackfly.calibration.camera import Camera
+from crackfly.flight_plans.legs import SurveyJob
+from crackfly.flight_plans.plan import check_room
+from crackfly.groundstation.flight.piloting.pilot import Rig
+from crackfly.groundstation.flight.preflight.checks import check_deck, check_vehicle
+from crackfly.groundstation.flight.vehicle.deck import DeckStream
+from crackfly.groundstation.flight.vehicle.link import Link
+from crackfly.groundstation.flight.vehicle.telemetry import SupervisorFlag, Telemetry
+from crackfly.groundstation.flight.watching import Check
+
+WAIVABLE = ("firmware", "lighthouse-deck", "ai-deck", "stations", "battery")
+FLOOR_SLACK_M = 0.2
+FURTHEST_TAKEOFF_M = 3.0  # from where the plan has it
+
+
+def doctor(
+    uri: str,
+    deck: str | None,
+    camera: Camera | None = None,
+    clock: Clock | None = None,
+    progress: Progress = no_progress,
+) -> list[Check]:
+    """Checks whichever of the two answers, and moves nothing."""
+    clock, checks = clock or Clock(), []
+    link = Link(uri, clock)
+    with ExitStack() as stack:
+        stream = stack.enter_context(DeckStream(deck, clock)) if deck else None
+        progress("Checking the vehicle", 0.0)
+        try:
+            checks += check_vehicle(link, Telemetry(stack.enter_context(link)))
+        except CrackflyError as error:
+            checks.append(Check("radio", "failed", str(error)))
+        progress("Checking the deck", 0.5)
+        return checks + (check_deck(stream, camera) if stream else [])
+
+
+def preflight(job: SurveyJob, rig: Rig, waived: Collection[str]) -> tuple[list[Check], SurveyJob]:
+    """Also returns the job as it must be flown: from where the vehicle stands, not where the plan put it."""
+    stream = check_deck(rig.deck, job.camera, rig.link.maintain)
+    if stream[0].verdict == "failed":
+        return stream, job
+    _stop_idling_motors(job, rig)
+    checks = check_vehicle(rig.link, rig.telemetry) + stream
+    checks = [
+        Check(check.name, "warning", f"Waived: {check.finding}")
+        if check.verdict == "failed" and check.name in waived
+        else check
+        for check in checks
+    ]
+    if any(check.verdict == "failed" for check in checks):
+        return checks, job
+    try:
+        return [*checks, Check("takeoff", "ok", "The way to the wall is clear.")], _from_here(job, rig)
+    except CrackflyError as error:
+        return [*checks, Check("takeoff", "failed", str(error))], job
+
+
+def _stop_idling_motors(job: SurveyJob, rig: Rig) -> None:
+    """A flight that lost its ground station ends on the floor with the motors still running."""
+    telemetry, floor_m = rig.telemetry, job.settings.takeoff[2]
+
+    def is_flying() -> bool:
+        return telemetry.health.shows(SupervisorFlag.FLYING)
+
+    rig.link.wait(lambda: telemetry.health.supervisor is not None and telemetry.age_s < 0.5, 0.5)
+    if not is_flying():
+        return
+    rig.link.wait(lambda: not is_flying(), 1.0)
+    poses = telemetry.recent(1.0)
+    if is_flying() and poses and all(pose.position_m[2] < floor_m + 0.07 for pose in poses):
+        rig.commander.land(floor_m - 0.1, 1.0)
+        rig.link.wait(lambda: not is_flying(), 4.0)
+        rig.commander.landing_ends_s = None
+
+
+def _from_here(job: SurveyJob, rig: Rig) -> SurveyJob:
+    x, y, z = rig.telemetry.pose.position_m
+    planned_x, planned_y, floor_m = job.settings.takeoff
+    if abs(z - floor_m) > FLOOR_SLACK_M or abs(complex(x - planned_x, y - planned_y)) > FURTHEST_TAKEOFF_M:
+        raise CrackflyError(
+            f"The vehicle is at x {x:.2f}, y {y:.2f}, z {z:.2f} m, but the plan takes off from the floor at "
+            f"{planned_x:g}, {planned_y:g}, {floor_m:g}. Put it there, or change `takeoff` in the plan."
+        )
+    moved = SurveyJob(
+        job.wall, job.camera, job.settings.model_copy(update={"takeoff": (x, y, min(z, floor_m))})
+    )
+    check_room(moved)
+    return moved

@@ -1,0 +1,1 @@
+"""From the stream of frames to an inspection folder."""

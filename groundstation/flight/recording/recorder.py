@@ -1,0 +1,133 @@
+"""The inspection folder, written as the flight goes, and taken up again where a flight left off."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from crackfly.base.arrays import Floats
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import read_bytes, refuse_to_overwrite, write_atomically
+from crackfly.base.images import encode_image
+from crackfly.calibration.camera_file import write_camera
+from crackfly.flight_plans.plan import Plan, read_plan, write_plan
+from crackfly.flight_plans.wall import write_wall
+from crackfly.groundstation.flight.vehicle.deck import Picture
+from crackfly.groundstation.inspection.poses import HEADER, Poses, pose_row, read_poses
+
+LOG_NAME = "flight.json"
+BETWEEN_SORTIES_S = 60.0  # on the folder's time axis, so that no two sorties look like one flight
+
+
+class FlightLog(BaseModel):
+    format: Literal[1] = 1
+    complete: bool = False
+    close_ups: bool = False  # whether those are complete too
+    sorties: list[dict[str, Any]] = []
+
+
+@dataclass(frozen=True)
+class FlightRecord:
+    file: str
+    picture: Picture
+    time_s: float  # since takeoff
+    position_m: tuple[float, ...]
+    quaternion: Floats
+    trusted: bool
+
+
+class Recorder:
+    """Making one only reads. An unfinished inspection of the same plan is resumed; others are refused."""
+
+    def __init__(self, folder: Path, plan: Plan, close_ups: bool) -> None:
+        self.folder, self._plan = folder, plan
+        self.log, self.earlier = FlightLog(), None
+        self.saved = self._next_number = 0
+        self._first_time_s = 0.0
+        if (folder / LOG_NAME).is_file():
+            self.log, self.earlier = self._resume(close_ups)
+        else:
+            refuse_to_overwrite(folder)
+        self._sortie = len(self.log.sorties) + 1
+        existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+        if not (existing.is_dir() and os.access(existing, os.W_OK)):
+            raise CrackflyError(f"Cannot write to {folder}. Choose another folder.")
+
+    def begin(self) -> None:
+        if not self.log.sorties:
+            write_plan(self.folder / "plan.yaml", self._plan)
+        self.log.sorties.append({"outcome": "unknown"})
+        self.log.complete = False
+        self.save_log()
+        (self.folder / "frames").mkdir(exist_ok=True)
+        if not (self.folder / "camera.yaml").exists():
+            write_camera(self.folder / "camera.yaml", self._plan.camera)
+        if not (self.folder / "wall.yaml").exists():
+            write_wall(self.folder / "wall.yaml", self._plan.wall)
+        if not (self.folder / "poses.csv").exists():
+            write_atomically(self.folder / "poses.csv", HEADER)
+
+    def save_log(self) -> None:
+        write_atomically(self.folder / LOG_NAME, self.log.model_dump_json(indent=1) + "\n")
+
+    def name_for(self, picture: Picture) -> str:
+        self._next_number += 1
+        return f"{self._next_number - 1:06d}.{'jpg' if picture.jpeg else 'png'}"
+
+    def save_frame(self, record: FlightRecord) -> None:
+        """The image goes first, so that every row of poses.csv has a whole one."""
+        path = self.folder / "frames" / record.file
+        time_s = self._first_time_s + record.time_s
+        row = pose_row(
+            record.file, time_s, record.position_m, record.quaternion, record.trusted, self._sortie
+        )
+        try:
+            path.write_bytes(record.picture.jpeg or encode_image(record.picture.grey))
+            self._append("poses.csv", row)
+        except OSError:
+            with suppress(OSError):
+                path.unlink()
+            raise
+        self.saved += 1
+
+    def save_detection(self, values: dict[str, Any]) -> None:
+        self._append("detections.jsonl", json.dumps(values))
+
+    def _append(self, name: str, line: str) -> None:
+        """A line that a full disk cuts short is taken back. One that a killed flight left is stepped past."""
+        with (self.folder / name).open("a+b", buffering=0) as file:
+            if size := file.seek(0, os.SEEK_END):
+                file.seek(size - 1)
+            data = (b"" if file.read(1) in (b"", b"\n") else b"\n") + line.encode() + b"\n"
+            if (written := file.write(data)) < len(data):
+                try:
+                    file.write(data[written:])  # to raise the reason
+                except OSError:
+                    file.truncate(size)
+                    raise
+
+    def _resume(self, close_ups: bool) -> tuple[FlightLog, Poses | None]:
+        try:
+            log = FlightLog.model_validate_json(read_bytes(self.folder / LOG_NAME, 10_000_000))
+        except ValueError:
+            raise CrackflyError(f"{self.folder / LOG_NAME} is damaged. Fly into another folder.") from None
+        if log.complete and (log.close_ups or not close_ups):
+            raise CrackflyError(f"{self.folder} already holds a finished inspection. Choose another name.")
+        flown, plan = read_plan(self.folder / "plan.yaml"), self._plan
+        if (flown.wall, flown.camera, flown.settings) != (plan.wall, plan.camera, plan.settings):
+            raise CrackflyError(
+                f"{self.folder} already holds an inspection of another plan. Choose another name, "
+                f"or resume it with {self.folder / 'plan.yaml'}."
+            )
+        files = {path.name: path.stem for path in self.folder.glob("frames/*")}
+        self._next_number = max((int(stem) + 1 for stem in files.values() if stem.isdecimal()), default=0)
+        if len(files) < 3:
+            return log, None
+        poses = read_poses(self.folder / "poses.csv", plan.wall.facing_yaw_rad)
+        poses.trusted[[file not in files for file in poses.files]] = False
+        self._first_time_s = float(poses.time_s.max()) + BETWEEN_SORTIES_S
+        return log, poses

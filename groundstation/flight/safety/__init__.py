@@ -1,0 +1,1 @@
+"""The safety policy and the conditions that it acts on."""

@@ -1,1 +1,0 @@
-"""Training and scoring models, as users run them."""

@@ -1,0 +1,172 @@
+"""From measured poses to refined ones: choose key frames, match and adjust, until nothing more joins."""
+
+import itertools
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from crackfly.base.arrays import Array, Floats
+from crackfly.base.progress import Progress
+from crackfly.groundstation.inspection.folder import Inspection
+from crackfly.groundstation.inspection.frames import FrameStore
+from crackfly.groundstation.mapping.alignment.bundle_adjustment import (
+    DELAY,
+    SHUTTER,
+    Measured,
+    Solution,
+    adjust,
+)
+from crackfly.groundstation.mapping.alignment.key_frames import choose_key_frames, fill_gaps
+from crackfly.groundstation.mapping.alignment.match_graph import MatchGraph
+from crackfly.groundstation.mapping.alignment.match_images import MatchImages
+from crackfly.groundstation.mapping.alignment.mismatch import (
+    refuse_unmatched,
+    refuse_wrong_distance,
+    refuse_wrong_layout,
+)
+from crackfly.groundstation.mapping.alignment.quality import quality_of, scale_sds
+from crackfly.groundstation.mapping.geometry.views import Views, homographies
+from crackfly.groundstation.mapping.result.register import Quality
+
+MAX_ROUNDS = 6
+MAX_MATCH_ERROR_PX = 2.5
+CONTRADICTED = "it does not show what other frames show where its pose puts it"
+DISTRUSTED = "its position is distrusted, and it matches no other frame"
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The arrays have one entry for each frame of the inspection."""
+
+    wall_from_camera_mm: Floats
+    views: Views
+    velocity_mm_s: Floats
+    keys: Array  # the numbers of the key frames
+    matched: Array  # whether the images placed the frame, and not its pose alone
+    scale_sd: Floats  # as a share of any length seen in the frame
+    faults: list[str]  # why a frame turned out to be of no use, or an empty string
+    quality: Quality
+
+
+def place_frames(
+    inspection: Inspection, store: FrameStore, sharpness: Floats, progress: Progress
+) -> Placement:
+    placer = _Placer(inspection, store)
+    keys = choose_key_frames(placer.views, sharpness, inspection.trusted)
+    for round_number in range(MAX_ROUNDS):
+        # Refined poses and discarded frames can open gaps. The last rounds only settle what there is.
+        if round_number < MAX_ROUNDS - 2:
+            usable = np.flatnonzero([not fault for fault in placer.faults])
+            chosen = np.flatnonzero(np.isin(usable, keys))
+            more = fill_gaps(
+                placer.views.subset(usable), chosen, sharpness[usable], inspection.trusted[usable]
+            )
+            keys = usable[more]
+        improved = placer.improve(keys, progress)
+        discarded = (not improved or round_number >= 3) and placer.discard_misfits()
+        keys = placer.keys
+        if not improved and not discarded:
+            break
+    return placer.result()
+
+
+class _Placer:
+    def __init__(self, inspection: Inspection, store: FrameStore) -> None:
+        self._inspection, count = inspection, len(inspection.files)
+        self._graph = MatchGraph(
+            MatchImages(inspection.camera, lambda frame: store.read(inspection.files[frame])), count
+        )
+        self._velocity_mm_s = _velocities_mm_s(inspection)
+        self._poses = inspection.wall_from_camera_mm
+        self._solution = Solution(self._poses[:0])
+        self.keys: Array = np.zeros(0, int)
+        self.faults = [""] * count
+        self.views = Views(inspection.camera, homographies(self._poses), inspection.wall.size_mm)
+
+    def improve(self, keys: Array, progress: Progress) -> bool:
+        """One round of matching and adjusting. Returns whether it changed anything."""
+        if not self._graph.extend(self.views, keys, progress) and len(keys) == len(self.keys):
+            return False
+        self.keys = keys
+        self._adjust()
+        return True
+
+    def discard_misfits(self) -> bool:
+        """Key frames that their neighbours contradict, and distrusted ones that nothing ties down."""
+        counts, groups, trusted = self._graph.counts, self._graph.groups, self._inspection.trusted
+        surprises = self._graph.surprises(self.views)
+        refuse_unmatched(self._graph, self.views, surprises)
+        accused = [
+            frame for pair in surprises for frame, witness in (pair, pair[::-1]) if counts[witness] >= 2
+        ]
+        contradicted = (counts < 2) & (np.bincount(accused, minlength=len(counts)) >= 2 + counts)
+        contradicted |= self._graph.blanks(self.views, self.keys)
+        adrift = (np.bincount(groups, trusted)[groups] == 0) & trusted[self.keys].any()
+        misfits = {key for key in self.keys.tolist() if contradicted[key] or adrift[key]}
+        if not 0 < len(misfits) < len(self.keys):
+            return False
+        for key in misfits:
+            self.faults[key] = CONTRADICTED if contradicted[key] else DISTRUSTED
+        self._graph.forget(misfits)
+        self.keys = np.setdiff1d(self.keys, list(misfits))
+        self._adjust()
+        return True
+
+    def result(self) -> Placement:
+        keys, poses, solution, graph = self.keys, self._poses, self._solution, self._graph
+        refuse_wrong_distance(self._inspection.wall_from_camera_mm[keys], poses[keys])
+        refuse_wrong_layout(self._inspection, poses, graph, solution.match_errors_px)
+        scale_sd = scale_sds(solution, poses[:, 2, 3], graph.groups)
+        quality, matched = quality_of(solution, scale_sd[keys], graph.images.px_per_ray), graph.counts > 0
+        return Placement(
+            poses, self.views, self._velocity_mm_s, keys, matched, scale_sd, self.faults, quality
+        )
+
+    def _adjust(self) -> None:
+        keys, inspection = self.keys, self._inspection
+        measured = Measured(
+            inspection.wall_from_camera_mm[keys],
+            self._velocity_mm_s[keys],
+            inspection.time_s[keys],
+            inspection.trusted[keys],
+        )
+        number = {key: place for place, key in enumerate(keys.tolist())}
+        matches = [
+            replace(match, first=number[a], second=number[b]) for (a, b), match in self._graph.matches.items()
+        ]
+        start = Solution(self._poses[keys], self._solution.shared)
+        solution = adjust(measured, matches, self._graph.images.px_per_ray, start)
+        if matches:
+            errors_px = solution.match_errors_px
+            right = errors_px <= max(MAX_MATCH_ERROR_PX, 5 * float(np.median(errors_px)))
+            self._graph.matches = dict(itertools.compress(self._graph.matches.items(), right))
+        self._solution = solution
+        self._poses = self._spread_corrections()
+        sweep_mm = solution.shared[SHUTTER] * self._velocity_mm_s[:, :2]
+        self.views = replace(self.views, wall_from_ray=homographies(self._poses, sweep_mm))
+
+    def _spread_corrections(self) -> Floats:
+        """Between key frames, a pose gets the corrections of the key frames before and after."""
+        keys, refined = self.keys, self._solution.wall_from_camera_mm
+        poses = self._inspection.wall_from_camera_mm.copy()
+        poses[:, :3, 3] -= self._solution.shared[DELAY] * self._velocity_mm_s
+        frames = np.arange(len(poses))
+        for axis in range(3):
+            poses[:, axis, 3] += np.interp(frames, keys, refined[:, axis, 3] - poses[keys, axis, 3])
+        poses[:, 2, 3] = np.maximum(poses[:, 2, 3], 10.0)
+        nearest = np.rint(np.interp(frames, keys, np.arange(len(keys)))).astype(int)
+        turns = refined[:, :3, :3] @ poses[keys, :3, :3].transpose(0, 2, 1)
+        poses[:, :3, :3] = turns[nearest] @ poses[:, :3, :3]
+        return poses
+
+
+def _velocities_mm_s(inspection: Inspection) -> Floats:
+    """The median of the nearest steps, so that a jump of the estimate is not taken for speed."""
+    positions, gaps_s = inspection.wall_from_camera_mm[:, :3, 3], np.diff(inspection.time_s)
+    if len(positions) < 3:
+        return np.zeros_like(positions)
+    steps = np.diff(positions, axis=0) / np.where(gaps_s > 1e-3, gaps_s, np.inf)[:, None]
+    windows = sliding_window_view(np.pad(steps, ((2, 1), (0, 0)), mode="reflect"), 3, axis=0)
+    velocities: Floats = np.median(windows, axis=2).clip(-3000, 3000)
+    return velocities

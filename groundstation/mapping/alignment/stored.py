@@ -1,0 +1,92 @@
+"""`map/placement.npz`: the refined poses and the shading, for work on a finished map."""
+
+import io
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from crackfly.base.arrays import Array, Floats
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import write_atomically
+from crackfly.calibration.camera_file import read_camera
+from crackfly.groundstation.inspection.folder import find_entry
+from crackfly.groundstation.inspection.frames import FrameStore
+from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
+from crackfly.groundstation.mapping.alignment.placement import Placement
+from crackfly.groundstation.mapping.alignment.shading import Shading
+from crackfly.groundstation.mapping.geometry.canvas import Canvas
+from crackfly.groundstation.mapping.geometry.views import Views
+
+NAME = "placement.npz"
+
+
+def save_placement(
+    folder: Path, files: list[str], placement: Placement, placed: PlacedFrames, canvas: Canvas
+) -> None:
+    content = io.BytesIO()
+    np.savez(
+        content,
+        format=1,
+        files=files,
+        wall_from_camera_mm=placement.wall_from_camera_mm,
+        wall_from_ray=placement.views.wall_from_ray,
+        wall_size_mm=placement.views.wall_size_mm,
+        canvas_shape=canvas.shape,
+        canvas_mm_per_px=canvas.mm_per_px,
+        key_frames=placement.keys,
+        flat_field=placed.shading.flat_field,
+        gains=placed.shading.gains,
+        exposed=placed.shading.exposed.astype(bool),
+        sharpness=placed.sharpness,
+        matched=placed.matched,
+        scale_sd=placed.scale_sd,
+        velocity_mm_s=placed.velocity_mm_s,
+    )
+    write_atomically(folder / "map" / NAME, content.getvalue())
+
+
+def refined_poses(folder: str | Path) -> dict[str, Floats]:
+    """`wall_from_camera` of each frame, by file: 4 × 4, in millimetres."""
+    saved = _load(Path(folder))
+    return dict(zip(saved["files"].tolist(), saved["wall_from_camera_mm"], strict=True))
+
+
+def load_views(folder: Path) -> tuple[list[str], Views]:
+    """Every frame's name, and its place on the wall."""
+    saved = _load(folder)
+    return saved["files"].tolist(), _views(folder, saved)
+
+
+def load_sources(folder: Path) -> tuple[PlacedFrames, Canvas]:
+    saved = _load(folder)
+    views = _views(folder, saved).subset(saved["key_frames"])
+    placed = PlacedFrames(
+        saved["files"][saved["key_frames"]].tolist(),
+        FrameStore(find_entry(folder, "frames"), views.camera),
+        views,
+        Shading(saved["flat_field"], saved["gains"], saved["exposed"].astype(np.float32)),
+        saved["sharpness"],
+        saved["matched"],
+        saved["scale_sd"],
+        saved["velocity_mm_s"],
+    )
+    return placed, Canvas(tuple(saved["canvas_shape"].tolist()), float(saved["canvas_mm_per_px"]))
+
+
+def _views(folder: Path, saved: dict[str, Array]) -> Views:
+    camera = read_camera(find_entry(folder, "camera.yaml"))
+    return Views(camera, saved["wall_from_ray"], tuple(saved["wall_size_mm"].tolist()))
+
+
+def _load(folder: Path) -> dict[str, Array]:
+    path = folder / "map" / NAME
+    problem = f"{path} is missing, damaged or from a later version. Run `crackfly map` again."
+    try:
+        with path.open("rb") as file:
+            saved = dict(np.load(file))
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise CrackflyError(problem) from error
+    if saved.get("format") != 1:
+        raise CrackflyError(problem)
+    return saved

@@ -1,0 +1,1 @@
+"""What the stages share: pixel grids, polylines, and where frames lie on the wall."""

@@ -1,0 +1,77 @@
+"""The pixel grid that all layers of a map share. Its first row is the top of the wall."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from crackfly.base.arrays import Floats, Grey
+from crackfly.groundstation.mapping.geometry.views import Views
+
+WALL_GREY = 150.0  # the usual level of the wall in a mosaic
+TILE_PX = 768
+CLOSE_UP_GAIN = 1.5  # any finer, and the rest of the wall would look blurred to the segmenter
+MAX_PIXELS = 140_000_000
+MAX_SIDE_PX = 32_000  # OpenCV's remap stops a little above this
+
+Window = tuple[slice, slice]  # rows, columns
+
+
+@dataclass(frozen=True)
+class Canvas:
+    shape: tuple[int, int]
+    mm_per_px: float
+
+    def blank(self) -> Grey:
+        return np.zeros(self.shape, np.uint8)
+
+    def to_mm(self, pixels: Floats) -> Floats:
+        points: Floats = (pixels * (1, -1) + (0.5, self.shape[0] - 0.5)) * self.mm_per_px
+        return points
+
+    def to_px(self, points_mm: Floats) -> Floats:
+        pixels: Floats = (points_mm / self.mm_per_px - (0.5, self.shape[0] - 0.5)) * (1, -1)
+        return pixels
+
+    def tiles(self) -> list[Window]:
+        """Of about equal size, so that the cores finish together."""
+        rows, columns = (
+            np.linspace(0, side, math.ceil(side / TILE_PX) + 1).astype(int).tolist() for side in self.shape
+        )
+        return [
+            (slice(top, bottom), slice(left, right))
+            for top, bottom in pairwise(rows)
+            for left, right in pairwise(columns)
+        ]
+
+
+def with_margin(tile: Window, margin_px: int) -> tuple[Window, Window]:
+    """The tile grown by a margin, and the tile's own place within that."""
+    rows, columns = (slice(max(side.start - margin_px, 0), side.stop + margin_px) for side in tile)
+    inner = [
+        slice(side.start - grown.start, side.stop - grown.start)
+        for side, grown in zip(tile, (rows, columns), strict=True)
+    ]
+    return (rows, columns), (inner[0], inner[1])
+
+
+def canvas_for(views: Views) -> Canvas:
+    """At the resolution of the survey, or somewhat finer where close-ups have more to show."""
+    width_mm, height_mm = views.wall_size_mm
+    cell_mm = math.sqrt(width_mm * height_mm) / 200
+    finest = np.full((int(height_mm / cell_mm) + 1, int(width_mm / cell_mm) + 1), np.inf)
+    for (left, bottom, right, top), size in zip(
+        (views.boxes_mm / cell_mm).astype(int), views.mm_per_px, strict=True
+    ):
+        cells = finest[bottom : top + 1, left : right + 1]
+        np.minimum(cells, size, out=cells)
+    seen = finest[np.isfinite(finest)]
+    # Distant views, as on the way to the wall, set no scale unless there are hardly any others.
+    seen = seen[seen < 3 * np.percentile(seen, 25)]
+    usual = float(np.median(seen[seen > np.percentile(seen, 80) / 1.3]))
+    has_close_ups = np.percentile(seen, 2) < usual / CLOSE_UP_GAIN
+    wanted = usual / CLOSE_UP_GAIN if has_close_ups else usual
+    least = max(math.sqrt(width_mm * height_mm / MAX_PIXELS), max(width_mm, height_mm) / MAX_SIDE_PX)
+    mm_per_px = float(f"{max(wanted, 1.005 * least):.3g}")
+    return Canvas((max(1, round(height_mm / mm_per_px)), max(1, round(width_mm / mm_per_px))), mm_per_px)

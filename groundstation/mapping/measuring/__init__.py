@@ -1,0 +1,1 @@
+"""Stage 4: from centrelines to widths and their intervals."""

@@ -1,0 +1,1 @@
+"""Stage 2: from placed frames to one picture of the wall, and its coverage."""

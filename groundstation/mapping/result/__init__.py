@@ -1,0 +1,1 @@
+"""The crack map and its files."""

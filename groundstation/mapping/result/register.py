@@ -1,0 +1,105 @@
+"""`map/cracks.json`: the cracks of one wall, and how far the map can be believed.
+
+Places are millimetres on the wall: u to the right of its lower left corner, v up.
+"""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import read_bytes, write_atomically
+
+MAX_BYTES = 500_000_000
+
+PointMm = tuple[float, float]
+BoxMm = tuple[float, float, float, float]  # u0, v0, u1, v1
+
+
+class Crack(BaseModel):
+    """One connected crack with its branches."""
+
+    id: int
+    paths: list[list[tuple[float, float, float]]]  # u, v and width along each branch
+    length_mm: float
+    width_mean_mm: float
+    width_max_mm: float
+    width_uncertainty_mm: float  # half of the 95% interval of the mean width
+    width_repeatability_mm: float  # the part of it that differs between two flights of one crack
+    below_resolution: bool
+    mm_per_px: float = 0.0  # of the frames in which it was measured
+    box_mm: BoxMm
+    widest_at_mm: PointMm
+    direction_deg: float  # 0 is horizontal and 90 vertical, anticlockwise
+    area_mm2: float
+    frames: list[str]  # best view first
+    severity: str = ""
+    kind: str = "crack"
+    review: Literal["unreviewed", "accepted", "rejected"] = "unreviewed"
+    note: str = ""
+
+
+class RejectedLine(BaseModel):
+    """A dark line that was judged not to be a crack, kept for the user to review."""
+
+    paths: list[list[PointMm]]
+    reason: str
+
+
+class SkippedFrame(BaseModel):
+    file: str
+    reason: str
+
+
+class Frames(BaseModel):
+    used: list[str]
+    skipped: list[SkippedFrame]
+    stitched: list[str] = []  # the key frames; the other used ones show the same wall again
+    placed_by_pose: list[str] = []  # too little texture to be matched with a neighbour
+
+
+class Quality(BaseModel):
+    standoff_mm: float  # median, lens to wall
+    neighbour_error_mm: float | None = None  # how well overlapping frames agree
+    position_uncertainty_mm: float  # 95%
+    scale_uncertainty: float  # 95%, as a share of any length
+    wall_offset_mm: float = 0.0  # how much further from the vehicle the wall is than `wall.yaml` says
+    frame_delay_s: float = 0.0
+
+
+class Register(BaseModel):
+    format: Literal[1] = 1
+    units: Literal["mm"] = "mm"
+    axes: str = "u to the right of the wall's lower left corner, v up"
+    wall_name: str = ""
+    wall_size_mm: PointMm
+    # Of every layer in `map/`, whose lower left corner is the wall's and whose first row is the top.
+    mm_per_px: float
+    severity_scheme: str = ""
+    coverage: float
+    quality: Quality
+    frames: Frames
+    cracks: list[Crack]
+    rejected_lines: list[RejectedLine] = []
+    rejected_cracks: list[Crack] = []  # found by the map, and rejected in the user's review
+    unmatched_reviews: list[str] = []  # review entries whose crack this map does not hold
+
+
+def read_register(path: Path) -> Register:
+    try:
+        return Register.model_validate(json.loads(read_bytes(path, MAX_BYTES), object_hook=_crack_if_one))
+    except (ValueError, RecursionError) as error:
+        raise CrackflyError(
+            f"{path} is damaged or from a later version. Run `crackfly map` again."
+        ) from error
+
+
+def write_register(path: Path, register: Register) -> None:
+    write_atomically(path, register.model_dump_json())
+
+
+def _crack_if_one(values: dict[str, Any]) -> Crack | dict[str, Any]:
+    """Crack by crack, since one long call would hold Python's lock and freeze the window."""
+    return Crack.model_validate(values) if "width_mean_mm" in values else values

@@ -1,0 +1,1 @@
+"""The choices in mapping that a person might change."""

@@ -1,0 +1,130 @@
+"""From the mosaic to the skeleton of what the segmenter takes for cracks, tile by tile."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+import shapely
+
+from crackfly.base.arrays import Array, Floats, Grey
+from crackfly.base.parallel import in_parallel
+from crackfly.base.progress import Progress
+from crackfly.groundstation.mapping.geometry.canvas import Canvas, Window, with_margin
+from crackfly.groundstation.mapping.geometry.lines import (
+    Node,
+    degrees_of,
+    ends_of,
+    length_of,
+    merged,
+    shapes_of,
+)
+from crackfly.groundstation.mapping.tracing.thinning import skeleton_of
+
+POSSIBLE = 90  # of 255: pixels this likely are traced; whole cracks are judged later
+MARGIN_PX = 32
+LARGEST_HOLE_PX = 60
+SHORTEST_BRANCH_PX = 7.0
+LARGEST_RADIUS_PX = 48
+
+
+def segment(
+    mosaic: Grey, coverage: Grey, canvas: Canvas, segmenter: Callable[[Grey], Floats], progress: Progress
+) -> Grey:
+    """The probability of a crack, from 0 to 255. It is 0 where the wall was not seen well."""
+    probability = canvas.blank()
+
+    def run(tile: Window) -> None:
+        if coverage[tile].any():
+            grown, inner = with_margin(tile, MARGIN_PX)
+            found = segmenter(np.ascontiguousarray(mosaic[grown]))[inner]
+            probability[tile] = cv2.convertScaleAbs(found, alpha=255) & coverage[tile]
+
+    in_parallel(run, canvas.tiles(), "Finding cracks", progress)
+    return probability
+
+
+def trace(probability: Grey, canvas: Canvas) -> list[Floats]:
+    """Branches of the skeleton, in pixels."""
+    pixels = np.concatenate(in_parallel(lambda tile: _skeleton(probability, tile), canvas.tiles()))
+    return prune(merged(np.asarray(shapely.linestrings(_steps(pixels, canvas.shape[1] + 2)))), probability)
+
+
+def prune(lines: list[Floats], probability: Grey) -> list[Floats]:
+    """Drops the stubs and small loops that a ragged outline leaves on a skeleton."""
+    for _ in range(4):
+        degrees, spanned, kept = degrees_of(lines), set(), []
+        stubs_left = degrees.copy()
+        for length, line in sorted(((length_of(line), line) for line in lines), key=lambda one: one[0]):
+            start, end = sorted(ends_of(line), key=lambda node: (degrees[node], node))
+            is_stub = degrees[start] == 1 and stubs_left[end] > 2
+            if (is_stub or start == end or (start, end) in spanned) and length < 6 * LARGEST_RADIUS_PX:
+                shortest = SHORTEST_BRANCH_PX + 1.5 * radius_px(probability, end)
+                if length < (shortest if is_stub else 2 * shortest):
+                    stubs_left.subtract((start, end))
+                    continue
+            spanned.add((start, end))
+            kept.append(line)
+        if len(kept) == len(lines):
+            break
+        lines = merged(shapes_of(kept))
+    return lines
+
+
+def fuse_junctions(lines: list[Floats], probability: Grey) -> list[Floats]:
+    """Where two cracks cross, the skeleton has two junctions a few pixels apart. They are made one."""
+    degrees, kept = degrees_of(lines), []
+    moves: dict[Node, Floats] = {}
+    for line in lines:
+        ends, middle = ends_of(line), line[len(line) // 2]
+        between_junctions = ends[0] != ends[1] and all(degrees[end] > 2 and end not in moves for end in ends)
+        if between_junctions and length_of(line) < 3 + 2 * radius_px(probability, middle):
+            moves |= dict.fromkeys(ends, middle)
+        else:
+            kept.append(line)
+    return [
+        np.vstack([moves.get(start, start), line[1:-1], moves.get(end, end)])
+        for line, (start, end) in zip(kept, map(ends_of, kept), strict=True)
+    ]
+
+
+def radius_px(probability: Grey, point: tuple[float, float] | Floats) -> float:
+    """From a point to the nearest pixel that is not crack."""
+    x, y = round(point[0]), round(point[1])
+    for reach in (6, LARGEST_RADIUS_PX):
+        top, left = max(y - reach, 0), max(x - reach, 0)
+        rows, columns = np.nonzero(probability[top : y + reach + 1, left : x + reach + 1] < POSSIBLE)
+        if len(rows):
+            return float(np.hypot(rows + top - y, columns + left - x).min())
+    return LARGEST_RADIUS_PX
+
+
+def _skeleton(probability: Grey, tile: Window) -> Array:
+    grown, (rows, columns) = with_margin(tile, 2 * LARGEST_RADIUS_PX)
+    mask = (probability[grown] >= POSSIBLE).view(np.uint8)
+    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
+        return np.zeros((0, 2), int)
+    holes = [one for one, links in zip(outlines, nesting[0], strict=True) if links[3] >= 0]
+    cv2.fillPoly(mask, [hole for hole in holes if cv2.contourArea(hole) < LARGEST_HOLE_PX], (1,))
+    pixels = skeleton_of(mask)
+    own = ((pixels >= (columns.start, rows.start)) & (pixels < (columns.stop, rows.stop))).all(axis=1)
+    return np.add(pixels[own], (grown[1].start, grown[0].start))
+
+
+def _steps(pixels: Array, stride: int) -> Floats:
+    """The links between neighbouring pixels, without those that only cut a corner or close a square."""
+    codes = pixels[:, 1].astype(np.int64) * stride + pixels[:, 0]
+
+    def has(x: int, y: int) -> Array:
+        return np.isin(codes + y * stride + x, codes, kind="sort")
+
+    right, left, below = has(1, 0), has(-1, 0), has(0, 1)
+    links = {
+        (1, 0): right & ~(below & has(1, 1)),
+        (0, 1): below,
+        (1, 1): has(1, 1) & ~right & ~below,
+        (-1, 1): has(-1, 1) & ~left & ~below,
+    }
+    return np.concatenate(
+        [np.stack([pixels[some], pixels[some] + step], axis=1) for step, some in links.items()]
+    ).astype(float)

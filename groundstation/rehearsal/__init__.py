@@ -1,0 +1,1 @@
+"""The ground station's jobs, run against the embedded simulator."""

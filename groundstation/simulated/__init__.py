@@ -1,1 +1,0 @@
-"""Actions that join the ground station to the simulator, shared by both shells."""

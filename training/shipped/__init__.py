@@ -1,1 +1,0 @@
-"""The recipe for the shipped weights. Run it as `python -m training.shipped`."""
