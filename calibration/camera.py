@@ -5,6 +5,7 @@ The camera frame is OpenCV's: x right, y down, z forward. Pixel (0, 0) is the ce
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,8 @@ from crackfly.base.transforms import rigid
 
 # The deck's drawing puts the lens about this far ahead of and below the vehicle's centre.
 AI_DECK_MOUNT_M = (0.022, 0.0, -0.01)
+
+Response = Literal["linear", "srgb"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Camera:
     distortion: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0, 0.0)  # k1, k2, p1, p2, k3
     mount_position_m: tuple[float, float, float] = (0.0, 0.0, 0.0)  # the lens in the body frame
     mount_tilt_deg: float = 0.0  # upward from the body's x axis
+    response: Response | None = None  # how grey levels stand for light, if known
+    focal_sd_px: float | None = None  # from the calibration, if known
 
     @property
     def matrix(self) -> Floats:

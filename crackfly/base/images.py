@@ -42,6 +42,14 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
 
 def read_grey(path: Path) -> Grey:
     """Any common image as upright 8-bit grey."""
+    pixels = read_levels(path)
+    return (
+        pixels if pixels.dtype == np.uint8 else to_eight_bits(pixels, white_level(float(np.nanmax(pixels))))
+    )
+
+
+def read_levels(path: Path) -> Array:
+    """Upright and grey, at the depth that the file has."""
     too_large = f"{path} has more than the limit of {MAX_PIXELS / 1e6:g} million pixels."
     try:
         image = Image.open(io.BytesIO(read_bytes(path, MAX_BYTES)))
@@ -49,7 +57,7 @@ def read_grey(path: Path) -> Grey:
             raise CrackflyError(too_large)
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith(("I", "F")):
-            return _to_eight_bits(np.asarray(image))
+            return np.asarray(image)
         return np.array(image if image.mode == "L" else image.convert("L"))
     except Image.DecompressionBombError as error:
         raise CrackflyError(too_large) from error
@@ -68,11 +76,15 @@ def write_image(path: Path, image: Array) -> None:
     write_atomically(path, encode_image(image, path.suffix.lower()))
 
 
-def _to_eight_bits(pixels: Array) -> Grey:
-    """Sensors store 8 to 16 bits in 16-bit files, so the depth is read off the values."""
-    peak = max(float(np.nanmax(pixels)), 0.0)
-    white = 1.0 if peak <= 1 else next((2**bits - 1 for bits in (8, 10, 12) if peak < 2**bits), 65535)
-    return cv2.convertScaleAbs(pixels.astype(np.float32), alpha=255 / max(white, peak))
+def white_level(peak: float) -> float:
+    """Sensors store 8 to 16 bits in 16-bit files, so the depth is read off the brightest value."""
+    return (
+        1.0 if peak <= 1 else next((2**bits - 1 for bits in (8, 10, 12) if peak < 2**bits), max(65535, peak))
+    )
+
+
+def to_eight_bits(pixels: Array, white: float) -> Grey:
+    return cv2.convertScaleAbs(pixels.astype(np.float32), alpha=255 / white)
 
 
 def _is_image(relative: Path) -> bool:

@@ -15,9 +15,9 @@ from crackfly.groundstation.flight.fly import Options
 from crackfly.groundstation.flight.piloting.outcome import Outcome
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.register import Crack
+from crackfly.groundstation.mapping.result.wording import mean_width
 from crackfly.groundstation.rehearsal.flight import fly_simulated
 from crackfly.groundstation.rehearsal.scoring import score_cracks
-from crackfly.groundstation.reports.content import mean_width
 from crackfly.sim.simulation import Simulation
 from crackfly.sim.walls.cracks import TrueCrack
 from crackfly.sim.walls.generate import generate_wall

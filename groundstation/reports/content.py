@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.register import Crack, Register
 from crackfly.groundstation.mapping.result.severity import find_scheme
+from crackfly.groundstation.mapping.result.wording import greatest_width, mean_width, seen_share, verdict
 from crackfly.groundstation.reports import figures
 
 Facts = list[tuple[str, str]]
@@ -70,25 +71,8 @@ def compose(saved: CrackMap, overview_jpeg: bytes) -> Content:
     )
 
 
-def seen_share(register: Register) -> str:
-    return f"{round(100 * register.coverage, 1):g}%"
-
-
-def verdict(register: Register) -> str:
-    count = len(register.cracks)
-    found = {0: "No crack was", 1: "1 crack was"}.get(count, f"{count} cracks were")
-    if seen_share(register) == "100%":
-        return f"{found} found. The whole wall was seen."
-    return f"{found} found on the {seen_share(register)} of the wall that was seen. The rest is unknown."
-
-
-def mean_width(crack: Crack) -> str:
-    flag = " (under a pixel)" if crack.below_resolution else ""
-    return f"{crack.width_mean_mm:.2f} ± {crack.width_uncertainty_mm:.2f} mm{flag}"
-
-
 def register_row(crack: Crack) -> tuple[str, ...]:
-    sizes = f"{crack.length_mm:.0f} mm", mean_width(crack), f"{crack.width_max_mm:.2f} mm"
+    sizes = f"{crack.length_mm:.0f} mm", mean_width(crack), greatest_width(crack)
     return str(crack.id), *sizes, _place(crack.widest_at_mm), crack.severity, crack.kind, crack.review
 
 

@@ -11,7 +11,7 @@ from ezdxf.layouts.layout import Modelspace
 
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.severity import find_scheme
-from crackfly.groundstation.reports.content import mean_width, verdict
+from crackfly.groundstation.mapping.result.wording import mean_width, verdict
 from crackfly.groundstation.reports.palette import NOT_SEEN, width_colour
 
 

@@ -72,7 +72,7 @@ class Replay:
     def register(self) -> Register:
         scheme = find_scheme(self.found.severity_scheme)
         cracks = [
-            crack.model_copy(update={"severity": scheme.classify(crack.width_max_mm)})
+            crack.model_copy(update={"severity": scheme.class_of(crack)})
             for _, crack in sorted(self.cracks.items())
         ]
         outcome = {

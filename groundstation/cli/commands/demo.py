@@ -29,8 +29,9 @@ def demo(
     as_json: JsonFlag = False,
 ) -> None:
     """Plan, fly and map a simulated wall, and print its cracks. Needs no hardware."""
+    from crackfly.groundstation.mapping.result.wording import verdict
     from crackfly.groundstation.rehearsal import demo as simulated
-    from crackfly.groundstation.reports.content import REGISTER_HEADINGS, register_row, verdict
+    from crackfly.groundstation.reports.content import REGISTER_HEADINGS, register_row
 
     prepared = simulated.prepare_demo(seed, photo, width, standoff, firmware)
     folder = output or simulated.unused_demo_folder()

@@ -42,7 +42,8 @@ def map_(
 ) -> None:
     """Stitch an inspection, measure its cracks, and write DIR/map/."""
     from crackfly.groundstation.actions import map_inspection
-    from crackfly.groundstation.reports.content import REGISTER_HEADINGS, register_row, verdict
+    from crackfly.groundstation.mapping.result.wording import verdict
+    from crackfly.groundstation.reports.content import REGISTER_HEADINGS, register_row
 
     with progress_bar() as progress:
         saved = map_inspection(

@@ -9,6 +9,7 @@ from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.groundstation.inspection.frames import FrameStore
 from crackfly.groundstation.mapping.alignment.shading import Shading
 from crackfly.groundstation.mapping.geometry.views import Views
+from crackfly.groundstation.mapping.result.register import Area, Frames, Quality
 
 BLURRIEST_READABLE = 0.5  # of the sharpness of a frame's neighbours in time
 
@@ -25,6 +26,17 @@ class Sight:
 
 
 @dataclass(frozen=True)
+class Provenance:
+    """What a register says of how its frames were placed."""
+
+    wall_name: str
+    quality: Quality
+    frames: Frames
+    not_wall: list[Area]
+    cautions: list[str]
+
+
+@dataclass(frozen=True)
 class PlacedFrames:
     """The arrays have one entry for each of `files`."""
 
@@ -36,6 +48,7 @@ class PlacedFrames:
     matched: Array
     scale_sd: Floats
     velocity_mm_s: Floats
+    wall_from_camera_mm: Floats
 
     @cached_property
     def loosely_placed(self) -> bool:

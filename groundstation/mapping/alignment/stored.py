@@ -13,7 +13,6 @@ from crackfly.calibration.camera_file import read_camera
 from crackfly.groundstation.inspection.folder import find_entry
 from crackfly.groundstation.inspection.frames import FrameStore
 from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
-from crackfly.groundstation.mapping.alignment.placement import Placement
 from crackfly.groundstation.mapping.alignment.shading import Shading
 from crackfly.groundstation.mapping.geometry.canvas import Canvas
 from crackfly.groundstation.mapping.geometry.views import Views
@@ -21,20 +20,18 @@ from crackfly.groundstation.mapping.geometry.views import Views
 NAME = "placement.npz"
 
 
-def save_placement(
-    folder: Path, files: list[str], placement: Placement, placed: PlacedFrames, canvas: Canvas
-) -> None:
+def save_placement(folder: Path, placed: PlacedFrames, canvas: Canvas) -> None:
     content = io.BytesIO()
     np.savez(
         content,
         format=1,
-        files=files,
-        wall_from_camera_mm=placement.wall_from_camera_mm,
-        wall_from_ray=placement.views.wall_from_ray,
-        wall_size_mm=placement.views.wall_size_mm,
+        files=placed.files,
+        wall_from_camera_mm=placed.wall_from_camera_mm,
+        wall_from_ray=placed.views.wall_from_ray,
+        wall_size_mm=placed.views.wall_size_mm,
         canvas_shape=canvas.shape,
         canvas_mm_per_px=canvas.mm_per_px,
-        key_frames=placement.keys,
+        key_frames=np.arange(len(placed.files)),
         flat_field=placed.shading.flat_field,
         gains=placed.shading.gains,
         exposed=placed.shading.exposed.astype(bool),
@@ -58,7 +55,7 @@ def load_views(folder: Path) -> tuple[list[str], Views]:
     return saved["files"].tolist(), _views(folder, saved)
 
 
-def load_sources(folder: Path) -> tuple[PlacedFrames, Canvas]:
+def load_placed_frames(folder: Path) -> tuple[PlacedFrames, Canvas]:
     saved = _load(folder)
     views = _views(folder, saved).subset(saved["key_frames"])
     placed = PlacedFrames(
@@ -70,6 +67,7 @@ def load_sources(folder: Path) -> tuple[PlacedFrames, Canvas]:
         saved["matched"],
         saved["scale_sd"],
         saved["velocity_mm_s"],
+        saved["wall_from_camera_mm"][saved["key_frames"]],
     )
     return placed, Canvas(tuple(saved["canvas_shape"].tolist()), float(saved["canvas_mm_per_px"]))
 

@@ -9,7 +9,7 @@ import shapely
 
 from crackfly.base.arrays import Floats, Grey
 from crackfly.base.errors import CrackflyError
-from crackfly.groundstation.mapping.alignment.stored import load_sources
+from crackfly.groundstation.mapping.alignment.stored import load_placed_frames
 from crackfly.groundstation.mapping.geometry.lines import length_of, normals_of, resample, smooth_line
 from crackfly.groundstation.mapping.geometry.valleys import (
     across,
@@ -30,7 +30,7 @@ SHORTEST_PX = 5
 
 def measure_drawn(folder: Path, path_mm: Sequence[PointMm]) -> Crack:
     """Snaps the line to the dark line beside it, and measures that in the source frames."""
-    placed, canvas = load_sources(folder)
+    placed, canvas = load_placed_frames(folder)
     drawn = canvas.to_px(np.clip(np.reshape(path_mm, (-1, 2)), 0, placed.views.wall_size_mm))
     if not length_of(drawn) >= SHORTEST_PX:
         raise CrackflyError(

@@ -108,6 +108,11 @@ def _crack(number: int, reading: _Reading, floor: Floor) -> Crack:
         id=number,
         **figures,
         width_uncertainty_mm=round(uncertainty_mm, 3),
+        width_interval_mm=(max(width_mm - uncertainty_mm, 0), width_mm + uncertainty_mm),
+        width_max_interval_mm=(
+            max(figures["width_max_mm"] - uncertainty_mm, 0),
+            figures["width_max_mm"] + uncertainty_mm,
+        ),
         width_repeatability_mm=round(1.96 * math.hypot(scale_sd_mm, changing_sd_mm), 3),
         mm_per_px=round(reading.mm_per_px, 3),
         below_resolution=width_mm < reading.mm_per_px,

@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from crackfly.base.errors import CrackflyError
 from crackfly.base.files import read_bytes, write_atomically
@@ -16,6 +16,24 @@ MAX_BYTES = 500_000_000
 
 PointMm = tuple[float, float]
 BoxMm = tuple[float, float, float, float]  # u0, v0, u1, v1
+Interval = tuple[float, float]  # low and high, at 95%
+_WIDTH_KEYS = ("width_mean_mm", "width_max_mm")
+
+
+class Chip(BaseModel):
+    """A short, wide place on a crack, such as a spall or a tie hole. It is left out of the widths."""
+
+    at_mm: PointMm
+    width_mm: float
+    length_mm: float
+
+
+class GaugeReading(BaseModel):
+    """An inspector's own measure of a crack at one place."""
+
+    at_mm: PointMm
+    width_mm: float
+    ours_mm: float | None = None  # what the map said there before the reading was known
 
 
 class Crack(BaseModel):
@@ -27,6 +45,8 @@ class Crack(BaseModel):
     width_mean_mm: float
     width_max_mm: float
     width_uncertainty_mm: float  # half of the 95% interval of the mean width
+    width_interval_mm: Interval  # that interval, which may be lopsided
+    width_max_interval_mm: Interval
     width_repeatability_mm: float  # the part of it that differs between two flights of one crack
     below_resolution: bool
     mm_per_px: float = 0.0  # of the frames in which it was measured
@@ -39,6 +59,23 @@ class Crack(BaseModel):
     kind: str = "crack"
     review: Literal["unreviewed", "accepted", "rejected"] = "unreviewed"
     note: str = ""
+    doubt: str = ""  # why it may be no crack at all, if it needs a look
+    chips: list[Chip] = []
+    gauge_readings: list[GaugeReading] = []
+    crazed_area_mm2: float | None = None  # of wall, for a mesh of cracks
+
+    @model_validator(mode="before")
+    @classmethod
+    def _intervals_from_uncertainty(cls, values: Any) -> Any:
+        """Release 0.1 stored only the half-width."""
+        if not isinstance(values, dict) or "width_interval_mm" in values:
+            return values
+        try:
+            half = values["width_uncertainty_mm"]
+            mean, greatest = ((max(values[key] - half, 0), values[key] + half) for key in _WIDTH_KEYS)
+        except (KeyError, TypeError):
+            return values
+        return values | {"width_interval_mm": mean, "width_max_interval_mm": greatest}
 
 
 class RejectedLine(BaseModel):
@@ -46,6 +83,21 @@ class RejectedLine(BaseModel):
 
     paths: list[list[PointMm]]
     reason: str
+    kind: str = "line"  # such as "joint", "edge" or "faint line"
+    length_mm: float | None = None
+    width_mm: float | None = None
+
+
+class Area(BaseModel):
+    """A named part of the wall."""
+
+    name: str
+    outline_mm: list[PointMm]
+
+
+class Unseen(BaseModel):
+    cause: str
+    share: float  # of the wall
 
 
 class SkippedFrame(BaseModel):
@@ -67,6 +119,7 @@ class Quality(BaseModel):
     scale_uncertainty: float  # 95%, as a share of any length
     wall_offset_mm: float = 0.0  # how much further from the vehicle the wall is than `wall.yaml` says
     frame_delay_s: float = 0.0
+    response: str = ""  # how grey levels were taken to stand for light, and why
 
 
 class Register(BaseModel):
@@ -79,6 +132,10 @@ class Register(BaseModel):
     mm_per_px: float
     severity_scheme: str = ""
     coverage: float
+    unseen: list[Unseen] = []  # the largest first
+    narrowest_crack_mm: float | None = None  # that would have shown on most of the wall that was seen
+    not_wall: list[Area] = []  # free of cracks, and outside `coverage`
+    cautions: list[str] = []  # limits that affect this wall, each a sentence for its report
     quality: Quality
     frames: Frames
     cracks: list[Crack]

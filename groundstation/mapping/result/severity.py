@@ -4,6 +4,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 
 from crackfly.base.errors import CrackflyError
+from crackfly.groundstation.mapping.result.register import Crack
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,9 @@ class Scheme:
 
     def classify(self, width_mm: float) -> str:
         return self.classes[bisect_left(self.limits_mm, width_mm)]
+
+    def class_of(self, crack: Crack) -> str:
+        return self.classify(crack.width_max_mm)
 
 
 def _single_limit(title: str, limit_mm: float) -> Scheme:

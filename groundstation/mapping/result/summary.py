@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crackfly.groundstation.mapping.result.register import Crack
+from crackfly.groundstation.mapping.result.register import Crack, Interval
 
 
 def figures_of(paths: Sequence[ArrayLike]) -> dict[str, Any]:
@@ -49,10 +49,30 @@ def crack_from_paths(crack_id: int, paths: Sequence[ArrayLike], origins: Sequenc
             float(np.average(values, weights=shares) * max(1, figures["width_mean_mm"] / (mean_mm + 1e-9))), 3
         )
 
+    def scaled(width_mm: float, intervals: list[Interval], widths_mm: list[float]) -> Interval:
+        ratios = np.divide(intervals, np.maximum(widths_mm, 1e-3)[:, None])
+        low, high = width_mm * np.average(ratios, axis=0, weights=shares)
+        return round(float(low), 3), round(float(high), 3)
+
+    interval = scaled(
+        figures["width_mean_mm"],
+        [one.width_interval_mm for one in origins],
+        [one.width_mean_mm for one in origins],
+    )
+    chips = [chip for origin in origins for chip in origin.chips]
+    points = np.concatenate([np.asarray(path, float)[:, :2] for path in paths])
     return Crack(
         id=crack_id,
         **figures,
-        width_uncertainty_mm=pooled([origin.width_uncertainty_mm for origin in origins]),
+        width_uncertainty_mm=round((interval[1] - interval[0]) / 2, 3),
+        width_interval_mm=interval,
+        width_max_interval_mm=scaled(
+            figures["width_max_mm"],
+            [one.width_max_interval_mm for one in origins],
+            [one.width_max_mm for one in origins],
+        ),
+        chips=[chip for chip in chips if np.hypot(*(points - chip.at_mm).T).min() < chip.width_mm],
+        doubt=longest.doubt,
         width_repeatability_mm=pooled([origin.width_repeatability_mm for origin in origins]),
         mm_per_px=longest.mm_per_px,
         below_resolution=figures["width_mean_mm"] < longest.mm_per_px,

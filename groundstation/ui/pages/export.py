@@ -7,7 +7,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QBoxLayout, QFrame, QStackedWidget, QWidget
 
-from crackfly.groundstation.reports.content import verdict
+from crackfly.groundstation.mapping.result.wording import verdict
 from crackfly.groundstation.reports.export import FORMATS
 from crackfly.groundstation.ui.look.inputs import PathField
 from crackfly.groundstation.ui.look.layout import (

@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QBoxLayout, QLineEdit, QPlainTextEdit, QStackedWidget
 
 from crackfly.groundstation.mapping.result.register import Crack
-from crackfly.groundstation.reports.content import mean_width, verdict
+from crackfly.groundstation.mapping.result.wording import mean_width, verdict
 from crackfly.groundstation.ui.look.layout import STRETCH, column, panel, row, styled
 from crackfly.groundstation.ui.look.widgets import Button, EmptyState, Figure, ShortLabel, label
 from crackfly.groundstation.ui.pages.map.frames import FrameStrip

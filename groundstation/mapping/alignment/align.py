@@ -1,0 +1,11 @@
+"""The one way into alignment. Nothing after it knows who held the camera."""
+
+from pathlib import Path
+
+from crackfly.base.progress import Progress
+from crackfly.groundstation.mapping.alignment.from_poses import align_from_poses
+from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames, Provenance
+
+
+def align(folder: Path, progress: Progress) -> tuple[PlacedFrames, Provenance]:
+    return align_from_poses(folder, progress)
