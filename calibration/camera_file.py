@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AliasPath, BeforeValidator, ConfigDict, Field, model_validator
 
 from crackfly.base.errors import CrackflyError
 from crackfly.base.files import read_bytes, write_atomically
 from crackfly.base.yaml_files import MAX_BYTES, Document, parse_yaml, to_yaml, validate
-from crackfly.calibration.camera import Camera
+from crackfly.calibration.camera import Camera, Response
 
 MAX_SIDE_PX = 16_384
 
@@ -21,7 +21,7 @@ _OTHER_NAMES = {
     "camera_matrix": ("cameramatrix", "k", "mtx"),
     "distortion_coefficients": ("distortioncoefficients", "distcoeff", "distcoeffs", "dist", "d"),
 }
-_OPTIONAL_KEYS = ("mount_position", "mount_tilt_deg", "distortion_model")
+_OPTIONAL_KEYS = ("mount_position", "mount_tilt_deg", "distortion_model", "response", "focal_sd_px")
 
 
 def _flat_numbers(given: Any) -> Any:
@@ -31,6 +31,10 @@ def _flat_numbers(given: Any) -> Any:
     if isinstance(given, list) and all(isinstance(row, list) for row in given):
         return [number for row in given for number in row]
     return given
+
+
+def _lower_case(given: Any) -> Any:
+    return given.strip().lower() if isinstance(given, str) else given
 
 
 _Numbers = Annotated[list[float], BeforeValidator(_flat_numbers)]
@@ -49,6 +53,12 @@ class _CameraInfo(Document):
     fisheye_model: bool = False  # OpenCV's calibration sample writes this
     mount_position: tuple[_Offset, _Offset, _Offset] = (0.0, 0.0, 0.0)
     mount_tilt_deg: float = Field(default=0.0, ge=-45, le=45)
+    response: Annotated[Response | None, BeforeValidator(_lower_case)] = None
+    focal_sd_px: float | None = Field(default=None, ge=0, le=1e4)
+    # Where a calibration keeps its σ of every parameter.
+    fx_sigma_px: float | None = Field(
+        default=None, ge=0, le=1e4, validation_alias=AliasPath("calibration", "sigma", "fx")
+    )
 
     @model_validator(mode="after")
     def _check_model(self) -> Self:
@@ -113,6 +123,8 @@ def camera_from_values(
         distortion,
         info.mount_position,
         info.mount_tilt_deg,
+        info.response,
+        info.fx_sigma_px if info.focal_sd_px is None else info.focal_sd_px,
     )
     if image_size_px:
         camera.require_frame_size(image_size_px[::-1])
@@ -120,6 +132,7 @@ def camera_from_values(
 
 
 def camera_values(camera: Camera) -> dict[str, Any]:
+    optional = {"response": camera.response, "focal_sd_px": camera.focal_sd_px}
     return {
         "format": 1,
         "image_width": camera.width_px,
@@ -129,7 +142,7 @@ def camera_values(camera: Camera) -> dict[str, Any]:
         "distortion_coefficients": {"rows": 1, "cols": 5, "data": [float(k) for k in camera.distortion]},
         "mount_position": [float(offset) for offset in camera.mount_position_m],
         "mount_tilt_deg": float(camera.mount_tilt_deg),
-    }
+    } | {key: value for key, value in optional.items() if value is not None}
 
 
 def _with_our_names(values: dict[str, Any], source: Path | str) -> dict[str, Any]:

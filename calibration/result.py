@@ -97,6 +97,7 @@ def calibrate_views(
         raise CrackflyError(f"{count} cannot fix the focal length{few}. Add views with: {more}.")
     if size_px[0] in (AI_DECK_CAMERA.width_px, 320) and abs(camera.fx_px / AI_DECK_CAMERA.fx_px - 1) < 0.1:
         camera = replace(camera, mount_position_m=AI_DECK_MOUNT_M)
+    camera = replace(camera, focal_sd_px=float(f"{trusted.sigmas[:2].max():.2g}"))
     return Calibration(camera, board, trusted, covered, (*tilts, *regions), (skipped or {}) | dropped)
 
 

@@ -1,7 +1,7 @@
 """Calibration from a stream of frames: keeps the views that add something, and says what is still wanted."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -84,7 +84,9 @@ class Session:
                 other_board(self._other_boards, self.board, least=2)
                 or f"No still view of a whole {self.board} board was seen. Hold it 25 to 40 cm from the lens."
             )
-        return calibrate_views(self.views, self.board, self._size_px)
+        calibration = calibrate_views(self.views, self.board, self._size_px)
+        # The deck sends its sensor's levels as they are, with no tone curve.
+        return replace(calibration, camera=replace(calibration.camera, response="linear"))
 
     def _no_board(self, frame: Grey) -> str:
         self._misses += 1

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from crackfly.base.errors import CrackflyError
-from crackfly.base.images import find_images, read_grey, write_image
+from crackfly.base.images import find_images, list_images, read_colour, read_grey, write_image
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (24, 32), dtype=np.uint8)
 
@@ -45,3 +45,29 @@ def test_a_folder_gives_its_images_in_natural_order_without_strays(tmp_path):
     for name in ("10.png", "2.JPG", "._2.JPG", "Thumbs.db", "notes.txt"):
         (tmp_path / name).touch()
     assert [path.name for path in find_images([tmp_path])] == ["2.JPG", "10.png"]
+
+
+def test_no_picture_in_a_folder_is_passed_over_in_silence(tmp_path, caplog):
+    (photos := tmp_path / "photos").mkdir()
+    for name in ("a.avif", "b.gif", "c.jp2", ".d.png"):
+        Image.fromarray(PICTURE).save(photos / name)
+    for name in ("e.DNG", "f"):
+        Image.fromarray(PICTURE).save(photos / name, "TIFF")
+    write_image(tmp_path / "elsewhere" / "g.png", PICTURE)
+    (photos / "linked").symlink_to(tmp_path / "elsewhere")
+    (photos / "loop").symlink_to(photos)
+    (photos / "notes.txt").write_text("north wall")
+    images, left_out = list_images([photos])
+    assert [file.name for file in images] == ["a.avif", "b.gif", "c.jp2", "g.png"]
+    assert all(abs(read_grey(file).astype(int) - PICTURE).mean() < 8 for file in images)
+    assert [file.name for file in left_out] == [".d.png", "e.DNG", "f"]
+    assert find_images([photos]) == images
+    assert "e.DNG: it is a DNG file" in caplog.text
+
+
+def test_colour_is_read_upright_in_opencvs_order(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    red = np.dstack([PICTURE, 0 * PICTURE, 0 * PICTURE])
+    Image.fromarray(np.rot90(red)).save(tmp_path / "turned.png", exif=exif)
+    np.testing.assert_array_equal(read_colour(tmp_path / "turned.png"), red[..., ::-1])

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from crackfly.base.errors import CrackflyError
 from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
 from crackfly.calibration.camera_file import camera_from_values, camera_values, read_camera, write_camera
+from crackfly.flight_plans.plan import make_plan, read_plan, write_plan
+from crackfly.flight_plans.wall import Wall
 
 CAMERA = Camera(640, 480, 440.0, 437.5, 305.5, 244.0, (-0.35, 0.11, 0.001, -0.0005, 0.0))
 PIXELS = np.stack(np.meshgrid(np.linspace(0, 639, 9), np.linspace(0, 479, 7)), -1).reshape(-1, 2)
@@ -36,8 +38,18 @@ def test_frames_of_another_size_are_refused_and_never_scaled(tmp_path):
 
 def test_our_file_reads_back(tmp_path):
     camera = replace(CAMERA, mount_position_m=(0.02, 0.0, -0.01), mount_tilt_deg=-5.0)
+    camera = replace(camera, response="srgb", focal_sd_px=0.7)
     write_camera(tmp_path / "camera.yaml", camera)
     assert read_camera(tmp_path / "camera.yaml") == camera
+
+
+def test_the_response_and_a_calibrations_sigma_reach_the_plan(tmp_path):
+    write_camera(
+        tmp_path / "camera.yaml", CAMERA, {"response": "sRGB", "calibration": {"sigma": {"fx": 0.4}}}
+    )
+    wall = Wall(lower_left=(1, 0.5, 0.5), lower_right=(1, -0.5, 0.5), height=0.5)
+    write_plan(tmp_path / "plan.yaml", make_plan(wall, read_camera(tmp_path / "camera.yaml")))
+    assert read_plan(tmp_path / "plan.yaml").camera == replace(CAMERA, response="srgb", focal_sd_px=0.4)
 
 
 @pytest.mark.parametrize("name", ["camera.yml", "camera.json", "old.yml"])
