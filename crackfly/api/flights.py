@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from crackfly.api.paths import File
+from crackfly.api.paths import File, optional_path
 from crackfly.base.clock import Clock
 from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
 from crackfly.calibration.camera_file import read_camera
@@ -26,8 +26,11 @@ def fly(
     uri: str,
     deck: str,
     close_ups: bool = False,
+    classifier: File | None = None,
+    detector: File | None = None,
     clock: Clock | None = None,
 ) -> Outcome:
     """Takes off without asking once the checks pass, and flies one battery. Call it again to fly the rest."""
     plan = plan if isinstance(plan, Plan) else read_plan(Path(plan))
-    return flight.fly(plan, uri, deck, Path(folder), flight.Options(close_ups=close_ups), clock=clock)
+    models = flight.own_models(optional_path(classifier), optional_path(detector))
+    return flight.fly(plan, uri, deck, Path(folder), flight.Options(close_ups, two_stage=models), clock=clock)

@@ -37,9 +37,14 @@ class Options:
     latency_s: float = LATENCY_S
     stations: int | None = None  # that must stay in use; by default those at takeoff, two at most
     waived: Collection[str] = ()  # checks whose failure only warns
-    two_stage: Callable[[Grey], Detection] | None = None  # None is the shipped model, here and below
-    segmenter: Callable[[Grey], Floats] | None = None
+    two_stage: Callable[[Grey], Detection] | None = None  # outranks the deck's; None is the shipped
+    segmenter: Callable[[Grey], Floats] | None = None  # None is the shipped model
     track: bool = False  # number the cracks in the live view
+
+
+def own_models(classifier: Path | None, detector: Path | None) -> TwoStage | None:
+    """For `Options.two_stage`."""
+    return TwoStage(classifier, detector) if classifier or detector else None
 
 
 def fly(
@@ -86,7 +91,9 @@ class _Flight:
             from crackfly.groundstation.extensions.tracking.tracker import Tracker
 
             tracker = Tracker(plan.camera)
-        self._live_models = LiveModels(options.two_stage or TwoStage(), self._make_suspects(), tracker)
+        self._live_models = LiveModels(
+            options.two_stage or TwoStage(), self._make_suspects(), tracker, options.two_stage is None
+        )
         self._close_ups: CloseUps | None = None
         self.viewpoints = Viewpoints(plan)
         self._recall()
@@ -98,6 +105,7 @@ class _Flight:
         return not (suspects and suspects.legs(self.viewpoints, home))
 
     def run(self, rig: Rig) -> Outcome:
+        self._recorder.admit(rig.link.is_simulated)
         job = self._clear_for_takeoff(rig)
         self._messenger = Worker("observer")
         pipeline = FramePipeline(job, self._recorder, self.viewpoints, self._live_models, self._tell)

@@ -24,6 +24,8 @@ def prepare_simulation(
     seed: int,
     *,
     own_firmware: bool = False,
+    classifier: Path | None = None,
+    detector: Path | None = None,
     chessboard: bool = False,
     **options: Any,
 ) -> Simulation:
@@ -32,6 +34,10 @@ def prepare_simulation(
     camera = read_camera(camera_file) if camera_file else AI_DECK_CAMERA
     if photo_width_m is not None and not (photo and photo_width_m > 0.01):
         raise CrackflyError("--width is the width of a photograph. Give --photo too, and at least 1cm.")
+    if (classifier or detector) and not own_firmware:
+        raise CrackflyError(
+            "The stock streamer runs no models. Add --firmware, or give them to crackfly fly."
+        )
     surface: Surface | None = None
     if chessboard:
         from crackfly.groundstation.rehearsal.camera_setup import chessboard_scene
@@ -44,5 +50,5 @@ def prepare_simulation(
     if own_firmware:
         from crackfly.sim.emulated_deck import EmulatedDeck
 
-        options["firmware"] = EmulatedDeck()
+        options["firmware"] = EmulatedDeck(classifier, detector)
     return Simulation(wall, surface, camera, seed=seed, **options)

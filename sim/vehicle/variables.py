@@ -18,6 +18,7 @@ PARAMETERS: dict[str, tuple[str, float, int]] = {
     "deck.bcLighthouse4": ("B", 1, READ_ONLY),
     "deck.bcAI": ("B", 1, READ_ONLY),
     "deck.bcFlow2": ("B", 0, READ_ONLY),
+    "crackfly.simulated": ("B", 1, READ_ONLY),  # no firmware has it, so a flight's files can say what flew
     "firmware.revision0": ("I", 0x51515151, READ_ONLY),
     "stabilizer.estimator": ("B", 2, 0),
     "stabilizer.controller": ("B", 1, 0),

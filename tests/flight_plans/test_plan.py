@@ -195,6 +195,16 @@ def test_the_path_goes_round_a_pipe_that_stands_out_further_than_the_standoff():
     assert plan.coverage.share > 0.99
 
 
+def test_clearance_allows_for_the_corner_that_a_trailing_vehicle_cuts():
+    plan = make_plan(wall_ahead(4, 1), keep_outs=[PIPE])
+    corner = (1.865, 0.5, 0.585)
+    moves = [cruise((3, 0.5, 0.585), corner, 0.8), cruise(corner, (1.865, 0.5, 0.3), 0.8)]
+    round_it = to_trajectory(moves, plan.wall)
+    true_m = plan.airspace.clearance_m(flown_by_steps(round_it)).min()
+    assert true_m < plan.airspace.clearance_m(round_it.setpoints).min() - 0.004
+    assert plan.airspace.check(round_it, 0) == pytest.approx(true_m, abs=0.002)
+
+
 def test_clearance_is_checked_between_waypoints():
     plan = make_plan(wall_ahead(4, 1), keep_outs=[PIPE])
     through = to_trajectory([cruise((1, 0.5, 0.32), (3, 0.5, 0.32), 0.4)], plan.wall)

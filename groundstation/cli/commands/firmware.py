@@ -17,8 +17,6 @@ firmware = typer.Typer(
 )
 commands.add_typer(firmware, name="firmware", rich_help_panel="Deck")
 
-SAMPLE_FRAMES = 200
-
 
 @firmware.command()
 def export(
@@ -72,16 +70,10 @@ def verify(
     """Check both builds against an integer reference, layer by layer, and verdicts against onnxruntime."""
     from dataclasses import asdict
 
-    from crackfly.base.images import find_images, read_grey
-    from crackfly.onboard.emulation.verify import verify
-    from crackfly.sim.emulated_deck import sample_frames
+    from crackfly.sim.deck_trials import verify_on
 
-    files = find_images(images or [])
-    frames = map(read_grey, files) if files else sample_frames(SAMPLE_FRAMES)
     with progress_bar() as progress:
-        result = verify(
-            frames, len(files) or SAMPLE_FRAMES, classifier, detector, emulate, random_networks, progress
-        )
+        result = verify_on(images or [], classifier, detector, emulate, random_networks, progress)
     if as_json:
         print_json(asdict(result))
     else:
@@ -94,12 +86,10 @@ def profile(
     classifier: ClassifierFile = None, detector: DetectorFile = None, as_json: JsonFlag = False
 ) -> None:
     """Print cycles and memory by layer, from an instruction-level emulator of the GAP8's cluster."""
-    from crackfly.onboard.emulation.profile import profile
-    from crackfly.sim.emulated_deck import sample_frames
+    from crackfly.sim.deck_trials import profile_on_sample
 
-    *_, cracked = sample_frames(2)
     with progress_bar() as progress:
-        result = profile(cracked, classifier, detector, progress)
+        result = profile_on_sample(classifier, detector, progress)
     if as_json:
         print_json(result.summary())
     else:

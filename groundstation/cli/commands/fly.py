@@ -7,7 +7,14 @@ from typing import Annotated
 
 import typer
 
-from crackfly.groundstation.cli.terminal import JsonFlag, print_json, progress_bar, warn
+from crackfly.groundstation.cli.terminal import (
+    ClassifierFile,
+    DetectorFile,
+    JsonFlag,
+    print_json,
+    progress_bar,
+    warn,
+)
 
 commands = typer.Typer()
 
@@ -41,6 +48,8 @@ def fly(
     waive: Annotated[
         list[str] | None, typer.Option(metavar="CHECK", help="Fly although this check fails.")
     ] = None,
+    classifier: ClassifierFile = None,
+    detector: DetectorFile = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Fly a plan and record the inspection. After a battery change, run it again to fly what is missing."""
@@ -52,7 +61,9 @@ def fly(
 
     controls = Controls()
     cockpit = Cockpit(controls, asks=not yes)
-    options = fly.Options(close_ups, latency_ms / 1000, stations, waive or ())
+    options = fly.Options(
+        close_ups, latency_ms / 1000, stations, waive or (), fly.own_models(classifier, detector)
+    )
     with cockpit.progress_bar() as progress:
         outcome = fly.fly(
             read_plan(plan),

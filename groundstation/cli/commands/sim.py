@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from crackfly.groundstation.cli.terminal import length_option, warn
+from crackfly.groundstation.cli.terminal import ClassifierFile, DetectorFile, length_option, warn
 
 commands = typer.Typer()
 
@@ -43,6 +43,8 @@ def sim(
     firmware: Annotated[
         bool, typer.Option("--firmware", help="Run crackfly's own firmware on the deck.")
     ] = False,
+    classifier: ClassifierFile = None,
+    detector: DetectorFile = None,
     speed: Annotated[float, typer.Option(min=0.1, max=20, help="In multiples of real time.")] = 1.0,
 ) -> None:
     """Serve a virtual Crazyflie and AI deck on this computer, until Ctrl-C."""
@@ -60,6 +62,8 @@ def sim(
         width,
         seed,
         own_firmware=firmware,
+        classifier=classifier,
+        detector=detector,
         chessboard=chessboard,
         faults=[parse_fault(text) for text in fault or ()],
         protocol=protocol,

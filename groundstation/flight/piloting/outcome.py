@@ -9,7 +9,7 @@ from crackfly.flight_plans.plan import Plan
 from crackfly.groundstation.flight.navigation.mission import Mission
 from crackfly.groundstation.flight.piloting.pilot import Pilot
 from crackfly.groundstation.flight.recording.recorder import Recorder
-from crackfly.groundstation.flight.safety.policy import Condition, State
+from crackfly.groundstation.flight.safety.policy import Condition, State, in_words
 
 _RESUME = "Fly again into the same folder to add what is missing."
 _REMEDIES = {
@@ -104,8 +104,8 @@ def _ending(pilot: Pilot) -> str:
         return "The vehicle crashed or locked its motors. Check it, and restart it."
     if any(reason is Condition.HOME for _, _, reason in pilot.changes):
         return "Landed at the takeoff point. Fit a full battery."
-    remedy = next((text for trouble, text in _REMEDIES.items() if trouble.value in pilot.why_landing), "")
-    return f"Landed early, because {pilot.why_landing}. {remedy}".strip()
+    remedy = next((_REMEDIES[reason] for reason in pilot.why_landing if reason in _REMEDIES), "")
+    return f"Landed early, because {in_words(pilot.why_landing)}. {remedy}".strip()
 
 
 def _size(legs: list[Leg]) -> float:

@@ -8,10 +8,21 @@ from crackfly.flight_plans.legs import SurveyJob
 from crackfly.flight_plans.routes import go_home
 from crackfly.groundstation.flight.navigation.course import Course
 from crackfly.groundstation.flight.navigation.mission import Mission
-from crackfly.groundstation.flight.piloting.steering import BELOW_FLOOR_M, Reach, Steering
+from crackfly.groundstation.flight.piloting.steering import BELOW_FLOOR_M, Steering
 from crackfly.groundstation.flight.recording.frame_pipeline import FramePipeline
 from crackfly.groundstation.flight.safety.monitor import Monitor, Readings
-from crackfly.groundstation.flight.safety.policy import DISTRUST, EXITS, TROUBLE, Condition, State, next_state
+from crackfly.groundstation.flight.safety.policy import (
+    DISTRUST,
+    EXITS,
+    TROUBLE,
+    Condition,
+    Escape,
+    Reach,
+    State,
+    escape_for,
+    in_words,
+    next_state,
+)
 from crackfly.groundstation.flight.vehicle.commander import Commander
 from crackfly.groundstation.flight.vehicle.deck import DeckStream
 from crackfly.groundstation.flight.vehicle.link import Link
@@ -21,12 +32,10 @@ from crackfly.groundstation.flight.watching import Controls, FlightStatus
 TICK_S = 0.05
 SETTLED_S = 0.8  # for the vehicle to catch up with its setpoint, and its last frames to arrive
 LIFT_OFF_S = 2.0  # a pause before that would only drag the vehicle over the floor
-BRIEF_HOLD_S = 3.0
 FLYING_BIT_LINGERS_S = 2.1
 OVERDUE_S = 8.0
 STOP_REPEATS_S = 3.0
 SIMULATED_BACKLOG = 16
-DRIFTING_SIGMA_M = 0.04
 
 
 @dataclass(frozen=True)
@@ -59,7 +68,10 @@ class Pilot:
         self._readings = Readings(self._takeoff_s)
         self._sensed: set[Condition] = set()
         self._reach = Reach.CLEAR
-        self.state, self.reason, self.why_landing = State.INSPECTING, "", ""
+        self._conditions: set[Condition] = set()
+        self.state = State.INSPECTING
+        self.reasons: tuple[Condition, ...] = ()  # for being in that state, the first cause first
+        self.why_landing: tuple[Condition, ...] = ()
         self.changes: list[tuple[float, State, Condition]] = []
         self.error: Exception | None = None
         self.least_clearance_m = math.inf
@@ -108,7 +120,7 @@ class Pilot:
     def _decide(self) -> None:
         """What must hold even when our own code fails is kept apart from the rest."""
         now_s, controls = self._rig.telemetry.vehicle_time_s(), self._controls
-        conditions = set(self._sensed)
+        conditions = self._conditions = set(self._sensed)
         self._guarded(lambda: self._add_own_conditions(conditions, now_s))
         self.error = self.error or self._pipeline.models.failure
         vital = {
@@ -130,6 +142,8 @@ class Pilot:
             Condition.DISK_FAILED: self._pipeline.has_failed,
             Condition.COMMAND_LOST: steering.has_lapsed,
             Condition.AT_THE_FLOOR: self.state is State.HOLDING and steering.is_on_floor,
+            Condition.ON_CLOSE_UP: bool(self._mission.close_ups)
+            and self.course.setpoint[2] < self._job.view.distance_m + 0.001,
             Condition.WORK_DONE: self._mission.is_over,
             Condition.HOME: steering.resting_s >= 0.3,
             Condition.MOTORS_STOPPED: down_s > FLYING_BIT_LINGERS_S
@@ -142,9 +156,10 @@ class Pilot:
     def _enter(self, state: State, reason: Condition) -> None:
         before, self.state = self.state, state
         self.changes.append((self.flown_s, state, reason))
+        causes = [trouble for trouble in TROUBLE if trouble in self._conditions] or self.reasons
         lasting = reason in (Condition.TROUBLE_LASTS, Condition.AT_THE_FLOOR)
-        self.reason = f"{self.reason}, and {reason.value}" if lasting else reason.value
-        self.why_landing = self.reason if state is State.LANDING else self.why_landing
+        self.reasons = (*causes, reason) if lasting else (reason,)
+        self.why_landing = self.reasons if state is State.LANDING else self.why_landing
         if state is State.STOPPED:
             self._rig.commander.cut_motors()
         elif state is State.INSPECTING:
@@ -154,27 +169,20 @@ class Pilot:
             self._steering.queue(go_home(self._job, self._steering.end))
         elif state in (State.HOLDING, State.LANDING) and reason is not Condition.HOME:
             if before is not State.HOLDING:
-                self._reach = self._wanted_reach()
+                self._reach = self._wanted_escape().reach
                 self._steering.escape(self._reach)
             if state is State.HOLDING and reason in TROUBLE:
                 self._monitor.note_retreat(self._readings.time_s)
-        self._tell(f"{state.value.capitalize()}: {self.reason}.")
+        self._tell(f"{state.value.capitalize()}: {in_words(self.reasons)}.")
 
-    def _wanted_reach(self) -> Reach:
-        """A brief scare during a close-up is waited out nearby, since coming back costs battery."""
-        if self._readings.has_fix is False or self._readings.sigma_rise_m > DRIFTING_SIGMA_M:
-            return Reach.FAR
-        since_s, _, reason = self.changes[-1]
-        brief = reason in (Condition.POSITION_JUMP, Condition.POSITION_UNCERTAIN, Condition.TOO_CLOSE)
-        close = self._mission.close_ups and self.course.setpoint[2] < self._job.view.distance_m + 0.001
-        nearby = self.state is State.HOLDING and brief and close and self.flown_s - since_s < BRIEF_HOLD_S
-        return Reach.SURVEY if nearby else Reach.CLEAR
+    def _wanted_escape(self) -> Escape:
+        return escape_for(self.state, self.changes[-1][2], self._conditions)
 
     def _act(self) -> None:
         steering = self._steering
         if self.state in (State.HOLDING, State.LANDING) and not self._rig.commander.is_landing:
-            if steering.has_lapsed or self._wanted_reach() > self._reach:
-                self._reach = max(self._reach, self._wanted_reach(), Reach.CLEAR)
+            if steering.has_lapsed or self._wanted_escape().reach > self._reach:
+                self._reach = max(self._reach, self._wanted_escape().reach, Reach.CLEAR)
                 steering.escape(self._reach)
         elif self.state is State.INSPECTING and steering.wants_moves:
             steering.queue(
@@ -186,7 +194,7 @@ class Pilot:
                 )
             )
         if self.state is State.LANDING:
-            steering.land(blind=self._wanted_reach() is Reach.FAR)
+            steering.land(blind=self._wanted_escape().dives)
         elif EXITS[self.state]:
             steering.fly()
 
@@ -200,7 +208,7 @@ class Pilot:
             FlightStatus(
                 self.flown_s,
                 self.state,
-                self.reason,
+                in_words(self.reasons),
                 self._mission.task,
                 self._mission.done(self._steering.ahead_s if self.state is State.INSPECTING else math.inf),
                 course.estimate,

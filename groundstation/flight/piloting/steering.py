@@ -2,13 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from enum import IntEnum
 
 from crackfly.flight_plans.airspace import PointM
 from crackfly.flight_plans.legs import SurveyJob
 from crackfly.flight_plans.moves import Move
 from crackfly.groundstation.flight.navigation.course import Course
 from crackfly.groundstation.flight.safety.monitor import LINK_SILENT_S
+from crackfly.groundstation.flight.safety.policy import Reach
 from crackfly.groundstation.flight.vehicle.commander import Commander
 from crackfly.groundstation.flight.vehicle.stages import (
     DEEPEST_M,
@@ -28,14 +28,6 @@ FLOOR_M = 0.07  # below this height there is no backing off, only landing
 BELOW_FLOOR_M, LANDING_M_S = 0.18, 0.45
 FURTHEST_ESCAPE_M = 1.5
 STALE_ESCAPE_S = 2.0
-
-
-class Reach(IntEnum):
-    """How far an escape goes."""
-
-    SURVEY = 0  # from a close-up, out to the survey's distance
-    CLEAR = 1  # of every keep-out, so that the vehicle may descend
-    FAR = 2  # for a drifting position: out to the takeoff point's distance, which is known to be free
 
 
 class Steering:

@@ -35,6 +35,7 @@ class LiveModels:
     two_stage: Callable[[Grey], Detection]
     suspects: Suspects | None = None
     tracker: "Tracker | None" = None
+    defers_to_deck: bool = True  # whose results then stand in for `two_stage`
 
 
 class FramePipeline:
@@ -108,7 +109,8 @@ class FramePipeline:
         self.disk.finish()
 
     def _look_at(self, record: FlightRecord) -> None:
-        live_models, grey, on_deck = self._live_models, record.picture.grey, record.picture.results
+        live_models, grey = self._live_models, record.picture.grey
+        on_deck = record.picture.results if live_models.defers_to_deck else None
         found = (
             Detection(on_deck.score, list(on_deck.boxes), on_deck.crack)
             if on_deck

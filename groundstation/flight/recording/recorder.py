@@ -27,6 +27,7 @@ class FlightLog(BaseModel):
     format: Literal[1] = 1
     complete: bool = False
     close_ups: bool = False  # whether those are complete too
+    simulated: bool | None = None  # None in a folder from before this was recorded
     sorties: list[dict[str, Any]] = []
 
 
@@ -56,6 +57,15 @@ class Recorder:
         existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not (existing.is_dir() and os.access(existing, os.W_OK)):
             raise CrackflyError(f"Cannot write to {folder}. Choose another folder.")
+
+    def admit(self, simulated: bool) -> None:
+        """Frames of a simulated wall must never join those of a real one."""
+        if self.log.simulated not in (None, simulated):
+            held, vehicle = ("real", "the simulator") if simulated else ("simulated", "real")
+            raise CrackflyError(
+                f"{self.folder} holds a {held} flight, and this vehicle is {vehicle}. Choose another name."
+            )
+        self.log.simulated = simulated
 
     def begin(self) -> None:
         if not self.log.sorties:

@@ -9,9 +9,9 @@ from crackfly.groundstation.flight.vehicle.deck import STALL_S
 LINK_SILENT_S = 0.5
 LOW_V, LOW_FOR_S = 3.2, 1.5  # the firmware's own "low"; about 45 s of flight are left
 STATION_HIDDEN_S, NO_STATION_S = 0.3, 3.0
-LOST_SIGMA_M = 0.1
+DRIFTING_SIGMA_M, LOST_SIGMA_M = 0.04, 0.1
 OFF_COURSE_M, OFF_COURSE_S = 0.2, 0.3
-TROUBLE_LASTS_S = 10.0
+BRIEF_HOLD_S, TROUBLE_LASTS_S = 3.0, 10.0
 CALM_S, LONGEST_CALM_S = 0.6, 2.4  # the first is for each recent retreat
 RETREATS, RESTARTS, RECENT_S = 7, 3, 30.0
 MOST_STEPPED_SHARE = 0.5
@@ -54,6 +54,8 @@ class Monitor:
         found = {Condition.LINK_SILENT} if now.telemetry_age_s > LINK_SILENT_S else self._of_vehicle(now)
         if now.frame_age_s > STALL_S:
             found.add(Condition.STREAM_STALLED)
+        if now.has_fix is False or now.sigma_rise_m > DRIFTING_SIGMA_M:  # by the last word, however old
+            found.add(Condition.POSITION_DRIFTING)
         restarted = now.jump_m > RESTART_M and not (
             self._restarts_s and now.time_s - self._restarts_s[-1] < 1
         )
@@ -67,6 +69,7 @@ class Monitor:
         calm = self._lasts("calm", quiet, now, min(CALM_S * max(retreats, 1), LONGEST_CALM_S))
         over_time = {
             Condition.CALM: calm,
+            Condition.HOLD_DRAGS_ON: self._lasts("holding", holding, now, BRIEF_HOLD_S),
             Condition.TROUBLE_LASTS: self._lasts("held", holding and not calm, now, TROUBLE_LASTS_S),
             Condition.KEEPS_RETREATING: retreats >= RETREATS or restarts >= RESTARTS,
         }

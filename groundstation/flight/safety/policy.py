@@ -1,7 +1,7 @@
 """The safety policy, as a table. It needs no vehicle, clock or radio to be read or tested."""
 
-from collections.abc import Set
-from enum import Enum
+from collections.abc import Iterable, Set
+from enum import Enum, IntEnum
 from typing import NamedTuple
 
 
@@ -41,10 +41,18 @@ class Condition(Enum):
     STREAM_STALLED = "no frames arrive"
     PAUSE_ASKED = "a pause was asked for"
 
+    POSITION_DRIFTING = "the position estimate may be drifting"
+    ON_CLOSE_UP = "the vehicle is nearer to the wall than the survey flies"
+    HOLD_DRAGS_ON = "the hold is no longer brief"
+
     CALM = "all is well again"
     WORK_DONE = "this battery's work is done"
     HOME = "the vehicle is over its takeoff point"
     MOTORS_STOPPED = "the motors have stopped"
+
+
+def in_words(reasons: Iterable[Condition]) -> str:
+    return ", and ".join(reason.value for reason in reasons)
 
 
 C = Condition
@@ -100,6 +108,46 @@ EXITS: dict[State, tuple[Exit, ...]] = {
     State.CRASHED: (),
     State.LOST: (),
 }
+
+
+class Reach(IntEnum):
+    """How far an escape goes."""
+
+    SURVEY = 0  # from a close-up, out to the survey's distance
+    CLEAR = 1  # of every keep-out, so that the vehicle may descend
+    FAR = 2  # out to the takeoff point's distance, which is known to be free
+
+
+class Escape(NamedTuple):
+    reach: Reach
+    dives: bool = False  # if it lands: at once and steadily, where `land` would start slowly
+    on_all: tuple[Condition, ...] = ()
+    unless_any: tuple[Condition, ...] = ()
+    holding_for: tuple[Condition, ...] = ()  # if any are named, it applies only to a hold for one of them
+
+
+# How to get away from the wall while holding or landing. The first that applies is taken.
+ESCAPES = (
+    Escape(Reach.FAR, dives=True, on_all=(C.POSITION_DRIFTING,)),
+    # A brief scare is waited out nearby, since coming back costs battery.
+    Escape(
+        Reach.SURVEY,
+        on_all=(C.ON_CLOSE_UP,),
+        unless_any=(C.HOLD_DRAGS_ON,),
+        holding_for=(C.POSITION_JUMP, C.POSITION_UNCERTAIN, C.TOO_CLOSE),
+    ),
+    Escape(Reach.CLEAR),
+)
+
+
+def escape_for(state: State, reason: Condition, conditions: Set[Condition]) -> Escape:
+    return next(
+        escape
+        for escape in ESCAPES
+        if conditions >= set(escape.on_all)
+        and conditions.isdisjoint(escape.unless_any)
+        and (not escape.holding_for or (state is State.HOLDING and reason in escape.holding_for))
+    )
 
 
 def next_state(state: State, conditions: Set[Condition]) -> tuple[State, Condition] | None:

@@ -128,6 +128,11 @@ class Link:
     def is_up(self) -> bool:
         return self.cf.has_tables and self.cf.failure is None
 
+    @property
+    def is_simulated(self) -> bool:
+        """crackfly's simulator says so itself, however it is reached."""
+        return bool(self.parameter("crackfly.simulated"))
+
     def has_variable(self, name: str) -> bool:
         return self.cf.log.toc.get_element(*name.split(".")) is not None
 

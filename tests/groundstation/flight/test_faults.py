@@ -61,21 +61,22 @@ def test_a_slow_stream_slows_the_flight(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fault", "reason"),
+    ("fault", "reason", "remedy"),
     [
-        ("deck-silent", Condition.TROUBLE_LASTS),
-        ("station-hidden", Condition.TROUBLE_LASTS),
-        ("stations-hidden", Condition.POSITION_LOST),
-        ("estimator-resets", Condition.KEEPS_RETREATING),
-        ("low-battery", Condition.BATTERY_LOW),
+        ("deck-silent", Condition.TROUBLE_LASTS, "Move nearer to the deck"),
+        ("station-hidden", Condition.TROUBLE_LASTS, "--stations 1"),
+        ("stations-hidden", Condition.POSITION_LOST, "Clear the base stations' view"),
+        ("estimator-resets", Condition.KEEPS_RETREATING, "Fly again"),
+        ("low-battery", Condition.BATTERY_LOW, "Fit a full one"),
     ],
 )
-def test_lasting_trouble_backs_off_and_lands(tmp_path, fault, reason):
+def test_lasting_trouble_backs_off_and_lands(tmp_path, fault, reason, remedy):
     flight = flown(tmp_path, f"{fault}@{MID_PASS_S}")
     assert reason in flight.reasons
     assert flight.outcome.state is State.LANDED
     assert not flight.outcome.complete
     assert "Landed early" in flight.outcome.message
+    assert remedy in flight.outcome.message
     assert flight.distance_m(flight.when(reason) + 2.5) > BACKED_OFF_M - 0.1
     flight.assert_safely_down()
 
@@ -86,6 +87,14 @@ def test_frames_without_a_base_station_are_distrusted_and_taken_again(tmp_path):
     assert trust == {"0"}
     assert flight.outcome.complete
     assert widest_gap_m(flight) < 0.7 * PLAN.view.size_m[0]
+
+
+def test_frames_around_a_position_jump_are_distrusted(tmp_path):
+    flight = flown(tmp_path, f"position-step@{MID_PASS_S}+60", seed=1)
+    assert flight.when(Condition.POSITION_JUMP) == pytest.approx(MID_PASS_S, abs=0.15)
+    trust = {float(row["time"]) - MID_PASS_S: row["trusted"] for row in flight.rows}
+    assert {flag for since_s, flag in trust.items() if 0 < since_s < 0.4} == {"0"}
+    assert {flag for since_s, flag in trust.items() if since_s < -0.6} == {"1"}
 
 
 def test_a_gust_toward_the_wall_is_fled(tmp_path):

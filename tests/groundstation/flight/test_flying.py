@@ -96,6 +96,18 @@ def test_a_flight_resumes_with_only_what_is_missing(tmp_path):
     assert min(float(row["z"]) for row in again) > PLAN.legs[1].start[1] + WALL.lower_left[2] - 0.05
 
 
+def test_a_simulated_flight_says_so_and_never_joins_a_real_one(tmp_path):
+    with simulation() as sim:
+        sim.vehicle.parameters.values["crackfly.simulated"] = 0
+        fly_on(sim, tmp_path / "real", controls=ScriptedUser(sim, {"land": (1.0, math.inf)}))
+        sim.change_battery()
+        with pytest.raises(CrackflyError, match="holds a real flight"):
+            fly_on(sim, tmp_path / "real")
+        fly_on(sim, tmp_path / "simulated", controls=ScriptedUser(sim, {"land": (30.0, math.inf)}))
+    for name, expected in (("real", False), ("simulated", True)):
+        assert json.loads((tmp_path / name / "flight.json").read_text())["simulated"] is expected
+
+
 def test_a_long_plan_is_flown_over_several_batteries(tmp_path):
     plan = small_plan(wall_ahead(1.6, 1.0, distance_m=0.8), battery_s=30)
     with simulation(wall=plan.wall) as sim:

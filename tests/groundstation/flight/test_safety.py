@@ -5,53 +5,100 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crackfly.groundstation.flight.safety.monitor import Monitor, Readings
-from crackfly.groundstation.flight.safety.policy import (
-    EXITS,
-    FLIGHT_TROUBLE,
-    GIVE_UP,
-    TROUBLE,
-    Condition,
-    State,
-    next_state,
-)
+from crackfly.groundstation.flight.safety.policy import Condition, Reach, State, escape_for, next_state
 from crackfly.groundstation.flight.safety.steps import StepWatch
 
-AIRBORNE = [state for state, exits in EXITS.items() if exits]
+C = Condition
+AIRBORNE = [State.INSPECTING, State.HOLDING, State.RETURNING, State.LANDING]
+ENDS = [State.LANDED, State.STOPPED, State.CRASHED, State.LOST]
 any_conditions = st.sets(st.sampled_from(Condition))
+
+# Written out, and not read from the policy. Where a condition alone leads, from each airborne state.
+POLICY = """
+    condition           INSPECTING  HOLDING     RETURNING  LANDING
+    EMERGENCY_STOP      STOPPED     STOPPED     STOPPED    STOPPED
+    MOTORS_LOCKED       CRASHED     CRASHED     CRASHED    CRASHED
+    OVERDUE             LOST        LOST        LOST       LOST
+    LAND_ASKED          LANDING     LANDING     LANDING    -
+    OWN_ERROR           LANDING     LANDING     LANDING    -
+    DISK_FAILED         LANDING     LANDING     LANDING    -
+    BATTERY_LOW         LANDING     LANDING     LANDING    -
+    POSITION_LOST       LANDING     LANDING     LANDING    -
+    POSITION_STEPPED    LANDING     LANDING     LANDING    -
+    KEEPS_RETREATING    LANDING     LANDING     LANDING    -
+    AT_THE_FLOOR        LANDING     LANDING     LANDING    -
+    TROUBLE_LASTS       -           LANDING     -          -
+    LINK_SILENT         HOLDING     -           HOLDING    -
+    STATION_HIDDEN      HOLDING     -           HOLDING    -
+    POSITION_JUMP       HOLDING     -           HOLDING    -
+    POSITION_UNCERTAIN  HOLDING     -           HOLDING    -
+    TOO_CLOSE           HOLDING     -           HOLDING    -
+    OFF_COURSE          HOLDING     -           HOLDING    -
+    COMMAND_LOST        HOLDING     -           HOLDING    -
+    STREAM_STALLED      HOLDING     -           -          -
+    PAUSE_ASKED         HOLDING     -           HOLDING    -
+    POSITION_DRIFTING   -           -           -          -
+    ON_CLOSE_UP         -           -           -          -
+    HOLD_DRAGS_ON       -           -           -          -
+    CALM                -           INSPECTING  -          -
+    WORK_DONE           RETURNING   -           -          -
+    HOME                -           -           LANDING    -
+    MOTORS_STOPPED      -           -           -          LANDED
+"""
+LEADS_TO = {
+    C[name]: dict(zip(AIRBORNE, map(State.__members__.get, cells), strict=True))
+    for name, *cells in map(str.split, POLICY.strip().splitlines()[1:])
+}
+HOLDS = [condition for condition, to in LEADS_TO.items() if to[State.INSPECTING] is State.HOLDING]
+LANDS = [condition for condition, to in LEADS_TO.items() if to[State.INSPECTING] is State.LANDING]
+
+
+@pytest.mark.parametrize("condition", Condition)
+def test_each_condition_leads_where_it_should(condition):
+    for state, expected in LEADS_TO[condition].items():
+        assert next_state(state, {condition}) == (expected and (expected, condition))
+    assert not any(next_state(state, {condition}) for state in ENDS)
 
 
 @given(st.sampled_from(AIRBORNE), any_conditions)
 def test_the_motors_are_cut_by_the_emergency_stop_and_by_nothing_else(state, conditions):
     change = next_state(state, conditions)
-    assert (change is not None and change[0] is State.STOPPED) == (Condition.EMERGENCY_STOP in conditions)
+    assert (change is not None and change[0] is State.STOPPED) == (C.EMERGENCY_STOP in conditions)
 
 
-@given(st.sampled_from(AIRBORNE), any_conditions, st.sampled_from(FLIGHT_TROUBLE + GIVE_UP))
-def test_trouble_never_leaves_the_vehicle_at_work(state, conditions, trouble):
-    change = next_state(state, conditions | {trouble})
-    assert (change[0] if change else state) not in (State.INSPECTING, State.RETURNING)
+@given(st.sampled_from(AIRBORNE), any_conditions, st.sampled_from(LANDS))
+def test_a_reason_to_land_outranks_all_but_the_end_of_the_flight(state, conditions, reason):
+    change = next_state(state, conditions | {reason})
+    assert (change[0] if change else state) in (State.LANDING, *ENDS)
 
 
-@given(any_conditions)
-def test_a_landing_is_never_taken_back(conditions):
-    change = next_state(State.LANDING, conditions)
-    assert change is None or not EXITS[change[0]]
-
-
-@pytest.mark.parametrize("trouble", TROUBLE)
-def test_each_trouble_backs_off_and_lands_if_it_lasts(trouble):
-    assert next_state(State.INSPECTING, {trouble}) == (State.HOLDING, trouble)
-    assert next_state(State.HOLDING, {trouble, Condition.CALM}) is None
-    assert next_state(State.HOLDING, {trouble, Condition.TROUBLE_LASTS})[0] is State.LANDING
+@pytest.mark.parametrize("trouble", HOLDS)
+def test_trouble_outranks_work_and_calm(trouble):
+    assert next_state(State.INSPECTING, {trouble, C.WORK_DONE}) == (State.HOLDING, trouble)
+    assert next_state(State.HOLDING, {trouble, C.CALM}) is None
+    assert next_state(State.HOLDING, {trouble, C.TROUBLE_LASTS})[0] is State.LANDING
 
 
 def test_no_landing_is_claimed_without_telemetry():
-    assert next_state(State.LANDING, {Condition.MOTORS_STOPPED, Condition.LINK_SILENT}) is None
+    assert next_state(State.LANDING, {C.MOTORS_STOPPED, C.LINK_SILENT}) is None
 
 
-def test_every_condition_is_in_the_table():
-    used = {condition for exits in EXITS.values() for way_out in exits for condition in way_out.on_any}
-    assert used == set(Condition)
+@pytest.mark.parametrize(
+    ("state", "reason", "conditions", "reach", "dives"),
+    [
+        (State.HOLDING, C.POSITION_JUMP, set(), Reach.CLEAR, False),
+        (State.HOLDING, C.POSITION_JUMP, {C.ON_CLOSE_UP}, Reach.SURVEY, False),
+        (State.HOLDING, C.POSITION_UNCERTAIN, {C.ON_CLOSE_UP}, Reach.SURVEY, False),
+        (State.HOLDING, C.POSITION_JUMP, {C.ON_CLOSE_UP, C.HOLD_DRAGS_ON}, Reach.CLEAR, False),
+        (State.HOLDING, C.LINK_SILENT, {C.ON_CLOSE_UP}, Reach.CLEAR, False),
+        (State.HOLDING, C.POSITION_JUMP, {C.ON_CLOSE_UP, C.POSITION_DRIFTING}, Reach.FAR, True),
+        (State.LANDING, C.LAND_ASKED, {C.ON_CLOSE_UP, C.POSITION_JUMP}, Reach.CLEAR, False),
+        (State.LANDING, C.BATTERY_LOW, {C.POSITION_DRIFTING}, Reach.FAR, True),
+    ],
+)
+def test_how_far_to_flee_and_when_to_dive(state, reason, conditions, reach, dives):
+    escape = escape_for(state, reason, conditions | {reason})
+    assert (escape.reach, escape.dives) == (reach, dives)
 
 
 def conditions_after(duration_s, holding=False, **readings):
@@ -88,7 +135,7 @@ def test_less_is_tolerated_near_the_wall(reading):
 
 
 def test_a_long_pause_is_not_lasting_trouble():
-    assert conditions_after(60, holding=True) == {Condition.CALM}
+    assert conditions_after(60, holding=True) == {C.CALM, C.HOLD_DRAGS_ON}
 
 
 @pytest.mark.parametrize(
