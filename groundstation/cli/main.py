@@ -9,6 +9,7 @@ import typer
 from crackfly.base.errors import CrackflyError
 from crackfly.groundstation.cli.commands import (
     calibrate,
+    changes,
     chessboard,
     demo,
     firmware,
@@ -35,6 +36,7 @@ for module in (
     trial,
     fly,
     results,
+    changes,
     models,
     track,
     naming,
