@@ -12,6 +12,7 @@ from crackfly.base.arrays import Array, Floats
 SIDE = 416
 SHAPE = (SIDE, SIDE)
 REACH = 512  # a profile covers this far on both sides of the scene's centre
+BUILT_LINE = 2  # in a scene's mask, where a crack is 1
 PROFILE_STEPS = 4  # samples in a pixel
 PLACES = np.arange(-REACH, REACH, 1 / PROFILE_STEPS, dtype=np.float32)
 ROWS, COLUMNS = np.indices(SHAPE, np.float32)
@@ -24,6 +25,7 @@ class SceneCanvas:
         self.rng = rng
         self.shade: Floats = np.ones(SHAPE, np.float32)  # brightness, about 1 on average
         self.mask: Array = np.zeros(SHAPE, np.uint8)
+        self.built: Array = np.zeros(SHAPE, bool)  # joints, cables and drawn lines
         self.light_rad = self.between(0, 2 * np.pi)
         self.turn_rad = self.between(-0.06, 0.06) if self.chance(0.7) else self.between(-0.8, 0.8)
         self._slant = rng.normal(0, 2e-4, 2).astype(np.float32)
@@ -116,7 +118,7 @@ class SceneCanvas:
     def cover(self, opacity: Floats, shade: Floats | float) -> None:
         """Paint over what is there, cracks included."""
         self.shade += opacity * (shade - self.shade)
-        self.mask[opacity > 0.5] = 0
+        self.mask[opacity > 0.5] = self.built[opacity > 0.5] = 0
 
 
 def standardised(field: Floats) -> Floats:

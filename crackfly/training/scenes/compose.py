@@ -7,7 +7,7 @@ from crackfly.base.arrays import Floats
 from crackfly.sim.camera_effects import jpeg_round_trip
 from crackfly.training.data.example import Example, shapes_of
 from crackfly.training.scenes import lines, marks
-from crackfly.training.scenes.canvas import SHAPE, SIDE, SceneCanvas, blur
+from crackfly.training.scenes.canvas import BUILT_LINE, SHAPE, SIDE, SceneCanvas, blur
 from crackfly.training.scenes.cracks import add_crack, add_hairline
 from crackfly.training.scenes.library import Library, healed, random_placement, sound_close_up
 from crackfly.training.scenes.masonry import add_stepped_crack, lay_masonry
@@ -18,6 +18,8 @@ CRACKED_SHARE = 0.6
 # A crack runs through the first kind of mark, and lies under the second.
 _OLDER_MARKS = {
     lines.joints: 3.0,
+    lines.cracked_joint: 0.8,
+    marks.veins: 0.8,
     lines.scratches: 1.0,
     lines.creases: 1.2,
     marks.streaks: 2.5,
@@ -27,7 +29,13 @@ _OLDER_MARKS = {
     marks.holes: 2.5,
     marks.lettering: 0.7,
 }
-_NEWER_MARKS = {lines.ledge: 3.0, lines.cables: 1.2, marks.shadows: 1.5, marks.clutter: 1.0}
+_NEWER_MARKS = {
+    lines.ledge: 3.0,
+    lines.cables: 1.2,
+    marks.shadows: 1.5,
+    marks.clutter: 1.0,
+    marks.plants: 0.7,
+}
 
 
 def generate_scene(seed: int, library: Library) -> Example:
@@ -38,8 +46,9 @@ def generate_scene(seed: int, library: Library) -> Example:
         _boarded_wall: 1.3,
         _brick_wall: 2.2,
         _marked_photograph: 0.5,
-        _prints: 1.1,
-        _room: 0.25,
+        _prints: 0.7,
+        _room: 0.15,
+        _street: 0.5,
     }
     canvas.pick(kinds)(canvas, library)
     usual, bright = np.quantile(canvas.shade[::8, ::8], (0.6, 0.97)).tolist()
@@ -47,7 +56,8 @@ def generate_scene(seed: int, library: Library) -> Example:
     grey = np.clip(canvas.shade * level + 0.5, 0, 255).astype(np.uint8)
     if canvas.chance(0.35):
         grey = jpeg_round_trip(grey, canvas.count(50, 95))
-    return Example(grey, canvas.mask, shapes_of(canvas.mask))
+    mask = np.where(canvas.built & (canvas.mask == 0), np.uint8(BUILT_LINE), canvas.mask)
+    return Example(grey, mask, shapes_of(canvas.mask))
 
 
 def _wall(canvas: SceneCanvas, library: Library) -> None:
@@ -58,7 +68,7 @@ def _wall(canvas: SceneCanvas, library: Library) -> None:
 
 
 def _real_wall(canvas: SceneCanvas, library: Library) -> None:
-    shade = healed(canvas, library.any_of(canvas, facades=1)) if canvas.chance(0.65) else None
+    shade = healed(canvas, library.any_of(canvas, facades=2, weathered=1)) if canvas.chance(0.65) else None
     if shade is None:
         canvas.shade = sound_close_up(canvas, library)
     else:
@@ -77,6 +87,16 @@ def _room(canvas: SceneCanvas, library: Library) -> None:
     canvas.shade = any_surface(canvas, library)
     marks.room(canvas, library)
     _furnish(canvas, library, 0.8)
+
+
+def _street(canvas: SceneCanvas, library: Library) -> None:
+    """With a crack on its plain parts, or the network would learn that no street has one."""
+    grey = library.any_of(canvas, streets=1).grey.astype(np.float32) + 2
+    sound = grey / np.float32(grey.mean())
+    busy = blur(np.abs(blur(np.log(grey), 0.7) - blur(np.log(grey), 3)), 5) > 0.035
+    canvas.shade = sound.copy()
+    add_crack(canvas, library)
+    canvas.cover(blur((busy | (grey < 40)).astype(np.float32), 1), sound)
 
 
 def _boarded_wall(canvas: SceneCanvas, library: Library) -> None:

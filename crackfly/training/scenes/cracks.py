@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from scipy.spatial import Voronoi
 
 from crackfly.base.arrays import Floats
 from crackfly.sim.walls.cracks import smooth_noise, wandering_path
@@ -16,9 +17,19 @@ FAINTEST_CONTRAST = 0.045
 
 
 def add_crack(canvas: SceneCanvas, library: Library) -> None:
-    if canvas.chance(0.4):
-        transplant(canvas, library)
-        return
+    painters = {
+        transplant: 3.6,
+        _ordinary: 4.0,
+        _straight: 1.2,
+        _short: 0.6,
+        _gaping: 0.5,
+        _crazing: 0.4,
+        _pair: 0.2,
+    }
+    canvas.pick(painters)(canvas, library)
+
+
+def _ordinary(canvas: SceneCanvas, library: Library) -> None:
     width = canvas.scale(*canvas.pick({(0.35, 1.5): 4, (1.2, 4): 3.5, (3, 10): 2, (8, 30): 0.6}))
     smooth = canvas.chance(0.25)
     paths = _branching_paths(canvas, max(width, 6 * graininess(canvas)), smooth)
@@ -29,6 +40,63 @@ def add_hairline(canvas: SceneCanvas, library: Library) -> None:
     """A crack that barely beats the wall's grain, and shows by its length alone."""
     paths = _branching_paths(canvas, canvas.scale(0.8, 2.5), smooth=False)
     paint_crack(canvas, paths, faint_share=0.8)
+
+
+def _straight(canvas: SceneCanvas, library: Library) -> None:
+    """From shrinkage, or over a rusting bar. Unlike a joint it still wavers, and its width changes."""
+    count, width = canvas.count(200, 650), max(canvas.scale(0.8, 9), 4 * graininess(canvas))
+    heading = (
+        canvas.count(0, 1) * np.pi / 2 + canvas.turn_rad if canvas.chance(0.6) else canvas.between(0, np.pi)
+    )
+    aside = canvas.scale(0.6, 3) * smooth_noise(canvas.rng, count, canvas.scale(40, 160))
+    aside += canvas.scale(0.15, 0.9) * smooth_noise(canvas.rng, count, canvas.scale(4, 16))
+    points = np.outer(np.arange(count) - count / 2, _direction(heading))
+    points += np.outer(aside, _direction(heading + np.pi / 2)) + canvas.rng.uniform(0.2 * SIDE, 0.8 * SIDE, 2)
+    path = np.column_stack([points, varied_widths(canvas, count, width)])
+    paint_crack(canvas, [path], plain=canvas.chance(0.4), faint_share=0.15)
+
+
+def _short(canvas: SceneCanvas, library: Library) -> None:
+    for _ in range(canvas.count(1, 4)):
+        width = max(canvas.scale(0.8, 6), 6 * graininess(canvas))
+        start, length = canvas.rng.uniform(30, SIDE - 30, 2), canvas.scale(22, 90) + 3 * width
+        path = _path(canvas, start, canvas.between(0, 2 * np.pi), length, width, canvas.chance(0.4))
+        paint_crack(canvas, [path], plain=canvas.chance(0.4), faint_share=0, shallowest=0.6)
+
+
+def _gaping(canvas: SceneCanvas, library: Library) -> None:
+    """Black, with two ragged sides that would fit together."""
+    width, heading = canvas.scale(9, 44), canvas.between(0, 2 * np.pi)
+    length = canvas.between(6 * width + 80, 700)
+    start = canvas.rng.uniform(0.25 * SIDE, 0.75 * SIDE, 2) - length / 2 * _direction(heading)
+    path = wandering_path(canvas.rng, (start[0], start[1]), heading, length, width, canvas.between(0.5, 2))
+    path[:, 2] *= np.exp(canvas.between(0, 0.1) * smooth_noise(canvas.rng, len(path), width / 2))
+    paint_crack(canvas, [path[::3]], plain=canvas.chance(0.4), faint_share=0, shallowest=0.8)
+
+
+def _crazing(canvas: SceneCanvas, library: Library) -> None:
+    """The borders of Voronoi cells, over all or a part of the scene."""
+    cell, reach = canvas.scale(22, 120), canvas.between(130, 420)
+    seeds = canvas.rng.uniform(-cell, SIDE + cell, (int((SIDE / cell + 2) ** 2), 2))
+    cells, centre = Voronoi(seeds), canvas.rng.uniform(0.2 * SIDE, 0.8 * SIDE, 2)
+    width, wobble = max(canvas.scale(0.6, 2.6), 5 * graininess(canvas)), canvas.between(0, 0.04) * cell
+    paths = []
+    for ends in (cells.vertices[ridge] for ridge in cells.ridge_vertices if min(ridge) >= 0):
+        if np.hypot(*(ends - centre).T).max() < reach and canvas.chance(0.92):
+            share = np.linspace(0, 1, int(np.hypot(*(ends[1] - ends[0])) / 3) + 2)[:, None]
+            bends = np.column_stack([smooth_noise(canvas.rng, len(share), 3) for _ in range(2)])
+            points = ends[0] + share * (ends[1] - ends[0]) + wobble * np.sin(np.pi * share) * bends
+            paths.append(np.column_stack([points, np.full(len(share), width * canvas.between(0.7, 1.3))]))
+    if paths:
+        paint_crack(canvas, paths, plain=canvas.chance(0.4), faint_share=0.3)
+
+
+def _pair(canvas: SceneCanvas, library: Library) -> None:
+    width = max(canvas.scale(0.8, 4), 6 * graininess(canvas))
+    path = _branching_paths(canvas, width, canvas.chance(0.5))[0]
+    span = path[-1, :2] - path[0, :2]
+    apart = (2 * width + canvas.between(4, 14)) * np.array([-span[1], span[0], 0]) / np.hypot(*span)
+    paint_crack(canvas, [path, path + apart], plain=canvas.chance(0.5), faint_share=0.1)
 
 
 def _branching_paths(canvas: SceneCanvas, width: float, smooth: bool) -> list[Floats]:
@@ -69,7 +137,14 @@ def paint_crack(
         faintest * canvas.between(1, 2) if canvas.chance(faint_share) else canvas.between(shallowest, 0.92)
     )
     depth = min(max(depth, faintest), 0.92)
-    if plain:
+    if width < 12 and canvas.chance(0.12):  # salts or damp have spread from it
+        reach = width + canvas.scale(2, 12)
+        spread = np.minimum(blur(outline, reach / 2) * reach / max(width, NARROWEST_MASK_PX) * 2.5, 1)
+        canvas.tint(canvas.between(0.2, 0.6) * canvas.sign() * spread * (1 + 0.1 * canvas.noise(20)))
+    if 1.5 < width < 12 and canvas.chance(0.1):  # or have filled it
+        filling = 1 + canvas.between(0, 0.3) * canvas.fractal(30, 0.8)
+        canvas.tint(max(canvas.between(0.2, 0.65), faintest) * blur(covered, 0.6) * filling)
+    elif plain:
         canvas.shade *= 1 - depth * covered
     else:
         ragged = canvas.warp(
@@ -85,7 +160,7 @@ def paint_crack(
 
 def transplant(canvas: SceneCanvas, library: Library) -> None:
     """Multiplies a photographed crack's darkness onto the scene."""
-    example = library.any_of(canvas, facades=5, wide_cracks=3, hairlines=2)
+    example = library.any_of(canvas, facades=5, wide_cracks=3, hairlines=2, weathered=2)
     log_gain, crack = cut_out_crack(example)
     if not 0.002 < crack.mean() < 0.16:  # the others are specks or pits
         return

@@ -22,6 +22,8 @@ class Library:
     plaster: Sequence[Example]  # soft and sound
     wide_cracks: Sequence[Example]
     hairlines: Sequence[Example]
+    weathered: Sequence[Example]  # stained concrete, with cracks
+    streets: Sequence[Example]  # all that is not a wall, and sound walls among it
 
     def any_of(self, canvas: SceneCanvas, **weights: float) -> Example:
         shelf = canvas.pick({name: weight for name, weight in weights.items() if getattr(self, name)})
@@ -32,7 +34,7 @@ class Library:
 def sound_texture(canvas: SceneCanvas, library: Library) -> Floats:
     """A part of a photograph with no crack in it, mirrored to fill the scene, with a mean of 1."""
     while True:
-        example = library.any_of(canvas, facades=7, concrete=2.5, plaster=0.7)
+        example = library.any_of(canvas, facades=6, weathered=2.5, concrete=2, plaster=0.7)
         patch = _sound_part(canvas, example).astype(np.float32) + 1
         if patch.size:
             break
@@ -50,7 +52,7 @@ def sound_texture(canvas: SceneCanvas, library: Library) -> Floats:
 def sound_close_up(canvas: SceneCanvas, library: Library) -> Floats:
     """A sound part of a photograph with its own light and stains, enlarged to fill the scene."""
     while True:
-        patch = _sound_part(canvas, library.any_of(canvas, facades=1))
+        patch = _sound_part(canvas, library.any_of(canvas, facades=2, weathered=1))
         if patch.size and min(patch.shape) >= 110:
             break
     rows, columns = (min(side, int(1.4 * min(patch.shape))) for side in patch.shape)

@@ -6,6 +6,7 @@ from crackfly.base.arrays import Floats
 from crackfly.sim.walls.cracks import smooth_noise
 from crackfly.sim.walls.strokes import ink, segments_of
 from crackfly.training.scenes.canvas import PLACES, SHAPE, SIDE, SceneCanvas, band, blur, ramp, spread
+from crackfly.training.scenes.cracks import NARROWEST_MASK_PX, paint_crack, varied_widths
 from crackfly.training.scenes.library import Library
 from crackfly.training.scenes.surfaces import any_surface, plain
 
@@ -17,6 +18,10 @@ def joints(canvas: SceneCanvas, library: Library) -> None:
         width, place = canvas.scale(0.6, 16), canvas.between(-170, 170)
         softness = canvas.scale(1, 1.2 + width / 3)
         profile = -canvas.scale(0.12, 2.0) * band(place, width, softness)
+        extent = ramp(along - canvas.between(-150, 100)) if canvas.chance(0.15) else 1
+        canvas.built |= (np.abs(across - place) < max(width, NARROWEST_MASK_PX) / 2) & (
+            np.asarray(extent) > 0.5
+        )
         worn = canvas.chance(0.55)
         if worn:
             lip = canvas.scale(1, 6)
@@ -28,9 +33,23 @@ def joints(canvas: SceneCanvas, library: Library) -> None:
         log_gain = spread(profile, across)
         if worn:
             log_gain *= np.maximum(1 + canvas.between(0.1, 0.5) * canvas.fractal(60, 0.8), 0)
-        if canvas.chance(0.15):
-            log_gain *= ramp(along - canvas.between(-150, 100))
-        canvas.tint(log_gain + canvas.between(-0.12, 0.12) * worn * ramp(across - place))
+        canvas.tint(log_gain * extent + canvas.between(-0.12, 0.12) * worn * ramp(across - place))
+
+
+def cracked_joint(canvas: SceneCanvas, library: Library) -> None:
+    """A shallow groove that has opened: a darker line wanders along inside it."""
+    turn = canvas.count(0, 1) * np.pi / 2
+    width, place = canvas.scale(5, 26), canvas.between(-150, 150)
+    _, across = canvas.axes(turn)
+    canvas.tint(-canvas.scale(0.2, 0.9) * spread(band(place, width, canvas.between(1, 2)), across))
+    canvas.built |= np.abs(across - place) < width / 2
+    if canvas.chance(0.7):
+        crack_width, along = width * canvas.between(0.15, 0.45), np.arange(-320.0, 320)
+        play = canvas.between(0.1, 0.5) * (width - crack_width)
+        aside = place + play * np.tanh(smooth_noise(canvas.rng, len(along), canvas.scale(8, 80)))
+        points = canvas.from_axes(np.column_stack([-aside, along] if turn else [along, aside]))
+        path = np.column_stack([points, varied_widths(canvas, len(along), crack_width)])
+        paint_crack(canvas, [path], plain=canvas.chance(0.5), faint_share=0, shallowest=0.55)
 
 
 def formwork(canvas: SceneCanvas, library: Library) -> None:
@@ -49,7 +68,10 @@ def formwork(canvas: SceneCanvas, library: Library) -> None:
         profile = np.zeros_like(PLACES)
         for edge in alternate:
             width = canvas.scale(0.8, 5)
-            profile -= canvas.between(0.1, 1) * band(edge, width, 1.3)
+            depth = canvas.between(0.1, 1)
+            profile -= depth * band(edge, width, 1.3)
+            if depth * strength > 0.1:
+                canvas.built |= np.abs(across - edge) < max(width, NARROWEST_MASK_PX) / 2
             profile += canvas.between(-0.1, 0.6) * band(edge + canvas.sign() * width, width, 1.5)
         fading = np.maximum(1 + canvas.between(0.2, 0.8) * canvas.fractal(50, 0.85), 0)
         canvas.tint(strength * spread(profile, across) * fading)
@@ -66,13 +88,14 @@ def ledge(canvas: SceneCanvas, library: Library) -> None:
         depth = np.minimum(depth, along * canvas.sign() + canvas.between(-60, 150))
     if canvas.chance(0.5):
         depth = depth + canvas.scale(0.1, 0.8) * canvas.fractal(25, 0.7)
-    profile, edge = np.zeros_like(PLACES), 0.0
+    profile, grooves, edge = np.zeros_like(PLACES), np.zeros_like(PLACES), 0.0
     softness = canvas.scale(1, 3)
     for _ in range(canvas.count(0, 5)):
         width = canvas.scale(1.5, 50)
         tone = canvas.between(-2, 0.4) if width < 8 else canvas.between(-0.7, 0.5)
         rounded = canvas.between(-0.5, 0.5) * np.cos((PLACES - edge) / width * 3 + canvas.between(0, 2))
         profile += band(edge + width / 2, width, softness) * (tone + rounded * canvas.chance(0.4))
+        grooves += band(edge + width / 2, max(width, NARROWEST_MASK_PX)) * (width < 8 and tone < -0.7)
         edge += width
     profile += canvas.between(-1.6, 0.4) * ramp(PLACES - edge, softness)
     reach = canvas.scale(2, 30)
@@ -85,6 +108,7 @@ def ledge(canvas: SceneCanvas, library: Library) -> None:
         covered *= ramp(edge - depth, softness)
     material = any_surface(canvas, library) if canvas.chance(0.5) else plain(canvas)
     canvas.cover(covered, material * np.exp(spread(profile, depth)))
+    canvas.built |= spread(grooves, depth) > 0.5
 
 
 def cables(canvas: SceneCanvas, library: Library) -> None:
@@ -96,6 +120,7 @@ def cables(canvas: SceneCanvas, library: Library) -> None:
         tone = canvas.scale(0.08, 0.6) if canvas.chance(0.7) else canvas.between(1, 1.5)
         gloss = canvas.relief(blur(covered, 0.5 + width / 4)) * width * canvas.between(0, 1.5)
         canvas.cover(covered, tone * np.exp(gloss))
+        canvas.built |= blur(covered, 0.8) > 0.3
 
 
 def scratches(canvas: SceneCanvas, library: Library) -> None:

@@ -122,6 +122,44 @@ def lettering(canvas: SceneCanvas, library: Library) -> None:
         cv2.polylines(drawn, [points], False, (255,), canvas.count(3, 12), cv2.LINE_AA, 4)
     paint = blur(canvas.upright(drawn.astype(np.float32) / 255), canvas.scale(0.4, 2))
     canvas.tint(canvas.pick({-1: 4, 0.3: 1}) * canvas.scale(0.3, 2) * paint)
+    canvas.built |= paint > 0.45
+
+
+def veins(canvas: SceneCanvas, library: Library) -> None:
+    """Of marble and slate: soft, swelling bands that run one way, fray and fade."""
+    _, across = canvas.axes(canvas.between(0, np.pi))
+    for _ in range(canvas.count(1, 3)):
+        pitch = canvas.scale(50, 400)
+        field = across + pitch * canvas.between(0.1, 0.5) * canvas.fractal(canvas.scale(120, 400), 0.5, 2)
+        distance = np.abs((field + canvas.between(0, pitch)) % pitch - pitch / 2)
+        width = canvas.scale(2.5, 10) * np.exp(0.6 * canvas.noise(60))
+        fading = np.maximum(0.6 + 0.6 * canvas.fractal(90, 0.7), 0)
+        vein = blur(fading / (1 + (distance / width) ** 2), canvas.between(0.6, 1.5))
+        canvas.tint(canvas.pick({-1: 3, 0.8: 1}) * canvas.scale(0.1, 0.55) * vein)
+
+
+def plants(canvas: SceneCanvas, library: Library) -> None:
+    """Creepers and weeds: stems with leaves along them, and the shadows of both."""
+    drawn = np.zeros(SHAPE, np.uint8)
+    root, upward, leaf = canvas.rng.uniform(0, SIDE, 2), canvas.between(0, 2 * np.pi), canvas.scale(4, 22)
+    for _ in range(canvas.count(2, 9)):
+        headings = upward + canvas.between(-1, 1) + 0.5 * smooth_noise(canvas.rng, canvas.count(20, 110), 25)
+        stem = (
+            root + canvas.rng.normal(0, 20, 2) + 3 * np.cumsum([np.cos(headings), np.sin(headings)], axis=1).T
+        )
+        cv2.polylines(drawn, [(16 * stem).astype(np.int32)], False, (60,), canvas.count(1, 3), cv2.LINE_AA, 4)
+        for x, y in stem[:: canvas.count(3, 9)] + canvas.rng.normal(0, leaf / 2, 2):
+            outline = (
+                (x, y),
+                (leaf * canvas.between(1, 2), leaf * canvas.between(0.4, 1)),
+                canvas.between(0, 180),
+            )
+            cv2.ellipse(drawn, outline, (canvas.count(60, 255),), -1, cv2.LINE_AA)
+    opacity = np.minimum(drawn.astype(np.float32) / 60, 1)
+    canvas.tint(
+        -canvas.between(0, 0.7) * blur(canvas.cast(opacity, canvas.scale(2, 14)), canvas.scale(1, 3.9))
+    )
+    canvas.cover(opacity, drawn * np.float32(canvas.between(0.3, 1.1) / 255))
 
 
 def clutter(canvas: SceneCanvas, library: Library) -> None:

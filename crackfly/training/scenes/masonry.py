@@ -7,7 +7,7 @@ import numpy as np
 from crackfly.base.arrays import Floats
 from crackfly.sim.walls.cracks import smooth_noise
 from crackfly.training.scenes.canvas import SceneCanvas, blur, ramp
-from crackfly.training.scenes.cracks import paint_crack, varied_widths
+from crackfly.training.scenes.cracks import NARROWEST_MASK_PX, paint_crack, varied_widths
 from crackfly.training.scenes.library import Library
 from crackfly.training.scenes.surfaces import aggregate, any_surface, plain
 
@@ -24,6 +24,7 @@ class Bond:
 
 def lay_masonry(canvas: SceneCanvas, library: Library) -> Bond:
     tiles = canvas.chance(0.2)
+    smooth = tiles or canvas.chance(0.15)
     bond = _choose_bond(canvas, tiles)
     along, down = canvas.axes()
     if not tiles:
@@ -37,7 +38,7 @@ def lay_masonry(canvas: SceneCanvas, library: Library) -> Bond:
         values: Floats = canvas.rng.normal(0, deviation, _TABLE**2).astype(np.float32).take(unit)
         return values
 
-    wear = 0.0 if tiles else canvas.scale(0.03, 0.2) * min(bond.joint, 22)
+    wear = 0.0 if smooth else canvas.scale(0.03, 0.2) * min(bond.joint, 22)
     to_bed = (0.5 - np.abs(down / bond.course % 1 - 0.5)) * bond.course + by_unit(wear * 0.6)
     to_head = (0.5 - np.abs(units_along % 1 - 0.5)) * length + by_unit(wear)
     rounding = 0.5 + 3 * wear
@@ -46,7 +47,7 @@ def lay_masonry(canvas: SceneCanvas, library: Library) -> Bond:
         inside + wear * canvas.fractal(2 * bond.joint + 4, 0.6), canvas.between(0.4, 1) * min(rounding, 2)
     )
 
-    face = plain(canvas) if tiles else any_surface(canvas, library) * plain(canvas)
+    face = plain(canvas) if smooth else any_surface(canvas, library) * plain(canvas)
     face *= np.exp(by_unit(canvas.scale(0.03, 0.25)))
     mortar_tone = canvas.pick({(0.2, 0.8): 5, (-0.15, 0.2): 2.5, (-0.7, -0.15): 2.5})
     mortar = (aggregate(canvas) if canvas.chance(0.6) else any_surface(canvas, library)) * np.exp(
@@ -59,10 +60,11 @@ def lay_masonry(canvas: SceneCanvas, library: Library) -> Bond:
             canvas.fractal(bond.course / 2, 0.7) - 0.4 - inside / 3 - blur(brick, bond.joint), 0.5
         )
     canvas.shade = mortar + brick * (face - mortar)
-    if canvas.chance(0.7):
+    canvas.built = (brick < 0.5) | (np.minimum(to_bed, to_head) < NARROWEST_MASK_PX / 2)
+    if canvas.chance(0.75):
         recess = bond.joint * canvas.between(0.1, 0.45)
         shadow = blur(np.maximum(canvas.cast(brick, recess) - brick, 0), 0.5 + recess / 3)
-        canvas.tint(-canvas.scale(0.1, 0.65) * shadow * (1 + 0.35 * canvas.noise(bond.course / 2)))
+        canvas.tint(-canvas.scale(0.1, 1.0) * shadow * (1 + 0.35 * canvas.noise(bond.course / 2)))
         canvas.tint(canvas.between(0, 0.6) * canvas.relief(blur(brick, 1)))
     canvas.shade /= canvas.shade.mean()
     return bond
@@ -106,11 +108,11 @@ def add_stepped_crack(canvas: SceneCanvas, bond: Bond) -> None:
     )
     if canvas.chance(0.2):
         path = path[: int(len(path) * canvas.between(0.5, 0.8))]
-    paint_crack(canvas, [path], faint_share=0, shallowest=0.55)
+    paint_crack(canvas, [path], plain=canvas.chance(0.15), faint_share=0, shallowest=0.55)
 
 
 def _choose_bond(canvas: SceneCanvas, tiles: bool) -> Bond:
-    course = canvas.scale(50, 260) if tiles else canvas.scale(28, 220)
+    course = canvas.scale(50, 260) if tiles else canvas.scale(20, 220)
     lengths = np.full(_TABLE, course * (canvas.pick({1: 2, 2: 1}) if tiles else canvas.between(2, 3.8)))
     offsets = np.arange(_TABLE) % 2 * lengths / 2 * (not tiles or canvas.chance(0.3)) + canvas.between(0, 500)
     if not tiles:

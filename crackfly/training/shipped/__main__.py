@@ -19,7 +19,9 @@ HOMES = {
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="Holds crack-seg, ozgenel and sdnet-walls.")],
+    data: Annotated[
+        Path, typer.Argument(help="Holds crack-seg, ozgenel, sdnet-walls, streets and uav-concrete.")
+    ],
     work: Annotated[Path, typer.Argument(help="For scenes, labels and the new models; about 16 GB.")],
     install: Annotated[bool, typer.Option(help="Replace the shipped files with the new ones.")] = False,
     scenes: int = 40_000,
@@ -29,6 +31,8 @@ def main(
     batch_size: int = 144,
     every: Annotated[int, typer.Option(help="Use only each nth photograph, for a trial.")] = 1,
     imagenet_weights: Annotated[Path | None, typer.Option(help="ResNet-18. Default: download it.")] = None,
+    start: Annotated[Path | None, typer.Option(help="Go on from the weights in this folder.")] = None,
+    only: Annotated[list[str] | None, typer.Option(help="classifier, detector or segmenter.")] = None,
 ) -> None:
     """Rebuild the shipped weights, on a GPU if there is one."""
     # Not at the top: every scene-drawing process imports this file, and none of them needs torch.
@@ -38,7 +42,17 @@ def main(
         rebuild(
             data,
             work,
-            Recipe(scenes, steps, seconds, teacher_steps, batch_size, every, imagenet_weights),
+            Recipe(
+                scenes,
+                steps,
+                seconds,
+                teacher_steps,
+                batch_size,
+                every,
+                imagenet_weights,
+                start,
+                tuple(only or Recipe.tasks),
+            ),
             print,
         )
     except CrackflyError as error:

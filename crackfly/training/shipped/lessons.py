@@ -8,16 +8,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from crackfly.base.progress import Progress, no_progress
 from crackfly.onboard.inference.card import ModelCard
+from crackfly.onboard.models import BUILT_LINE_CLASS
 from crackfly.training.data.example import UNKNOWN
 from crackfly.training.data.feed import Feed, Source
 from crackfly.training.data.pool import Batch, Pool
-from crackfly.training.data.views import RandomViews
+from crackfly.training.data.views import RandomViews, chance
 from crackfly.training.loop import Schedule, TrainingCheck, best_device, fit
-from crackfly.training.losses import Objective, mask_loss
+from crackfly.training.losses import Objective, mask_loss, reduced_precision
 from crackfly.training.networks.alexnet import AlexNet
 from crackfly.training.networks.tiny_yolov4 import DeckTinyYolov4
+from crackfly.training.scenes.canvas import BUILT_LINE
+from crackfly.training.shipped.fusing import as_fused
 
 
 @dataclass(frozen=True)
@@ -36,39 +38,65 @@ LESSONS = {
     "classifier": Lesson(
         ModelCard("classifier", "alexnet", threshold=0.2),
         {
-            "scenes": (0.56, _FRAMES),
+            "scenes": (0.44, _FRAMES),
+            "streets": (0.14, _WHOLE),
+            "weathered": (0.04, _WHOLE),
             "facades": (0.08, replace(_WHOLE, span=(0.3, 1.1))),
             "wide_cracks": (0.1, _TILES),
-            "plaster": (0.14, _TILES),
+            "plaster": (0.1, _TILES),
             "hairlines": (0.03, _TILES),
-            "concrete": (0.09, _TILES),
+            "concrete": (0.07, _TILES),
         },
         himax_share=0.3,
     ),
     "detector": Lesson(
         ModelCard("detector", "tiny-yolov4", threshold=0.35, strides=(16, 32), anchors=_ANCHORS),
         {
-            "scenes": (0.63, _FRAMES),
+            "scenes": (0.48, _FRAMES),
+            "streets": (0.12, _WHOLE),
+            "weathered": (0.04, _WHOLE),
             "facades": (0.18, _WHOLE),
             "wide_cracks": (0.05, _TILES),
             "plaster": (0.03, _TILES),
             "hairlines": (0.03, _TILES),
-            "concrete": (0.08, _TILES),
+            "concrete": (0.07, _TILES),
         },
         himax_share=0.3,
     ),
     "segmenter": Lesson(
-        ModelCard("segmenter", "unet", input_size=(256, 256)),
+        ModelCard("segmenter", "unet", ("crack", BUILT_LINE_CLASS), input_size=(192, 192)),
         {
-            "scenes": (0.7, RandomViews((0.42, 0.9), turn_rad=0.8)),
-            "facades": (0.14, RandomViews((0.35, 1.0), turn_rad=0.8)),
-            "wide_cracks": (0.05, RandomViews((0.7, 1.8), turn_rad=0.8)),
-            "hairlines": (0.05, RandomViews((0.6, 1.2), turn_rad=0.3)),
-            "concrete": (0.06, RandomViews((0.6, 1.2), turn_rad=0.3)),
+            "scenes": (0.55, RandomViews((0.32, 0.75), turn_rad=0.8)),
+            "facades": (0.1, RandomViews((0.28, 0.85), turn_rad=0.8)),
+            "weathered": (0.15, RandomViews((0.32, 0.75), turn_rad=0.8)),
+            "streets": (0.1, RandomViews((0.3, 0.9), turn_rad=0.3)),
+            "hairlines": (0.05, RandomViews((0.5, 1.0), turn_rad=0.3)),
+            "concrete": (0.05, RandomViews((0.5, 1.0), turn_rad=0.3)),
         },
-        himax_share=0.2,
+        himax_share=0.1,
     ),
 }
+FUSED_SHARE = 0.35  # of the segmenter's pictures
+BUILT_LINE_WEIGHT = 0.3
+
+
+class LineObjective(nn.Module):
+    """Cracks are learnt from every picture. Only the scenes, which come first, have their joints marked."""
+
+    def __init__(self, network: nn.Module, scenes: int) -> None:
+        super().__init__()
+        self.network, self._scenes = network, scenes
+
+    def forward(self, batch: Batch) -> Tensor:
+        fused = chance(batch.grey, FUSED_SHARE).flatten()
+        grey = batch.grey.index_put((fused,), as_fused(batch.grey[fused])) if fused.any() else batch.grey
+        with reduced_precision(grey.device):
+            cracks, built = self.network(grey).float().split(1, dim=1)
+        marked = batch.masks[: self._scenes]
+        built_masks = torch.where(marked == UNKNOWN, marked, marked == BUILT_LINE)
+        return mask_loss(cracks, batch.masks) + BUILT_LINE_WEIGHT * mask_loss(
+            built[: self._scenes], built_masks
+        )
 
 
 class WithCoarseMask(nn.Module):
@@ -89,6 +117,7 @@ class WithCoarseMask(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         loss: Tensor = self.objective(batch)
         masks = batch.masks[..., 2:-2, 2:-2]
+        masks = masks.masked_fill(masks == BUILT_LINE, 0)
         cracked = functional.avg_pool2d((masks == 1).float(), 16) > 0.04
         doubtful = (functional.max_pool2d(masks, 16) > 0) * float(UNKNOWN)
         return loss + 0.3 * mask_loss(self.head(self._features.float()), doubtful.masked_fill(cracked, 1))
@@ -100,17 +129,20 @@ def teach(
     pools: Path,
     schedule: Schedule,
     batch_size: int,
-    progress: Progress = no_progress,
+    checkpoint: Path | None = None,
 ) -> list[TrainingCheck]:
     device = best_device()
     sources = [
         Source(_read_pool(pools, name, device), max(1, round(share * batch_size)), views)
         for name, (share, views) in lesson.sources.items()
     ]
-    objective = Objective(network, lesson.card)
-    learner = objective if lesson.card.task == "segmenter" else WithCoarseMask(objective)
+    learner: nn.Module
+    if lesson.card.task == "segmenter":
+        learner = LineObjective(network, sources[0].count)
+    else:
+        learner = WithCoarseMask(Objective(network, lesson.card))
     feed = Feed(sources, lesson.card.input_size, lesson.himax_share)
-    return fit(learner.to(device), feed, schedule, progress=progress)
+    return fit(learner.to(device), feed, schedule, checkpoint=checkpoint)
 
 
 def _read_pool(folder: Path, name: str, device: torch.device) -> Pool:

@@ -44,7 +44,7 @@ def read_examples(folder: Path, name: str, count: int) -> list[Example]:
 
 def _outlined(example: Example) -> Example:
     assert example.mask is not None
-    return replace(example, shapes=example.shapes or shapes_of(example.mask))
+    return replace(example, shapes=example.shapes or shapes_of((example.mask == 1).view(np.uint8)))
 
 
 def _write_scenes(folder: Path, seeds: range, start: int) -> None:

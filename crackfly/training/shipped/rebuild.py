@@ -22,6 +22,7 @@ from crackfly.training.shipped.teacher import Teacher, relabel
 
 Log = Callable[[str], None]
 TEACHER_RATE = 7e-4
+GOING_ON_RATE = 1e-3
 TEACHER_SCENES = 8_000
 
 
@@ -34,20 +35,22 @@ class Recipe:
     batch_size: int = 144
     every: int = 1  # use only each nth photograph, for a trial
     imagenet_weights: Path | None = None
+    start: Path | None = None  # a folder of weights to go on from; their segmenter then is the teacher
+    tasks: tuple[str, ...] = tuple(LESSONS)
 
 
 def rebuild(data: Path, work: Path, recipe: Recipe, log: Log) -> None:
     """Leaves `TASK.onnx`, `TASK.float.onnx` and `TASK.safetensors` in `work/models`."""
     pools, models = work / "pools", work / "models"
     prepare_pools(data, work, recipe, log)
-    waiting = [task for task in LESSONS if not (models / f"{task}.safetensors").exists()]
+    waiting = [task for task in recipe.tasks if not (models / f"{task}.safetensors").exists()]
     # No one of these networks can keep a GPU busy, so there they train side by side.
     side_by_side = len(LESSONS) if torch.cuda.is_available() else 1
     with ProcessPoolExecutor(side_by_side, multiprocessing.get_context("spawn")) as workers:
         jobs = {task: workers.submit(_train_student, task, pools, models, recipe) for task in waiting}
         for task, job in jobs.items():
             log(f"Trained the {task}: {_summary(job.result())}")
-    export(pools, models)
+    export(pools, models, recipe.tasks)
     log(f"The models are in {models}")
 
 
@@ -56,19 +59,20 @@ def prepare_pools(data: Path, work: Path, recipe: Recipe, log: Log) -> None:
     if finished.exists():
         return
     photographs = read_photographs(data, recipe.every)
-    if recipe.teacher_steps:
+    if recipe.start:
+        photographs = relabel(photographs, load_network(recipe.start / "segmenter.safetensors")[0], turns=1)
+    elif recipe.teacher_steps:
         photographs = _taught(photographs, work, recipe, log)
     log(f"Generating {recipe.scenes:,} scenes on {os.cpu_count()} cores")
     write_pools(photographs, range(recipe.scenes), finished.parent)
     finished.touch()
 
 
-def export(pools: Path, models: Path) -> None:
-    shelves = (("scenes", 240), ("facades", 60), ("wide_cracks", 40), ("concrete", 40))
+def export(pools: Path, models: Path, tasks: tuple[str, ...]) -> None:
+    shelves = (("scenes", 240), ("facades", 60), ("wide_cracks", 40), ("concrete", 40), ("streets", 40))
     examples = [example for name, count in shelves for example in read_examples(pools, name, count)]
-    for task, lesson in LESSONS.items():
-        network, _ = load_network(models / f"{task}.safetensors", task)
-        publish(network, lesson.card, models, examples, examples)
+    for task in tasks:
+        publish(*load_network(models / f"{task}.safetensors", task), models, examples, examples)
 
 
 def _taught(photographs: Photographs, work: Path, recipe: Recipe, log: Log) -> Photographs:
@@ -99,9 +103,22 @@ def _train_student(task: str, pools: Path, models: Path, recipe: Recipe) -> list
     torch.manual_seed(0)
     lesson = LESSONS[task]
     network = build(lesson.card)
-    history = teach(network, lesson, pools, Schedule(recipe.steps, recipe.seconds), recipe.batch_size)
+    schedule = Schedule(recipe.steps, recipe.seconds, checks=20)
+    if recipe.start:
+        _go_on_from(network, load_network(recipe.start / f"{task}.safetensors", task)[0])
+        schedule = replace(schedule, rate=GOING_ON_RATE, weight_decay=0.01)
+    history = teach(
+        network, lesson, pools, schedule, recipe.batch_size, pools.with_name(f"{task}.checkpoint")
+    )
     save_network(models / f"{task}.safetensors", network, lesson.card)
     return history
+
+
+def _go_on_from(network: torch.nn.Module, earlier: torch.nn.Module) -> None:
+    """A class that the earlier network lacks keeps its random start."""
+    own = network.state_dict()
+    for name, values in earlier.state_dict().items():
+        own[name][tuple(map(slice, values.shape))] = values
 
 
 def _summary(history: list[TrainingCheck]) -> str:

@@ -25,16 +25,16 @@ class Teacher(nn.Module):
     def __init__(self, imagenet_weights: Path | None) -> None:
         super().__init__()
         self.encoder = imagenet_resnet18(imagenet_weights)
-        self.decoder = Decoder(CHANNELS, 1)
+        self.decoder = Decoder(CHANNELS, 2)
 
     def forward(self, grey: Tensor) -> Tensor:
         logits: Tensor = self.decoder(self.encoder(local_levels(grey)))
         return logits
 
 
-def relabel(photographs: Photographs, teacher: nn.Module) -> Photographs:
+def relabel(photographs: Photographs, teacher: nn.Module, turns: int = 4) -> Photographs:
     def each(examples: list[Example], rule: Callable[[Array, Floats], Array]) -> list[Example]:
-        pairs = zip(examples, _probabilities(teacher, examples), strict=True)
+        pairs = zip(examples, _probabilities(teacher, examples, turns), strict=True)
         return [replace(example, mask=rule(np.asarray(example.mask), found)) for example, found in pairs]
 
     return replace(
@@ -46,8 +46,8 @@ def relabel(photographs: Photographs, teacher: nn.Module) -> Photographs:
 
 
 @torch.no_grad()
-def _probabilities(teacher: nn.Module, examples: list[Example]) -> Iterator[Floats]:
-    """The mean over four quarter turns."""
+def _probabilities(teacher: nn.Module, examples: list[Example], turns: int) -> Iterator[Floats]:
+    """The mean over some quarter turns."""
     torch.backends.cudnn.benchmark = False  # tuning for each image size would take longer than it saves
     device = next(teacher.parameters()).device
     for start in range(0, len(examples), _BATCH):
@@ -55,7 +55,7 @@ def _probabilities(teacher: nn.Module, examples: list[Example]) -> Iterator[Floa
         rows, columns = greys.shape[1:]
         image = torch.from_numpy(greys).to(device)[:, None].float()
         image = functional.pad(image, (0, -columns % 32, 0, -rows % 32), "reflect")
-        turned = [teacher(image.rot90(turns, (2, 3))).sigmoid().rot90(-turns, (2, 3)) for turns in range(4)]
+        turned = [teacher(image.rot90(turn, (2, 3))).sigmoid().rot90(-turn, (2, 3)) for turn in range(turns)]
         yield from torch.stack(turned).mean(0)[:, 0, :rows, :columns].cpu().numpy()
 
 
