@@ -1,5 +1,9 @@
 from .api.cameras import calibrate as calibrate
 from .api.changes import compare as compare
+from .api.firmware import emulated_deck as emulated_deck
+from .api.firmware import export_firmware as export_firmware
+from .api.firmware import profile_firmware as profile_firmware
+from .api.firmware import verify_firmware as verify_firmware
 from .api.flights import fly as fly
 from .api.flights import plan as plan
 from .api.maps import export as export

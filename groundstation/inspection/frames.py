@@ -31,7 +31,7 @@ class FrameStore:
     """Thread-safe. Keeps the frames read last."""
 
     def __init__(self, folder: Path, camera: Camera) -> None:
-        self._folder, self._camera = folder, camera
+        self.folder, self._camera = folder, camera
         self.read = lru_cache(max(4, CACHE_BYTES // (camera.width_px * camera.height_px)))(self._read)
 
     def judge(self, file: str) -> FrameVerdict:
@@ -59,7 +59,7 @@ class FrameStore:
         return FrameVerdict("", _sharpness(grey), break_row(strips), (int(dark), int(bright)))
 
     def _read(self, file: str) -> Grey:
-        grey = read_grey(self._folder / file)
+        grey = read_grey(self.folder / file)
         return cv2.cvtColor(grey, cv2.COLOR_BayerBG2GRAY) if _is_bayer(grey) else grey
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from crackfly.base.arrays import Floats
 from crackfly.sim.walls.cracks import TrueCrack
+from crackfly.sim.walls.finishes import Finish
 from crackfly.sim.walls.grain import grain
 from crackfly.sim.walls.strokes import ink, segments_of
 from crackfly.sim.walls.surface import Surface, TexelWindow
@@ -39,10 +40,11 @@ class ConcreteWall(Surface):
         cracks: Sequence[TrueCrack] = (),
         joints: Sequence[TrueJoint] = (),
         texture: float = 1.0,
+        finish: Finish | None = None,
     ) -> None:
         super().__init__()
         self.size_mm, self.seed, self.texture = size_mm, seed, texture
-        self.cracks, self.joints = list(cracks), list(joints)
+        self.cracks, self.joints, self.finish = list(cracks), list(joints), finish
         rng = np.random.default_rng([seed, 1])
         self._pores = self._scatter(rng, PORES_PER_M2)
         self._pores[:, 2] = np.minimum(rng.lognormal(0.5, 0.5, len(self._pores)), 7)
@@ -57,13 +59,14 @@ class ConcreteWall(Surface):
         pores = window.pixels(self._pores[_near(window, self._pores[:, :2], self._pores[:, :2], 10)])
         shade -= 0.6 * ink(window.shape, np.stack([pores, pores], axis=1))
         result: Floats = REFLECTANCE * np.exp(self.texture * shade)
+        if self.finish:
+            result *= np.exp(self.finish(window, self.seed))
         for joint in self.joints:
             places = window.u_mm if joint.upright else window.v_mm[:, None]
             inside = (joint.width_mm / 2 - abs(places - joint.position_mm)) / window.mm_per_px + 0.5
             result *= 1 - (1 - joint.floor) * np.clip(inside, 0, min(1, joint.width_mm / window.mm_per_px))
-        for index in np.flatnonzero(_near(window, self._crack_bounds[:, 0], self._crack_bounds[:, 1], 30)):
-            covered = ink(window.shape, window.pixels(self._crack_segments[index]))
-            result *= 1 - (1 - self.cracks[index].floor) * covered
+        for index in np.flatnonzero(_near(window, self._crack_bounds[:, 0], self._crack_bounds[:, 1], 50)):
+            result *= _cracked(window, self.cracks[index], self._crack_segments[index])
         return np.minimum(result, 1)
 
     def _scatter(self, rng: np.random.Generator, per_m2: float) -> Floats:
@@ -81,6 +84,19 @@ class ConcreteWall(Surface):
         damp = np.exp(-(((window.v_mm[:, None] - v) / height) ** 2)) @ across
         ragged: Floats = damp * (0.2 + grain(window, self.seed + 1, {8: 0.03, 9: 0.04, 10: 0.05}))
         return ragged
+
+
+def _cracked(window: TexelWindow, crack: TrueCrack, segments_mm: Floats) -> Floats:
+    """The share of the wall's brightness that the crack leaves."""
+    covered = ink(window.shape, window.pixels(segments_mm))
+    if crack.chips:
+        chips = window.pixels(np.array(crack.chips))
+        covered = np.maximum(covered, ink(window.shape, np.stack([chips, chips], axis=1)))
+    beside: Floats | float = 1.0
+    if crack.band:
+        band_mm = segments_mm * (1, 1, 0) + (0, 0, crack.band[0])
+        beside = 1 + (crack.band[1] - 1) * ink(window.shape, window.pixels(band_mm))
+    return beside + (crack.floor - beside) * covered
 
 
 def _near(window: TexelWindow, low_mm: Floats, high_mm: Floats, reach_mm: float) -> Floats:

@@ -1,5 +1,6 @@
 """Random branching cracks whose centrelines and widths are known exactly. Any unit of length will do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -12,6 +13,8 @@ from crackfly.base.arrays import Floats
 class TrueCrack:
     paths: list[Floats]  # rows of (u, v, width); the trunk, then its branches
     floor: float = 0.2  # the brightness inside, as a share of the wall's
+    band: tuple[float, float] | None = None  # the width and brightness of salts or damp along it
+    chips: Sequence[tuple[float, float, float]] = ()  # u, v and diameter; no part of its width
 
     @property
     def length_mm(self) -> float:

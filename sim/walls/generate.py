@@ -4,8 +4,10 @@ import numpy as np
 import shapely
 
 from crackfly.base.errors import CrackflyError
+from crackfly.sim.walls.awkward import JOINTED_MANNERS, MANNERS, awkward_wall
 from crackfly.sim.walls.concrete import ConcreteWall, TrueJoint
 from crackfly.sim.walls.cracks import TrueCrack, branching_paths
+from crackfly.sim.walls.finishes import FINISHES, Masonry
 
 SEPARATION_MM = 40  # between cracks, so that each is one record beyond dispute
 EDGE_MM = 15
@@ -23,8 +25,18 @@ def generate_wall(
     floors: tuple[float, float] = (0.15, 0.25),
     joints: bool = True,
     texture: float = 1.0,
+    finish: str = "concrete",
+    manner: str | None = None,
 ) -> ConcreteWall:
-    """Concrete with about two cracks a square metre, unless `cracks` says how many."""
+    """About two cracks a square metre, unless `cracks` says how many, or `manner` names an awkward kind."""
+    manners = [*MANNERS, *JOINTED_MANNERS, *["stepped"] * isinstance(FINISHES.get(finish), Masonry)]
+    for name, known in ((finish, FINISHES), (manner or "sound", manners)):
+        if name not in known:
+            raise CrackflyError(
+                f"The simulator has no '{name}' for this wall. Choose from: {', '.join(known)}."
+            )
+    if manner:
+        return awkward_wall(size_mm, seed, finish, manner)
     rng = np.random.default_rng([seed, 0])
     count = max(1, round(2 * size_mm[0] * size_mm[1] / 1e6)) if cracks is None else cracks
     free = shapely.box(EDGE_MM, EDGE_MM, size_mm[0] - EDGE_MM, size_mm[1] - EDGE_MM)
@@ -50,7 +62,8 @@ def generate_wall(
                 break
         else:
             raise CrackflyError(f"{count} cracks do not fit on a wall of {size_mm[0]:g} × {size_mm[1]:g} mm.")
-    return ConcreteWall(size_mm, seed, placed, _lay_joints(rng, size_mm) if joints else (), texture)
+    grooves = _lay_joints(rng, size_mm) if joints and finish == "concrete" else []
+    return ConcreteWall(size_mm, seed, placed, grooves, texture, FINISHES[finish])
 
 
 def _lay_joints(rng: np.random.Generator, size_mm: tuple[float, float]) -> list[TrueJoint]:

@@ -41,6 +41,11 @@ class Sweep:
     effects: CameraEffects = field(default_factory=CameraEffects)
 
 
+def default_sweep(standoff_m: float = 0.3, **changes) -> Sweep:
+    """At the pace and overlap of a default plan, with late frames."""
+    return Sweep(standoff_m, **{"overlap": 0.3, "step": 0.1, "frames_per_s": 7.8, "delay_s": 0.1} | changes)
+
+
 def render_inspection(folder: Path, surface: Surface, *sweeps: Sweep, seed: int = 0) -> dict[str, Floats]:
     """Each sweep is a sortie. Returns each frame's true `wall_from_camera`, in metres."""
     first, rng = sweeps[0], np.random.default_rng([seed, 7])

@@ -58,16 +58,16 @@ class PlacedFrames:
     def read(self, frame: int) -> Grey:
         return self.store.read(self.files[frame])
 
-    def places(self, pixels: Floats) -> Floats:
+    def places(self, frame: int, pixels: Floats) -> Floats:
         """From 0 to 1 across a frame."""
-        places: Floats = (pixels + 0.5) / (self.views.camera.width_px, self.views.camera.height_px)
+        places: Floats = (pixels + 0.5) / self.views.size_px(frame)
         return places
 
     def sight(self, frame: int, points_mm: Floats, spare_mm: float = 0.0) -> Sight:
         """Of a grid of points. The weight favours, steeply, small pixels, sharp frames and their middles."""
         pixels, mm_per_px, inside_px = self.views.look(frame, points_mm)
-        exposed = self.shading.exposed_at(frame, self.places(pixels))
-        feather_px = 0.3 * min(self.views.camera.width_px, self.views.camera.height_px)
+        exposed = self.shading.exposed_at(frame, self.places(frame, pixels))
+        feather_px = 0.3 * self.views.size_px(frame).min()
         middle = np.clip(inside_px / feather_px, 1e-3, 1) * (inside_px > -spare_mm / mm_per_px)
         fineness = (min(self.sharpness[frame], 1.05) / mm_per_px) ** 8
         weight = middle**3 * fineness * (exposed**4 + 1e-12) * (1.0 if self.matched[frame] else 1e-3)

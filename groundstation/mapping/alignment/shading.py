@@ -13,7 +13,7 @@ from crackfly.base.parallel import in_parallel
 from crackfly.groundstation.inspection.frames import BLACK, WHITE
 from crackfly.groundstation.mapping.alignment.key_frames import choose_pairs
 from crackfly.groundstation.mapping.geometry.canvas import WALL_GREY
-from crackfly.groundstation.mapping.geometry.views import Views, apply_homography
+from crackfly.groundstation.mapping.geometry.views import Views
 
 THUMBNAIL = (32, 24)
 BRIGHTEST_GREY = 235.0  # in the mosaic
@@ -70,11 +70,14 @@ def _exposed(thumbnails: Floats) -> Floats:
 
 def _fit(views: Views, logs: Floats, probes: Floats) -> tuple[Floats, Floats]:
     """Solves log brightness = wall + exposure of the frame + a polynomial of the place in the frame."""
-    count, size = len(views), np.array([views.camera.width_px, views.camera.height_px])
+    count = len(views)
     first, second = choose_pairs(views).T
-    points_mm = apply_homography(views.wall_from_ray[first], views.camera.rays(probes * size - 0.5)[:, :2])
-    rays = apply_homography(views.ray_from_wall[second], points_mm)
-    landed = (views.camera.project(np.concatenate([rays, np.ones_like(rays[..., :1])], axis=-1)) + 0.5) / size
+    points_mm = np.array([views.to_wall(one, probes * views.size_px(one) - 0.5) for one in range(count)])[
+        first
+    ]
+    landed = np.zeros_like(points_mm)
+    for one in np.unique(second):
+        landed[second == one] = (views.to_pixels(one, points_mm[second == one]) + 0.5) / views.size_px(one)
     usable = (np.abs(landed - 0.5) < 0.48) & (points_mm > 0) & (points_mm < views.wall_size_mm)
     pair, probe = np.nonzero(usable.all(axis=2))
     first, second, here, there = first[pair], second[pair], probes[probe], landed[pair, probe]

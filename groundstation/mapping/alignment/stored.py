@@ -1,6 +1,7 @@
 """`map/placement.npz`: the refined poses and the shading, for work on a finished map."""
 
 import io
+import json
 import zipfile
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 from crackfly.base.arrays import Array, Floats
 from crackfly.base.errors import CrackflyError
 from crackfly.base.files import write_atomically
-from crackfly.calibration.camera_file import read_camera
+from crackfly.calibration.camera_file import camera_from_values, camera_values, read_camera
 from crackfly.groundstation.inspection.folder import find_entry
 from crackfly.groundstation.inspection.frames import FrameStore
 from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
@@ -31,6 +32,7 @@ def save_placement(folder: Path, placed: PlacedFrames, canvas: Canvas) -> None:
         wall_size_mm=placed.views.wall_size_mm,
         canvas_shape=canvas.shape,
         canvas_mm_per_px=canvas.mm_per_px,
+        cameras=[json.dumps(camera_values(camera)) for camera in placed.views.cameras],
         key_frames=np.arange(len(placed.files)),
         flat_field=placed.shading.flat_field,
         gains=placed.shading.gains,
@@ -74,7 +76,8 @@ def load_placed_frames(folder: Path) -> tuple[PlacedFrames, Canvas]:
 
 def _views(folder: Path, saved: dict[str, Array]) -> Views:
     camera = read_camera(find_entry(folder, "camera.yaml"))
-    return Views(camera, saved["wall_from_ray"], tuple(saved["wall_size_mm"].tolist()))
+    cameras = tuple(camera_from_values(json.loads(text), NAME) for text in saved.get("cameras", ()))
+    return Views(camera, saved["wall_from_ray"], tuple(saved["wall_size_mm"].tolist()), cameras)
 
 
 def _load(folder: Path) -> dict[str, Array]:

@@ -59,12 +59,22 @@ class Views:
     camera: Camera
     wall_from_ray: Floats  # frames, 3, 3
     wall_size_mm: tuple[float, float]
+    cameras: tuple[Camera, ...] = ()  # one for each frame, where they are not all `camera`
 
     def __len__(self) -> int:
         return len(self.wall_from_ray)
 
     def subset(self, frames: Array) -> "Views":
-        return Views(self.camera, self.wall_from_ray[frames], self.wall_size_mm)
+        cameras = tuple(self.cameras[frame] for frame in np.arange(len(self))[frames]) if self.cameras else ()
+        return Views(self.camera, self.wall_from_ray[frames], self.wall_size_mm, cameras)
+
+    def camera_of(self, frame: int) -> Camera:
+        return self.cameras[frame] if self.cameras else self.camera
+
+    def size_px(self, frame: int) -> Floats:
+        """Width and height."""
+        camera = self.camera_of(frame)
+        return np.array([camera.width_px, camera.height_px], float)
 
     @cached_property
     def ray_from_wall(self) -> Floats:
@@ -94,32 +104,32 @@ class Views:
     def mm_per_px(self) -> Floats:
         """Of each frame, on its optical axis."""
         area = np.abs(np.linalg.det(self.wall_from_ray)) / self.wall_from_ray[:, 2, 2] ** 3
-        sizes: Floats = np.sqrt(area / (self.camera.fx_px * self.camera.fy_px))
+        sizes: Floats = np.sqrt(area / [one.fx_px * one.fy_px for one in self.cameras or [self.camera]])
         return sizes
 
     def outlines_mm(self, inset: float = 0.0) -> Floats:
         """Of every frame, less a border of `inset` times its width and height."""
-        return self._on_wall(self.camera.rays((inset + OUTLINE * (1 - 2 * inset)) * self._last_pixel))
+        places = inset + OUTLINE * (1 - 2 * inset)
+        cameras = self.cameras or [self.camera]
+        return self._on_wall(
+            np.array([one.rays(places * (one.width_px - 1, one.height_px - 1)) for one in cameras])
+        )
 
     def to_wall(self, frame: int, pixels: ArrayLike) -> Floats:
-        return self._on_wall(self.camera.rays(pixels), frame)
+        return self._on_wall(self.camera_of(frame).rays(pixels), frame)
 
     def to_pixels(self, frame: int, points_mm: Floats) -> Floats:
-        return self.camera.project(self._rays(frame, points_mm))
+        return self.camera_of(frame).project(self._rays(frame, points_mm))
 
     def look(self, frame: int, points_mm: Floats) -> tuple[Floats, Floats, Floats]:
         """For points on the wall: their pixels, a pixel's size there, and how far inside they lie."""
         rays = self._rays(frame, points_mm)
-        pixels = self.camera.project(rays)
-        across = np.minimum(pixels, self._last_pixel - pixels)
+        pixels = self.camera_of(frame).project(rays)
+        across = np.minimum(pixels, self.size_px(frame) - 1 - pixels)
         inside_px = np.minimum(across[..., 0], across[..., 1])
         size_mm = self.mm_per_px[frame] * (self.wall_from_ray[frame, 2, 2] * rays[..., 2]) ** 1.5
         steep = np.einsum("...i,...i", rays, rays) * MIN_GRAZING**2 < 1
         return pixels, size_mm, np.where(steep, inside_px, -np.inf)
-
-    @cached_property
-    def _last_pixel(self) -> Floats:
-        return np.array([self.camera.width_px - 1.0, self.camera.height_px - 1.0])
 
     def _rays(self, frame: int, points_mm: Floats) -> Floats:
         """Scaled so that they end on the wall when the lens is at a distance of 1."""

@@ -77,7 +77,7 @@ def _layer(placed: PlacedFrames, frame: int, centres_mm: Floats, mm_per_px: floa
     columns = slice(*np.searchsorted(centres_mm[0, :, 0], (left, right)))
     # The weight reaches a little past the frame, so that stretching it leaves no fringe inside.
     sight = placed.sight(frame, centres_mm[rows, columns], 1.5 * CELL_PX * mm_per_px)
-    gain = placed.shading.gain_at(frame, placed.places(sight.pixels))
+    gain = placed.shading.gain_at(frame, placed.places(frame, sight.pixels))
     seen_well = sight.readable & (sight.mm_per_px < COARSEST_SEEN * mm_per_px)
     clearance = np.where(seen_well, np.minimum(sight.inside_px, 2 * CELL_PX), -2 * CELL_PX)
     return _Layer(frame, (rows, columns), sight.pixels, gain, sight.weight, clearance)
