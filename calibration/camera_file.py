@@ -1,6 +1,5 @@
-"""`camera.yaml`. Written in the layout of ROS's `camera_info`; OpenCV's and plain lists are read too."""
+"""`camera.yaml`. Written in the layout of ROS's `camera_info`; other tools' files are read too."""
 
-import difflib
 import re
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -8,20 +7,12 @@ from typing import Annotated, Any, Self
 from pydantic import AliasPath, BeforeValidator, ConfigDict, Field, model_validator
 
 from crackfly.base.errors import CrackflyError
-from crackfly.base.files import read_bytes, write_atomically
-from crackfly.base.yaml_files import MAX_BYTES, Document, parse_yaml, to_yaml, validate
+from crackfly.base.files import write_atomically
+from crackfly.base.yaml_files import Document, to_yaml, validate
 from crackfly.calibration.camera import Camera, Response
+from crackfly.calibration.camera_dialects import in_our_layout, read_values
 
 MAX_SIDE_PX = 16_384
-
-# What other tools call each key, in lower case and without separators.
-_OTHER_NAMES = {
-    "image_width": ("imagewidth", "width"),
-    "image_height": ("imageheight", "height"),
-    "camera_matrix": ("cameramatrix", "k", "mtx"),
-    "distortion_coefficients": ("distortioncoefficients", "distcoeff", "distcoeffs", "dist", "d"),
-}
-_OPTIONAL_KEYS = ("mount_position", "mount_tilt_deg", "distortion_model", "response", "focal_sd_px")
 
 
 def _flat_numbers(given: Any) -> Any:
@@ -50,6 +41,7 @@ class _CameraInfo(Document):
     camera_matrix: _Numbers
     distortion_coefficients: _Numbers
     distortion_model: str = "plumb_bob"
+    camera_model: str = "pinhole"  # Kalibr writes this
     fisheye_model: bool = False  # OpenCV's calibration sample writes this
     mount_position: tuple[_Offset, _Offset, _Offset] = (0.0, 0.0, 0.0)
     mount_tilt_deg: float = Field(default=0.0, ge=-45, le=45)
@@ -68,8 +60,8 @@ class _CameraInfo(Document):
         if not (10 < matrix[0] < 1e5 and 0.5 < matrix[4] / matrix[0] < 2):
             raise ValueError("the focal lengths in camera_matrix must be in pixels, and nearly equal")
         model = re.sub(r"\W|_", "", self.distortion_model.lower())
-        known = model in ("plumbbob", "radtan", "rationalpolynomial", "")
-        if self.fisheye_model or not known or any(distortion[5:]):
+        known = model in ("plumbbob", "radtan", "radialtangential", "rationalpolynomial", "none", "")
+        if self.fisheye_model or self.camera_model.lower() != "pinhole" or not known or any(distortion[5:]):
             raise ValueError(
                 "only the plumb_bob distortion model (k1, k2, p1, p2, k3) is supported, not fisheye or "
                 "rational ones. Make a new file with crackfly calibrate"
@@ -81,9 +73,7 @@ class _CameraInfo(Document):
 
 def read_camera(path: Path, image_size_px: tuple[int, int] | None = None) -> Camera:
     """The image size (width, height) is needed for files that hold none."""
-    # OpenCV opens its files with a line, and tags its matrices in a way, that no YAML library accepts.
-    content = re.sub(rb"%YAML:1\.0|!!opencv-matrix", b"", read_bytes(path, MAX_BYTES))
-    return camera_from_values(parse_yaml(content, path), path, image_size_px)
+    return camera_from_values(read_values(path), path, image_size_px)
 
 
 def write_camera(path: Path, camera: Camera, notes: dict[str, Any] | None = None) -> None:
@@ -100,7 +90,7 @@ def camera_from_values(
     values: dict[str, Any], source: Path | str, image_size_px: tuple[int, int] | None = None
 ) -> Camera:
     given = dict(zip(("image_width", "image_height"), image_size_px or (), strict=False))
-    info = validate(_CameraInfo, given | _with_our_names(values, source), source)
+    info = validate(_CameraInfo, given | in_our_layout(values, source), source)
     if info.image_width is None or info.image_height is None:
         raise CrackflyError(
             f"{source} does not say what image size it is for. Add image_width and image_height to it "
@@ -143,20 +133,3 @@ def camera_values(camera: Camera) -> dict[str, Any]:
         "mount_position": [float(offset) for offset in camera.mount_position_m],
         "mount_tilt_deg": float(camera.mount_tilt_deg),
     } | {key: value for key, value in optional.items() if value is not None}
-
-
-def _with_our_names(values: dict[str, Any], source: Path | str) -> dict[str, Any]:
-    """Other tools' extra keys are ignored, but not a slip in one of ours, which would silently do nothing."""
-    renamed = {}
-    for key, value in values.items():
-        plain = re.sub(r"\W", "_", str(key).strip().lower())
-        name = next(
-            (ours for ours, others in _OTHER_NAMES.items() if plain.replace("_", "") in others), plain
-        )
-        close = difflib.get_close_matches(name, _OPTIONAL_KEYS, n=1, cutoff=0.8)
-        if close and close[0] != name:
-            raise CrackflyError(f"{source}: unknown key '{key}'; did you mean '{close[0]}'?")
-        if name in renamed:
-            raise CrackflyError(f"{source}: '{name}' is given twice, in different spellings. Keep one.")
-        renamed[name] = value
-    return renamed

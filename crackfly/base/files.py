@@ -1,16 +1,25 @@
 """Reading within limits, and writing without losing anything."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from crackfly.base.errors import CrackflyError
 
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
+    with reading(path, limit_bytes):
+        return path.read_bytes()
+
+
+@contextmanager
+def reading(path: Path, limit_bytes: int) -> Iterator[None]:
+    """Refuses a file that is too large, and words a failure to read it."""
     try:
         if path.stat().st_size > limit_bytes:
             raise CrackflyError(f"{path} is larger than the limit of {limit_bytes / 1e6:g} MB.")
-        return path.read_bytes()
+        yield
     except OSError as error:
         raise CrackflyError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 

@@ -13,6 +13,7 @@ from crackfly.base.files import read_bytes
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 100_000
+MAX_CHARACTERS = 20_000  # of one value
 
 
 class Document(BaseModel):
@@ -47,13 +48,15 @@ def read_yaml(path: Path) -> dict[Any, Any]:
 def parse_yaml(content: bytes, source: Path) -> dict[Any, Any]:
     content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # pasted from web pages and documents
     try:
-        _check_structure(yaml.compose(content, yaml.SafeLoader), source)
-        values = yaml.safe_load(content)
-    except RecursionError:
-        raise CrackflyError(f"{source} nests deeper than the limit of {MAX_DEPTH} levels.") from None
+        _check_size(content, source)
+        _check_structure(yaml.compose(content, yaml.CSafeLoader), source)
+        values = yaml.load(content, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # the parser looks ahead, and has a limit of its own
+            _check_limits(MAX_DEPTH + 1, 0, source)
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        problem = "it holds a tab; use spaces" if "'\\t'" in str(error.problem) else error.problem
+        at_fault = content.splitlines()[error.problem_mark.line :][:1] if error.problem_mark else []
+        problem = "it holds a tab; use spaces" if b"\t" in b"".join(at_fault) else error.problem
         raise CrackflyError(f"{source}{line} is not valid YAML: {problem}.") from error
     except yaml.YAMLError as error:
         raise CrackflyError(f"{source} is not YAML text. Save it as UTF-8.") from error
@@ -81,16 +84,31 @@ def to_yaml(values: dict[str, Any]) -> str:
     return yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True, width=110)
 
 
+def _check_size(content: bytes, source: Path) -> None:
+    """While the text is parsed, before anything is built of it."""
+    depth = count = 0
+    for event in yaml.parse(content, yaml.CSafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        count += isinstance(event, yaml.NodeEvent)
+        _check_limits(depth, count, source)
+        if isinstance(event, yaml.ScalarEvent) and len(event.value) > MAX_CHARACTERS:
+            raise CrackflyError(f"{source} holds a value over the limit of {MAX_CHARACTERS:,} characters.")
+
+
+def _check_limits(depth: int, count: int, source: Path) -> None:
+    if depth > MAX_DEPTH:
+        raise CrackflyError(f"{source} nests deeper than the limit of {MAX_DEPTH} levels.")
+    if count > MAX_VALUES:
+        raise CrackflyError(f"{source} holds more than the limit of {MAX_VALUES:,} values.")
+
+
 def _check_structure(root: yaml.Node | None, source: Path) -> None:
     """Aliases are followed, since a few of them can stand for billions of values."""
     waiting, count = [(root, 0)], 0
     while waiting:
         node, depth = waiting.pop()
         count += 1
-        if depth > MAX_DEPTH:
-            raise CrackflyError(f"{source} nests deeper than the limit of {MAX_DEPTH} levels.")
-        if count > MAX_VALUES:
-            raise CrackflyError(f"{source} holds more than the limit of {MAX_VALUES:,} values.")
+        _check_limits(depth, count, source)
         if isinstance(node, yaml.SequenceNode):
             waiting += [(child, depth + 1) for child in node.value]
         elif isinstance(node, yaml.MappingNode):

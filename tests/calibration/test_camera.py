@@ -52,7 +52,7 @@ def test_the_response_and_a_calibrations_sigma_reach_the_plan(tmp_path):
     assert read_plan(tmp_path / "plan.yaml").camera == replace(CAMERA, response="srgb", focal_sd_px=0.4)
 
 
-@pytest.mark.parametrize("name", ["camera.yml", "camera.json", "old.yml"])
+@pytest.mark.parametrize("name", ["camera.yml", "camera.json", "camera.xml", "old.yml"])
 def test_a_file_saved_by_opencv_is_read(tmp_path, name):
     storage = cv2.FileStorage(str(path := tmp_path / name), cv2.FILE_STORAGE_WRITE)
     storage.write("image_width", 640)
@@ -63,6 +63,27 @@ def test_a_file_saved_by_opencv_is_read(tmp_path, name):
     if name == "old.yml":
         path.write_text("%YAML:1.0\n" + path.read_text().split("\n", 1)[1])
     assert read_camera(path) == CAMERA
+
+
+def test_a_kalibr_chain_of_one_pinhole_camera_is_read(tmp_path):
+    camera = {
+        "camera_model": "pinhole",
+        "intrinsics": [440, 437.5, 305.5, 244],
+        "distortion_model": "radtan",
+        "distortion_coeffs": list(CAMERA.distortion[:4]),
+        "resolution": [640, 480],
+    }
+    assert camera_from_values({"cam0": camera}, "camchain.yaml") == CAMERA
+    refusals = {
+        "2 cameras": {"cam0": camera, "cam1": camera},
+        "fisheye": {"cam0": camera | {"distortion_model": "equidistant"}},
+        "not of a pinhole": {
+            "cam0": camera | {"camera_model": "omni", "intrinsics": [1, 440, 437, 305, 244]}
+        },
+    }
+    for cause, chain in refusals.items():
+        with pytest.raises(CrackflyError, match=cause):
+            camera_from_values(chain, "camchain.yaml")
 
 
 def test_plain_lists_are_read_once_the_size_is_given(tmp_path):
