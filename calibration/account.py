@@ -40,14 +40,18 @@ def describe(calibration: Calibration, distances_m: Sequence[float] = DISTANCES_
         digits, unit = (2, " px") if index < 4 else (5, "")
         spread = f"± {each['sigma']:.{digits}f}{unit}" if each["sigma"] else "(not needed)"
         lines.append(f"{name:>4}  {each['value']:>9.{digits}f} {spread}")
-    lines += ["", "Distance  Field of view    mm a pixel"]
+    lines += ["", "Distance  Pinhole field    With distortion  mm a pixel"]
     for each in summary["fields_of_view"]:
-        size = "{:.0f} x {:.0f} mm".format(*each["fov_mm"])
-        lines.append(f"{100 * each['distance_m']:>5g} cm  {size:<16} {each['mm_per_px']:.2f}")
+        pinhole, true = (
+            "{:.0f} x {:.0f} mm".format(*each[key]) for key in ("fov_mm", "fov_with_distortion_mm")
+        )
+        lines.append(f"{100 * each['distance_m']:>5g} cm  {pinhole:<16} {true:<16} {each['mm_per_px']:.2f}")
     lines += [
         "",
-        f"{summary['verdict'].capitalize()}: focal length and centre are known to {fit.doubt:.2%} of the "
-        f"focal length. {len(fit.views)} views cover {summary['coverage']:.0%} of the image.",
+        f"The {summary['board']['kind']} is out of flat by {fit.bow:.1%} of its length, and is fitted so.",
+        f"{summary['verdict'].capitalize()}: the focal length is known to {fit.focal_doubt:.2%}, and the "
+        f"principal point to {fit.sigmas[2:4].max():.1f} px. "
+        f"{len(fit.views)} views cover {summary['coverage']:.0%} of the image.",
     ]
     if calibration.wanted:
         lines.append(f"To improve it, add views with: {'; '.join(calibration.wanted)}.")

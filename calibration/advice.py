@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 
 from crackfly.base.arrays import Floats, Mask
-from crackfly.calibration.board import Board
 from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
-from crackfly.calibration.solve import BoardView
+from crackfly.calibration.view import BoardView
 
 GOOD_TILT_DEG = 18.0
 GRID_CELLS = (12, 18)  # rows, columns
@@ -28,10 +27,10 @@ def guessed_camera(size_px: tuple[int, int]) -> Camera:
     return Camera(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
 
 
-def board_normal(view: BoardView, board: Board, camera: Camera) -> Floats:
+def board_normal(view: BoardView, camera: Camera) -> Floats:
     """The board's unit normal in the camera frame, pointing away from the lens."""
     flat = np.ascontiguousarray(camera.rays(view.corners_px)[:, :2])
-    _, turn, shift = cv2.solvePnP(board.corners_m, flat, np.eye(3), np.zeros(5), flags=cv2.SOLVEPNP_IPPE)
+    _, turn, shift = cv2.solvePnP(view.flat_points, flat, np.eye(3), np.zeros(5), flags=cv2.SOLVEPNP_IPPE)
     normal = cv2.Rodrigues(turn)[0][:, 2]
     return np.asarray(normal if normal @ shift.ravel() > 0 else -normal)
 
@@ -64,8 +63,3 @@ def wanted_regions(covered: Mask) -> list[str]:
     rows, columns = GRID_CELLS
     shares = covered.reshape(3, rows // 3, 3, columns // 3).mean(axis=(1, 3))
     return [f"the board at the image's {_REGIONS[row][column]}" for row, column in np.argwhere(shares < 0.35)]
-
-
-def distance_between_px(first: Floats, second: Floats) -> float:
-    """How far the outline of a board has moved. The finder may start from either end of the board."""
-    return float(min(np.linalg.norm(first - other, axis=1).max() for other in (second, second[::-1])))

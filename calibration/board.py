@@ -9,7 +9,8 @@ import numpy as np
 
 from crackfly.base.arrays import Floats, Grey
 from crackfly.base.errors import CrackflyError
-from crackfly.calibration.corners import refine_corners
+from crackfly.calibration.corners import board_goes_on, refine_corners
+from crackfly.calibration.view import BoardView
 
 # Larger images are searched at these sizes, and refined at their own.
 QUICK_SIDE_PX, SEARCH_SIDE_PX = 400, 1000
@@ -44,6 +45,20 @@ class Board:
         rows, columns = np.indices((self.rows, self.columns)).reshape(2, -1)
         return np.asarray(self.square_m * np.column_stack([columns, rows, 0 * rows]))
 
+    def view(self, name: str, corners_px: Floats) -> BoardView:
+        """Counted from the corner that puts the board's rows most nearly left to right, from the front."""
+        grid = corners_px.reshape(self.rows, self.columns, 2)
+        if np.linalg.det([grid[0, -1] - grid[0, 0], grid[-1, 0] - grid[0, 0]]) < 0:
+            grid = grid[::-1]
+        upright = max(self.ways_round(grid), key=lambda each: each[self.columns - 1, 0] - each[0, 0])
+        return BoardView(name, upright, np.rint(self.corners_m[:, :2] / self.square_m))
+
+    def ways_round(self, corners_px: Floats) -> list[Floats]:
+        """The corners as given, then as they are counted on the board turned round."""
+        grid = corners_px.reshape(self.rows, self.columns, 2)
+        turns = range(0, 4, 1 if self.rows == self.columns else 2)
+        return [np.ascontiguousarray(np.rot90(grid, each).reshape(-1, 2)) for each in turns]
+
     @property
     def black_squares(self) -> Floats:
         """1 for black, by rows and columns of squares."""
@@ -59,7 +74,7 @@ def find_corners(grey: Grey, board: Board, thorough: bool = True) -> Floats | No
     for side_px, newer in ((QUICK_SIDE_PX, False), (SEARCH_SIDE_PX, False), (SEARCH_SIDE_PX, True))[
         : 2 + thorough
     ]:
-        small, scale = _for_searching(grey, side_px)
+        small, scale = for_searching(grey, side_px)
         found, corners = (
             cv2.findChessboardCornersSB(small, size)
             if newer
@@ -70,7 +85,7 @@ def find_corners(grey: Grey, board: Board, thorough: bool = True) -> Floats | No
                 grey, (corners.reshape(board.rows, board.columns, 2) + 0.5) / scale - 0.5
             )
             if refined is not None:
-                return refined
+                return None if board_goes_on(grey, refined.reshape(board.rows, board.columns, 2)) else refined
     return None
 
 
@@ -79,16 +94,16 @@ def count_corners(grey: Grey) -> tuple[int, int] | None:
     if min(grey.shape) < 32:
         return None
     found, _, layout = cv2.findChessboardCornersSBWithMeta(
-        _for_searching(grey)[0], (3, 3), cv2.CALIB_CB_LARGER
+        for_searching(grey)[0], (3, 3), cv2.CALIB_CB_LARGER
     )
     return (max(layout.shape), min(layout.shape)) if found and layout.size >= 20 else None
 
 
-def _for_searching(grey: Grey, side_px: int = SEARCH_SIDE_PX) -> tuple[Grey, Floats]:
+def for_searching(grey: Grey, side_px: int = SEARCH_SIDE_PX) -> tuple[Grey, Floats]:
     """At a size that OpenCV's finders work at, with the contrast that they expect, and the scale applied."""
     longest = max(grey.shape)
     scale = 2.0 if longest < 400 < side_px else min(side_px / longest, 1.0)
-    size = (round(scale * grey.shape[1]), max(round(scale * grey.shape[0]), 16))
+    size = (max(round(scale * grey.shape[1]), 16), max(round(scale * grey.shape[0]), 16))
     small = cv2.resize(grey, size, interpolation=cv2.INTER_LINEAR if scale > 1 else cv2.INTER_AREA)
     if scale > 1:
         small = cv2.GaussianBlur(small, (0, 0), 1.0)

@@ -48,6 +48,13 @@ class Camera:
         """The pinhole figure, pixels × distance ÷ focal length, which leaves distortion out."""
         return 1000 * distance_m * self.width_px / self.fx_px, 1000 * distance_m * self.height_px / self.fy_px
 
+    def true_field_of_view_mm(self, distance_m: float) -> tuple[float, float]:
+        """With distortion, along the row and the column through the principal point."""
+        right, bottom = self.width_px - 0.5, self.height_px - 0.5
+        rays = self.rays([(-0.5, self.cy_px), (right, self.cy_px), (self.cx_px, -0.5), (self.cx_px, bottom)])
+        width, height = 1000 * distance_m * np.array([rays[1, 0] - rays[0, 0], rays[3, 1] - rays[2, 1]])
+        return float(width), float(height)
+
     def mm_per_px(self, distance_m: float) -> float:
         """Along the coarser of the two axes."""
         return 1000 * distance_m / min(self.fx_px, self.fy_px)

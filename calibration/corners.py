@@ -7,7 +7,7 @@ sensor. So each is moved to the point that its surroundings are most nearly symm
 import cv2
 import numpy as np
 
-from crackfly.base.arrays import Floats, Grey, Mask
+from crackfly.base.arrays import Array, Floats, Grey, Mask
 
 _REACH = 0.42  # of a square. Windows follow the shape of their own squares, and never take in the next corner
 _STEPS = np.linspace(-_REACH, _REACH, 12, dtype=np.float32)
@@ -21,14 +21,44 @@ def refine_corners(grey: Grey, grid_px: Floats) -> Floats | None:
     left, top = origin = np.maximum(grid_px.min(axis=(0, 1)) - 2 * square_px, 0).astype(int)
     right, bottom = (grid_px.max(axis=(0, 1)) + 2 * square_px).astype(int)
     image = _with_slopes(grey[top:bottom, left:right], max(0.8, square_px / 30))
-    grid_px, asymmetry = _centre(image, (grid_px - origin).astype(np.float32))
+    grid_px, asymmetry = _centre_grid(image, (grid_px - origin).astype(np.float32))
     # OpenCV's finders often leave a corner or two on an edge, half a square away.
     lost = asymmetry > max(2.5 * float(np.median(asymmetry)), 0.15)
     if lost.mean() > 0.3 or np.median(asymmetry) > 0.5:
         return None
     if lost.any():
-        grid_px, _ = _centre(image, _from_neighbours(grid_px, lost))
+        grid_px, _ = _centre_grid(image, _from_neighbours(grid_px, lost))
     return np.asarray(grid_px.reshape(-1, 2) + origin)
+
+
+def board_goes_on(grey: Grey, grid_px: Floats) -> bool:
+    """Whether the corners (rows, columns, 2) are only a part of a larger chessboard."""
+    for turns in range(4):
+        edge, second, third = np.rot90(grid_px, turns)[:3]
+        slope, bend = second - edge, third - 2 * second + edge
+        swings = []
+        for place in (0.5, -1.3):  # among the squares just inside, and where the white border should be
+            line = edge + place * slope + place * (place - 1) / 2 * bend
+            levels = _sample(grey, ((line[1:] + line[:-1]) / 2)[None].astype(np.float32))[0].astype(float)
+            swings.append(np.diff(levels))
+        inside, beyond = swings
+        if np.mean(beyond * np.sign(inside) > 0.5 * np.abs(inside)) > 0.7:
+            return True
+    return False
+
+
+def refine_crossings(
+    grey: Grey, rough_px: Floats, across_px: Floats, down_px: Floats, reach: float
+) -> tuple[Floats, Mask]:
+    """Single corners, each with the sides of its square, and which of them are sound. The pattern need be
+    symmetric only within `reach` squares of each."""
+    square_px = float(np.median(np.linalg.norm(across_px, axis=-1)))
+    scale = min(max(reach, 2.5 / square_px) / _REACH, 1)
+    image = _with_slopes(grey, max(0.6, scale * square_px / 30))
+    given = (each.astype(np.float32) for each in (rough_px, scale * across_px, scale * down_px))
+    corners, asymmetry = _centre(image, *given)
+    near = np.linalg.norm(corners - rough_px, axis=1) < _REACH * scale * square_px
+    return corners.astype(float), near & (asymmetry < np.clip(2.5 * np.median(asymmetry), 0.15, 0.6))
 
 
 def _with_slopes(grey: Grey, blur_px: float) -> Floats:
@@ -37,9 +67,13 @@ def _with_slopes(grey: Grey, blur_px: float) -> Floats:
     return cv2.merge([level, *(cv2.Sobel(level, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))])
 
 
-def _centre(image: Floats, grid_px: Floats) -> tuple[Floats, Floats]:
+def _centre_grid(image: Floats, grid_px: Floats) -> tuple[Floats, Floats]:
+    return _centre(image, grid_px, np.gradient(grid_px, axis=1), np.gradient(grid_px, axis=0))
+
+
+def _centre(image: Floats, grid_px: Floats, across: Floats, down: Floats) -> tuple[Floats, Floats]:
     """The moved corners, and the asymmetry left around each as a share of its contrast."""
-    down, across = (np.gradient(grid_px, axis=axis).reshape(-1, 1, 2) for axis in (0, 1))
+    across, down = across.reshape(-1, 1, 2), down.reshape(-1, 1, 2)
     offsets = _ACROSS * across + _DOWN * down
     longest_step_px = 0.15 * np.linalg.norm(across, axis=-1, keepdims=True)
     corners = grid_px.reshape(-1, 1, 2).copy()
@@ -68,5 +102,5 @@ def _from_neighbours(grid_px: Floats, lost: Mask) -> Floats:
     return corners.reshape(grid_px.shape)
 
 
-def _sample(image: Floats, points: Floats) -> Floats:
+def _sample(image: Array, points: Floats) -> Floats:
     return cv2.remap(image, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

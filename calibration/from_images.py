@@ -1,21 +1,24 @@
 """Calibration from image files."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from crackfly.base.arrays import Grey
 from crackfly.base.errors import CrackflyError
-from crackfly.base.images import find_images, read_grey
+from crackfly.base.images import list_images, read_grey
+from crackfly.base.orientation import orientation_of, turned_as
 from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress, no_progress
-from crackfly.calibration.advice import distance_between_px
 from crackfly.calibration.board import Board, count_corners, find_corners
+from crackfly.calibration.marker_board import MarkerBoard
+from crackfly.calibration.markers import dictionary_in, find_markers
 from crackfly.calibration.result import Calibration, calibrate_views
-from crackfly.calibration.solve import BoardView
+from crackfly.calibration.solve import AnyBoard
+from crackfly.calibration.view import BoardView
 
 MAX_IMAGES = 2000
 MAX_VIEWS = 80  # more add time, and next to no accuracy
@@ -30,18 +33,29 @@ class _Search(NamedTuple):
 
 
 def calibrate_images(paths: Iterable[Path], board: Board, progress: Progress = no_progress) -> Calibration:
-    """Files and folders. An image that cannot be used is skipped and named."""
-    files = find_images(paths)
+    """Files and folders. `board` is the chessboard to look for, unless the images show a board of markers.
+    An image that cannot be used is skipped and named."""
+    files, left_out = list_images(paths)
     if not 0 < len(files) <= MAX_IMAGES:
         raise CrackflyError(
             f"Give between 1 and the limit of {MAX_IMAGES:,} images; 20 good views are enough."
         )
-    searches = in_parallel(partial(_search, board=board), files, "Finding corners", progress)
+    orientations, unreadable = _orientations(files)
+    read = _reader(orientations)
+    files = list(orientations)
+    shown: AnyBoard = _marker_board(files, read, progress) or board
+    searches = in_parallel(lambda path: _search(path, read, shown), files, "Finding corners", progress)
+    searches += unreadable
     sizes = Counter(search.size_px for search in searches if search.view and search.size_px)
-    if sizes.total() <= len(files) / 2:
-        _refuse_wrong_board(searches, board)
+    if isinstance(shown, Board) and sizes.total() <= len(searches) / 2:
+        _refuse_wrong_board(searches, shown)
+    if not sizes:
+        raise CrackflyError(
+            f"No image shows enough of the {shown}. Bring it nearer, so that its markers read."
+        )
     size_px = sizes.most_common(1)[0][0]
-    skipped = {str(search.path): search.problem for search in searches if search.problem}
+    skipped = {str(path): reason for path, reason in left_out.items()}
+    skipped |= {str(search.path): search.problem for search in searches if search.problem}
     views = []
     for _, size, view, _ in searches:
         if view and size and size != size_px:
@@ -53,18 +67,62 @@ def calibrate_images(paths: Iterable[Path], board: Board, progress: Progress = n
     progress("Solving", 0.0)
     distinct = _most_different(views, REPEAT_SHARE * size_px[0])
     skipped |= {view.name: "it adds nothing to the other views" for view in views if view not in distinct}
-    return calibrate_views(distinct, board, size_px, skipped)
+    return calibrate_views(distinct, shown, size_px, skipped)
 
 
-def _search(path: Path, board: Board) -> _Search:
+def _orientations(files: Sequence[Path]) -> tuple[dict[Path, int], list[_Search]]:
+    orientations, unreadable = {}, []
+    for path in files:
+        try:
+            orientations[path] = orientation_of(path)
+        except CrackflyError as error:
+            unreadable.append(_failed(path, error))
+    return orientations, unreadable
+
+
+def _reader(orientations: dict[Path, int]) -> Callable[[Path], Grey]:
+    """A phone tags each picture with how it was held, but the lens stays put on the sensor. So all are
+    turned as most of them are."""
+    counts = Counter(orientations.values())
+    usual = max(sorted(counts), key=counts.__getitem__, default=1)
+    return lambda path: turned_as(read_grey(path), orientations[path], usual)
+
+
+def _marker_board(
+    files: Sequence[Path], read: Callable[[Path], Grey], progress: Progress
+) -> MarkerBoard | None:
+    def readable(path: Path) -> Grey:
+        try:
+            return read(path)
+        except CrackflyError:  # the search for corners names it
+            return np.zeros((32, 32), np.uint8)
+
+    dictionary = dictionary_in(map(readable, files[:: -(-len(files) // 4) or 1]))
+    if dictionary is None:
+        return None
+    some = files[:: -(-len(files) // MAX_VIEWS)]
+    sightings = in_parallel(
+        lambda path: find_markers(readable(path), dictionary), some, "Reading markers", progress
+    )
+    return MarkerBoard.seen_in(dictionary, sightings)
+
+
+def _search(path: Path, read: Callable[[Path], Grey], board: AnyBoard) -> _Search:
     try:
-        grey = read_grey(path)
+        grey = read(path)
     except CrackflyError as error:
-        return _Search(path, problem=str(error).removeprefix(f"{path} ").rstrip("."))
+        return _failed(path, error)
     size_px = (grey.shape[1], grey.shape[0])
+    if isinstance(board, MarkerBoard):
+        view = board.view(str(path), grey, find_markers(grey, board.dictionary))
+        return _Search(path, size_px, view, "" if view else "too little of the board was found in it")
     if (corners := find_corners(grey, board)) is None:
         return _Search(path, size_px, problem=f"no whole {board} board was found in it")
-    return _Search(path, size_px, BoardView(str(path), corners))
+    return _Search(path, size_px, board.view(str(path), corners))
+
+
+def _failed(path: Path, error: CrackflyError) -> _Search:
+    return _Search(path, problem=str(error).replace(f"{path} ", "it ", 1).rstrip("."))
 
 
 def _refuse_wrong_board(searches: Sequence[_Search], board: Board) -> None:
@@ -79,7 +137,8 @@ def _refuse_wrong_board(searches: Sequence[_Search], board: Board) -> None:
     if not found:
         raise CrackflyError(
             f"No {board} chessboard was found in any of the {len(searches)} images. The whole board must be "
-            "in view, with a white border, and --board counts its inner corners."
+            "in view, with a white border, and --board counts its inner corners. "
+            "No ArUco grid or ChArUco board was found either."
         )
 
 
@@ -100,6 +159,5 @@ def _most_different(views: Sequence[BoardView], least_px: float) -> list[BoardVi
     gaps_px, chosen = np.full(len(views), np.inf), list[int]()
     while len(chosen) < MAX_VIEWS and gaps_px.max() > least_px:
         chosen.append(int(gaps_px.argmax()))
-        newest = views[chosen[-1]].corners_px
-        gaps_px = np.minimum(gaps_px, [distance_between_px(newest, view.corners_px) for view in views])
+        gaps_px = np.minimum(gaps_px, [views[chosen[-1]].distance_px(view) for view in views])
     return [views[index] for index in sorted(chosen)]

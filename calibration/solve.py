@@ -1,31 +1,33 @@
-"""The camera that best explains some views of a chessboard, and how sure that is."""
+"""The camera that best explains some views of a board, and how sure that is."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from crackfly.base.arrays import Floats
+from crackfly.base.arrays import Floats, Mask
+from crackfly.calibration.adjustment import LENS_VALUES, Estimate, Linearised, adjust
 from crackfly.calibration.board import Board
 from crackfly.calibration.camera import Camera
+from crackfly.calibration.marker_board import MarkerBoard
+from crackfly.calibration.shape import BoardShape
+from crackfly.calibration.view import BoardView
 
 PARAMETERS = ("fx", "fy", "cx", "cy", "k1", "k2", "p1", "p2", "k3")
 FEWEST_VIEWS = 3
+_K3 = PARAMETERS.index("k3")
 
-
-@dataclass(frozen=True, eq=False)
-class BoardView:
-    name: str
-    corners_px: Floats
+AnyBoard = Board | MarkerBoard
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     camera: Camera
     views: tuple[BoardView, ...]
-    residuals_px: Floats  # views, corners, 2
+    residuals_px: list[Floats]  # of each view's corners
+    bow: float  # of the board, as a share of its length
     sigmas: Floats  # one standard deviation of each of `PARAMETERS`; 0 for one that is held fixed
 
     @property
@@ -35,31 +37,35 @@ class Fit:
 
     @cached_property
     def view_errors_px(self) -> Floats:
-        return np.asarray(np.sqrt((self.residuals_px**2).sum(axis=2).mean(axis=1)))
+        return np.sqrt([(each**2).sum(axis=1).mean() for each in self.residuals_px])
 
     @property
     def error_px(self) -> float:
         return float(np.sqrt((self.view_errors_px**2).mean()))
 
     @property
-    def doubt(self) -> float:
-        """The largest standard deviation of the focal lengths and principal point ÷ the focal length."""
-        return float(self.sigmas[:4].max() / abs(self.camera.fx_px))
+    def focal_doubt(self) -> float:
+        """The larger standard deviation of the two focal lengths ÷ the focal length."""
+        return float(self.sigmas[:2].max() / abs(self.camera.fx_px))
+
+    @property
+    def centre_doubt(self) -> float:
+        """The same for the principal point, which makes it an angle."""
+        return float(self.sigmas[2:4].max() / abs(self.camera.fx_px))
 
 
-def fit_camera(views: Sequence[BoardView], board: Board, size_px: tuple[int, int]) -> Fit | None:
-    """None if the views fix nothing. k3 stays 0 unless the views demand it, as it swings wildly otherwise."""
+def fit_camera(views: Sequence[BoardView], board: AnyBoard, size_px: tuple[int, int]) -> Fit | None:
+    """None if the views fix nothing."""
     if len(views) < FEWEST_VIEWS:
         return None
     try:
-        fit, k3_sigmas = _fit(views, board, size_px, free=8)
-        return _fit(views, board, size_px, free=9)[0] if k3_sigmas > 4 else fit
+        return _fit(views, board, size_px)
     except (cv2.error, np.linalg.LinAlgError):
         return None
 
 
 def fit_without_outliers(
-    views: Sequence[BoardView], board: Board, size_px: tuple[int, int]
+    views: Sequence[BoardView], board: AnyBoard, size_px: tuple[int, int]
 ) -> tuple[Fit | None, dict[str, str]]:
     """Drops the views that fit far worse than the others, and gives the reason for each."""
     dropped: dict[str, str] = {}
@@ -74,48 +80,91 @@ def fit_without_outliers(
             if error_px > limit_px:
                 dropped[view.name] = (
                     f"its corners are {error_px:.2f} px off, against {usual_px:.2f} px in most views "
-                    "(glare, movement or a bent board)"
+                    "(glare, movement or a board that flexed)"
                 )
         kept = [view for view, error_px in zip(fit.views, errors_px, strict=True) if error_px <= limit_px]
         fit = fit_camera(kept, board, size_px)
     return fit, dropped
 
 
-def _fit(views: Sequence[BoardView], board: Board, size_px: tuple[int, int], free: int) -> tuple[Fit, float]:
-    """Also gives the step that k3 would take if it were free, in its own standard deviations."""
-    points = board.corners_m.astype(np.float32)
+def _fit(views: Sequence[BoardView], board: AnyBoard, size_px: tuple[int, int]) -> Fit:
+    shape = BoardShape.spanning(views, isinstance(board, MarkerBoard) and not board.chequered)
+    estimate = _with_a_flat_board(views, shape, size_px)
+    everything = np.ones(len(estimate.shared), bool)
+    free = np.arange(len(everything)) != _K3
+    estimate, problem = adjust(views, shape, estimate, free)
+    if isinstance(board, Board):
+        views, estimate, problem = _all_one_way_round(views, board, shape, estimate, problem, free)
+    # k3 stays 0 unless the views demand it, as it swings wildly otherwise.
+    if abs(problem.step(estimate, everything)[_K3]) > 4 * problem.sigmas(everything)[_K3]:
+        free = everything
+        estimate, problem = adjust(views, shape, estimate, free)
+    fx, fy, cx, cy, *distortion = estimate.shared[:LENS_VALUES].tolist()
+    return Fit(
+        Camera(*size_px, fx, fy, cx, cy, tuple(distortion)),
+        tuple(views),
+        problem.residuals_px,
+        shape.bow(np.concatenate([view.places for view in views]), estimate.weights),
+        problem.sigmas(free)[:LENS_VALUES],
+    )
+
+
+def _with_a_flat_board(views: Sequence[BoardView], shape: BoardShape, size_px: tuple[int, int]) -> Estimate:
     _, matrix, distortion, rotations, translations = cv2.calibrateCamera(
-        [points] * len(views),
+        [view.flat_points.astype(np.float32) for view in views],
         [view.corners_px.astype(np.float32) for view in views],
         size_px,
         np.eye(3),
         np.zeros(5),
-        flags=0 if free == 9 else cv2.CALIB_FIX_K3,
-        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-7),
+        flags=cv2.CALIB_FIX_K3,
+        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4),
     )
-    residuals, jacobians = [], []
-    for view, rotation, translation in zip(views, rotations, translations, strict=True):
-        pixels, jacobian = cv2.projectPoints(board.corners_m, rotation, translation, matrix, distortion)
-        residuals.append(view.corners_px - pixels.reshape(-1, 2))
-        # What a change of the board's pose could explain says nothing about the camera.
-        of_pose, of_camera = np.linalg.qr(jacobian[:, :6])[0], jacobian[:, 6:]
-        jacobians.append(of_camera - of_pose @ (of_pose.T @ of_camera))
-    slopes, misfits = np.array(jacobians), np.reshape(residuals, (len(views), -1))
-    sigmas = np.pad(_sigmas(slopes[..., :free], misfits), (0, 9 - free))
-    k3_step = np.linalg.lstsq(slopes.reshape(-1, 9), misfits.ravel())[0][8]
-    (fx, _, cx), (_, fy, cy), _ = matrix.tolist()
-    camera = Camera(*size_px, fx, fy, cx, cy, tuple(distortion.ravel().tolist()))
-    return Fit(camera, tuple(views), np.array(residuals), sigmas), abs(k3_step) / _sigmas(slopes, misfits)[8]
+    flat = np.zeros(shape.terms(views[0].places).shape[-1])
+    return Estimate(
+        np.concatenate([matrix.ravel()[[0, 4, 2, 5]], distortion.ravel(), flat]),
+        np.column_stack([np.reshape(each, (-1, 3)) for each in (rotations, translations)]),
+    )
 
 
-def _sigmas(jacobians: Floats, residuals: Floats) -> Floats:
-    """The larger of two estimates. One takes every corner's error as independent; the other leaves out each
-    view in turn, and so also feels errors that a whole view shares, such as a bent board or a moving hand."""
-    views, _, free = jacobians.shape
-    each = jacobians.transpose(0, 2, 1) @ jacobians
-    information = each.sum(axis=0)
-    noise = (residuals**2).sum() / (residuals.size - 6 * views - free)
-    independent = noise * np.diag(np.linalg.inv(information))
-    shifts = np.linalg.solve(information - each, jacobians.transpose(0, 2, 1) @ residuals[..., None])[..., 0]
-    variances = np.maximum(independent, (views - 1) * shifts.var(axis=0))
-    return np.where(independent > 0, np.sqrt(np.abs(variances)), np.inf)
+def _all_one_way_round(
+    views: Sequence[BoardView],
+    board: Board,
+    shape: BoardShape,
+    estimate: Estimate,
+    problem: Linearised,
+    free: Mask,
+) -> tuple[Sequence[BoardView], Estimate, Linearised]:
+    """A chessboard looks the same turned round, but its bow does not. A mix of ways fits a shape that favours
+    none, so the shape that one view shows by itself is tried too."""
+    for guide in (None, 0, None, 1, None, None):
+        shared = estimate.shared
+        if guide is not None:
+            worst = np.argsort([-each.std() for each in problem.residuals_px])[guide]
+            shared = shared + problem.of_view(worst).step(estimate, np.arange(len(free)) >= LENS_VALUES)
+        guess = Estimate(shared, estimate.poses)
+        turned, poses = zip(*(_best_way_round(view, board, shape, guess) for view in views), strict=True)
+        if any(view is not each for view, each in zip(views, turned, strict=True)):
+            moved, there = adjust(turned, shape, Estimate(shared, np.array(poses)), free)
+            if there.squares < 0.95 * problem.squares:
+                views, estimate, problem = turned, moved, there
+                continue
+        if guide is not None:
+            break
+    return views, estimate, problem
+
+
+def _best_way_round(
+    view: BoardView, board: Board, shape: BoardShape, estimate: Estimate
+) -> tuple[BoardView, Floats]:
+    """The view, counted the way that fits the estimate's shape best, and its pose."""
+    points = view.flat_points + shape.terms(view.places) @ estimate.weights
+    lens = estimate.matrix, estimate.distortion
+    best, least = (view, np.zeros(6)), np.inf
+    for turns, corners_px in enumerate(board.ways_round(view.corners_px)):
+        rough = cv2.solvePnP(view.flat_points, corners_px, *lens, flags=cv2.SOLVEPNP_IPPE)[1:]
+        turn, shift = cv2.solvePnPRefineLM(points, corners_px, *lens, *rough)
+        misfit = ((cv2.projectPoints(points, turn, shift, *lens)[0].reshape(-1, 2) - corners_px) ** 2).sum()
+        if misfit < 0.95 * least:
+            best = replace(view, corners_px=corners_px) if turns else view, np.ravel([turn, shift])
+            least = misfit
+    return best

@@ -13,9 +13,10 @@ from crackfly.calibration.result import Calibration
 
 
 def calibrate(
-    images: File | Iterable[File], *, board: str, square: str, output: File | None = None
+    images: File | Iterable[File], *, board: str = "9x6", square: str = "24mm", output: File | None = None
 ) -> Calibration:
-    """`board` counts inner corners, as in "9x6". `square` carries its unit, as in "24mm"."""
+    """`board` counts a chessboard's inner corners, as in "9x6". `square` carries its unit, as in "24mm".
+    A board of markers needs neither."""
     given = [images] if isinstance(images, str | PathLike) else images
     calibration = calibrate_images(map(Path, given), Board.parse(board, parse_length_m(square)))
     if output is not None:

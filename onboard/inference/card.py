@@ -10,7 +10,7 @@ from crackfly.base.errors import CrackflyError
 
 FORMAT = 1
 METADATA_KEY = "crackfly"
-TASKS = ("classifier", "detector", "segmenter", "embedder", "namer")
+TASKS = ("classifier", "detector", "segmenter", "embedder", "namer", "widths")
 
 Anchors = tuple[tuple[tuple[float, float], ...], ...]  # level, anchor, (width, height) in input pixels
 

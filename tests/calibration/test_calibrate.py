@@ -18,7 +18,7 @@ from crackfly.calibration.from_images import calibrate_images
 from crackfly.calibration.printable import chessboard_pdf
 from crackfly.calibration.result import calibrate_views
 from crackfly.calibration.session import Session
-from crackfly.calibration.solve import BoardView, fit_camera
+from crackfly.calibration.solve import fit_camera
 from crackfly.sim.camera_effects import CameraEffects
 from crackfly.sim.chessboard import WavedChessboard, board_poses, chessboard_views
 
@@ -45,7 +45,7 @@ def in_camera_frame(views, **options):
 
 
 def as_views(corners_px):
-    return [BoardView(str(number), corners) for number, corners in enumerate(corners_px)]
+    return [BOARD.view(str(number), corners) for number, corners in enumerate(corners_px)]
 
 
 def test_the_command_finds_the_camera_and_names_what_it_skips(crackfly, frames, tmp_path):

@@ -10,12 +10,12 @@ commands = typer.Typer()
 
 @commands.command(rich_help_panel="Prepare")
 def calibrate(
-    images: Annotated[list[Path] | None, typer.Argument(help="Images of the chessboard, or folders.")] = None,
+    images: Annotated[list[Path] | None, typer.Argument(help="Images of the board, or folders.")] = None,
     deck: Annotated[
         str | None, typer.Option(metavar="HOST[:PORT]", help="Use the deck's live stream.")
     ] = None,
     simulate: Annotated[bool, typer.Option("--simulate", help="Use a simulated deck's stream.")] = False,
-    board: Annotated[str, typer.Option(metavar="COLUMNSxROWS", help="Inner corners.")] = "9x6",
+    board: Annotated[str, typer.Option(metavar="COLUMNSxROWS", help="A chessboard's inner corners.")] = "9x6",
     square: Annotated[float | None, length_option(help="The side of a square. Default: 24mm.")] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path("camera.yaml"),
     distance: Annotated[
@@ -24,7 +24,10 @@ def calibrate(
     save_views: Annotated[Path | None, typer.Option(help="Keep the stream's views in this folder.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Calibrate the camera from views of a chessboard. On a stream, Ctrl-C solves with the views so far."""
+    """Calibrate the camera from views of a chessboard, an ArUco grid or a ChArUco board.
+
+    A board of markers needs no --board or --square. On a stream, Ctrl-C solves with the views so far.
+    """
     if bool(images) + bool(deck) + simulate != 1 or (images and save_views):
         raise typer.BadParameter("Give one of IMAGES, --deck and --simulate. --save-views is for a stream.")
     from crackfly.base.files import refuse_to_overwrite
