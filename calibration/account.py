@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from crackfly.base.chart_files import write_picture_beside
 from crackfly.base.errors import CrackflyError
 from crackfly.base.files import refuse_to_overwrite
-from crackfly.calibration.drawing import write_picture_beside
 from crackfly.calibration.picture import draw_calibration
 from crackfly.calibration.result import DISTANCES_M, Calibration
 

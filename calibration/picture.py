@@ -4,81 +4,66 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crackfly.calibration.drawing import (
-    BLUE,
-    GREY,
-    INK,
-    PALE,
-    PALE_BLUE,
-    PALE_RED,
-    RED,
-    Axes,
-    PictureSheet,
-    round_ticks,
-)
+from crackfly.base.chart_files import png_of
+from crackfly.base.charts import BLUE, FAINT, INK, PALE_BLUE, PALE_RED, RED, Chart, Plot
 from crackfly.calibration.result import DISTANCES_M, Calibration
 
-_PANEL = np.array([440, 340])
-_TOP = 110
+_PANEL_PT = np.array([220, 170])
+_TOP_PT = 205
 
 
 def draw_calibration(calibration: Calibration, distances_m: Sequence[float] = DISTANCES_M) -> bytes:
     """As PNG."""
-    sheet, fit = PictureSheet(1480, 510), calibration.fit
+    chart, fit = Chart(740, 255), calibration.fit
     figures = zip(("fx", "fy", "cx", "cy"), fit.values, fit.sigmas, strict=False)
-    sheet.text(
-        (30, 32), ", ".join(f"{name} {value:.2f} ± {sigma:.2f} px" for name, value, sigma in figures), 20
-    )
-    _coverage(sheet, calibration, left=30)
-    _errors(sheet, calibration, left=540)
-    _fields(sheet, calibration, distances_m, left=1010)
-    return sheet.png()
+    heading = ", ".join(f"{name} {value:.2f} ± {sigma:.2f} px" for name, value, sigma in figures)
+    chart.text((15, 240), heading, 10, bold=True)
+    _coverage(chart, calibration, left=15)
+    _errors(chart, calibration, left=275)
+    _fields(chart, calibration, distances_m, left=505)
+    return png_of(chart, 2)
 
 
-def _coverage(sheet: PictureSheet, calibration: Calibration, left: int) -> None:
+def _panel(chart: Chart, left: int, title: str, size: Sequence[float]) -> Plot:
+    """As large as fits, with y down from its top left corner."""
+    chart.text((left, _TOP_PT + 12), title, 8)
+    width_pt, height_pt = (_PANEL_PT / size).min() * np.array(size)
+    return chart.plot((left, _TOP_PT - height_pt, left + width_pt, _TOP_PT), (0, size[1], size[0], 0))
+
+
+def _coverage(chart: Chart, calibration: Calibration, left: int) -> None:
     camera = calibration.camera
-    size_px = np.array([camera.width_px, camera.height_px])
-    scale = (_PANEL / size_px).min()
-    axes = Axes((left, _TOP), (scale, scale))
-    sheet.text((left, _TOP - 24), f"The corners cover {calibration.covered.mean():.0%} of the image", 16)
-    outline = axes([0, 0, *size_px])
-    sheet.box(outline, PALE_RED)
-    sheet.cells(outline, calibration.covered, PALE_BLUE)
-    sheet.box(outline, outline=GREY)
+    title = f"The corners cover {calibration.covered.mean():.0%} of the image"
+    plot = _panel(chart, left, title, (camera.width_px, camera.height_px))
+    plot.cells(plot.extent, calibration.covered, PALE_BLUE, PALE_RED)
+    plot.box(plot.extent, None, FAINT, 1)
     for view in calibration.fit.views:
-        sheet.dots(axes(view.corners_px), BLUE, 1.4)
-    sheet.dots(axes((camera.cx_px, camera.cy_px)), INK, 5)
-    sheet.legend(
-        left, _TOP + _PANEL[1] + 30, {"corners": BLUE, "not covered": PALE_RED, "principal point": INK}
-    )
+        plot.dots(view.corners_px, 0.7, BLUE)
+    plot.dots((camera.cx_px, camera.cy_px), 2.5, INK)
+    chart.legend((left, 18), {"corners": BLUE, "not covered": PALE_RED, "principal point": INK})
 
 
-def _errors(sheet: PictureSheet, calibration: Calibration, left: int) -> None:
+def _errors(chart: Chart, calibration: Calibration, left: int) -> None:
     errors_px = calibration.fit.view_errors_px
-    top_px, width = 1.15 * max(float(errors_px.max()), 0.01), _PANEL[0] - 30
-    axes = Axes((left, _TOP + _PANEL[1]), (width / len(errors_px), -_PANEL[1] / top_px))
-    sheet.text((left, _TOP - 24), f"Error of each view, px ({calibration.fit.error_px:.3f} over all)", 16)
-    for tick in round_ticks(0, top_px, 6):
-        sheet.line(axes([(0, tick), (len(errors_px), tick)]), PALE)
-        sheet.text(axes((0, tick)) - (6, 0), f"{tick:g}", 12, GREY, "rm")
-    for index, error_px in enumerate(errors_px):
-        sheet.box(axes([(index + 0.15, 0), (index + 0.85, error_px)]), BLUE)
-        if index % (len(errors_px) // 21 + 1) == 0:
-            sheet.text(axes((index + 0.5, 0)) + np.array([0, 12]), str(index + 1), 11, GREY, "mm")
+    chart.text((left, _TOP_PT + 12), f"Error of each view, px ({calibration.fit.error_px:.3f} over all)", 8)
+    extent = 0.4, 0, len(errors_px) + 0.6, 1.15 * max(float(errors_px.max()), 0.01)
+    plot = chart.plot((left, _TOP_PT - _PANEL_PT[1], left + 205, _TOP_PT), extent)
+    for number, error_px in enumerate(errors_px, 1):
+        plot.box((number - 0.35, 0, number + 0.35, error_px), BLUE)
+    numbers = range(1, len(errors_px) + 1, len(errors_px) // 16 + 1)
+    plot.axes("view", grid=True, x_ticks={number: str(number) for number in numbers})
 
 
-def _fields(sheet: PictureSheet, calibration: Calibration, distances_m: Sequence[float], left: int) -> None:
+def _fields(chart: Chart, calibration: Calibration, distances_m: Sequence[float], left: int) -> None:
     camera = calibration.camera
     centre = np.array([camera.cx_px / camera.width_px, camera.cy_px / camera.height_px])
-    largest_mm = np.array(camera.field_of_view_mm(max(distances_m)))
-    scale = (_PANEL / largest_mm).min()
-    x, y = (left, _TOP) + scale * largest_mm * centre
-    axes = Axes((x, y), (scale, scale))
-    sheet.text((left, _TOP - 24), "Field of view on the wall, around the lens's axis", 16)
+    largest_mm = camera.field_of_view_mm(max(distances_m))
+    plot = _panel(chart, left, "Field of view on the wall, around the lens's axis", largest_mm)
+    axis_mm = centre * largest_mm
     for distance_m in distances_m:
         size_mm = np.array(camera.field_of_view_mm(distance_m))
-        corners = axes([-centre * size_mm, (1 - centre) * size_mm])
-        sheet.box(corners, "#0072b214", BLUE)
-        label = f"{100 * distance_m:g} cm: {size_mm[0]:.0f} x {size_mm[1]:.0f} mm"
-        sheet.text(corners[0] + (4, 10), label, 11)
-    sheet.dots(axes((0, 0)), RED, 3)
+        corner_mm = axis_mm - centre * size_mm
+        plot.box([corner_mm, corner_mm + size_mm], "#0072b214", BLUE)
+        label = f"{100 * distance_m:g} cm: {size_mm[0]:.0f} × {size_mm[1]:.0f} mm"
+        chart.text(np.add(plot.to_pt(corner_mm), (2, -5)), label, 5.5)
+    plot.dots(axis_mm, 1.5, RED)

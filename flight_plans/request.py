@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from crackfly.base.chart_files import write_picture_beside
 from crackfly.base.errors import CrackflyError
 from crackfly.base.files import refuse_to_overwrite
 from crackfly.calibration.camera import AI_DECK_CAMERA
 from crackfly.calibration.camera_file import read_camera
-from crackfly.calibration.drawing import write_picture_beside
 from crackfly.flight_plans.base_stations import read_base_stations
 from crackfly.flight_plans.picture import draw_plan
 from crackfly.flight_plans.plan import make_plan, read_job, standoff_for_crack_m, write_plan

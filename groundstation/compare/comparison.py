@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from crackfly.base.arrays import Floats
+from crackfly.base.charts import INK, PAPER, Chart
 from crackfly.groundstation.compare.alignment import Alignment, align
 from crackfly.groundstation.compare.changes import Change, find_changes
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
-from crackfly.groundstation.reports.chart import Chart
-from crackfly.groundstation.reports.figures import draw_labels, draw_legend, wall_chart
-from crackfly.groundstation.reports.palette import INK, PAPER, STATUS_COLOURS
+from crackfly.groundstation.reports.backdrop import Backdrop
+from crackfly.groundstation.reports.elevation import draw_labels, draw_legend, wall_plot
+from crackfly.groundstation.reports.palette import STATUS_COLOURS
 
 CHANGE_HEADINGS = ("Old", "New", "Status", "Length change", "Width change")
 NOT_ALIGNED = (
@@ -71,19 +72,19 @@ def change_row(change: Change) -> tuple[str, ...]:
 
 def draw_changes(comparison: Comparison) -> Chart:
     """Each crack in the colour of its status, with its old course as a thin line inside."""
-    chart, labelled = wall_chart(comparison.new), []
+    plot, labelled = wall_plot(Backdrop(comparison.new)), []
     for change in comparison.changes:
         before, after = comparison.paths_mm(change)
         colour = STATUS_COLOURS[change.status]
         for paths, shade, thickness in (
-            (after or before, PAPER, 9),
-            (after or before, colour, 6),
-            (before, INK, 1),
+            (after or before, PAPER, 3),
+            (after or before, colour, 2),
+            (before, INK, 0.4),
         ):
             for path in paths:
-                chart.line(chart.pixels(path), shade, thickness)
+                plot.line(path, shade, thickness)
         labelled.append((str(change.new_id) if after else f"old {change.old_id}", after or before))
     statuses = {status.replace("_", " "): colour for status, colour in STATUS_COLOURS.items()}
-    draw_legend(chart, statuses | {"old course": INK})
-    draw_labels(chart, labelled)
-    return chart
+    draw_legend(plot, statuses | {"old course": INK})
+    draw_labels(plot, labelled)
+    return plot.chart

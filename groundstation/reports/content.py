@@ -3,11 +3,15 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from crackfly.base.chart_files import pixels_of
+from crackfly.base.images import encode_image
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.register import Crack, Register
 from crackfly.groundstation.mapping.result.severity import find_scheme
 from crackfly.groundstation.mapping.result.wording import greatest_width, mean_width, seen_share, verdict
-from crackfly.groundstation.reports import figures
+from crackfly.groundstation.reports.backdrop import Backdrop
+from crackfly.groundstation.reports.card_figure import card_figure
+from crackfly.groundstation.reports.elevation import elevation
 
 Facts = list[tuple[str, str]]
 
@@ -33,7 +37,6 @@ class Card:
     facts: Facts
     note: str
     photograph_jpeg: bytes
-    profile_jpeg: bytes
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,10 @@ class Content:
     register_headings: tuple[str, ...] = REGISTER_HEADINGS
 
 
-def compose(saved: CrackMap, overview_jpeg: bytes) -> Content:
+def compose(saved: CrackMap) -> Content:
+    wall = Backdrop(saved)
+    charts = [elevation(wall), *(card_figure(wall, crack) for crack in saved.register.cracks)]
+    overview_jpeg, *pictures = (encode_image(pixels, ".jpg") for pixels in pixels_of(charts, 2.5))
     register, cracks = saved.register, saved.register.cracks
     headline = [
         ("Cracks", str(len(cracks))),
@@ -65,7 +71,7 @@ def compose(saved: CrackMap, overview_jpeg: bytes) -> Content:
         verdict=verdict(register),
         overview_jpeg=overview_jpeg,
         register_rows=[register_row(crack) for crack in cracks],
-        cards=[_card(saved, crack) for crack in cracks],
+        cards=list(map(_card, cracks, pictures)),
         quality=quality_facts(register),
         lists={heading: lines for heading, lines in _lists(register).items() if lines},
     )
@@ -93,7 +99,7 @@ def quality_facts(register: Register) -> Facts:
     ]
 
 
-def _card(saved: CrackMap, crack: Crack) -> Card:
+def _card(crack: Crack, picture: bytes) -> Card:
     u0, v0, u1, v1 = crack.box_mm
     facts = [
         *zip(REGISTER_HEADINGS[1:], register_row(crack)[1:], strict=True),
@@ -102,8 +108,7 @@ def _card(saved: CrackMap, crack: Crack) -> Card:
         ("Box", f"{u1 - u0:.0f} × {v1 - v0:.0f} mm"),
         ("Frames", _some(crack.frames, 2)),
     ]
-    pictures = figures.photograph(saved, crack).jpeg(), figures.width_profile(crack).jpeg()
-    return Card(crack.id, facts, crack.note, *pictures)
+    return Card(crack.id, facts, crack.note, picture)
 
 
 def _lists(register: Register) -> dict[str, list[str]]:

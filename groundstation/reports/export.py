@@ -3,24 +3,21 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from crackfly.base.chart_files import png_of
 from crackfly.base.errors import CrackflyError
 from crackfly.base.files import write_atomically
-from crackfly.base.images import encode_image
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
-from crackfly.groundstation.reports.content import Content, compose
-from crackfly.groundstation.reports.figures import overview
+from crackfly.groundstation.reports.backdrop import Backdrop
+from crackfly.groundstation.reports.content import compose
+from crackfly.groundstation.reports.elevation import elevation
 from crackfly.groundstation.reports.html import html_report
 from crackfly.groundstation.reports.spreadsheet import csv_register
-
-
-def _content(saved: CrackMap) -> Content:
-    return compose(saved, overview(saved).jpeg())
 
 
 def _pdf(saved: CrackMap) -> bytes:
     from crackfly.groundstation.reports.pdf import pdf_report
 
-    return pdf_report(_content(saved))
+    return pdf_report(compose(saved))
 
 
 def _dxf(saved: CrackMap) -> bytes:
@@ -37,13 +34,13 @@ def _tiff(saved: CrackMap) -> bytes:
 
 # By the name that each has in `map/`.
 WRITERS: dict[str, Callable[[CrackMap], bytes]] = {
-    "report.html": lambda saved: html_report(_content(saved)),
+    "report.html": lambda saved: html_report(compose(saved)),
     "report.pdf": _pdf,
     "cracks.csv": lambda saved: csv_register(saved.register),
     "cracks.json": lambda saved: saved.register.model_dump_json().encode(),
     "cracks.dxf": _dxf,
     "mosaic.tiff": _tiff,
-    "overview.png": lambda saved: encode_image(overview(saved).image),
+    "overview.png": lambda saved: png_of(elevation(Backdrop(saved)), 3),
 }
 FORMATS = {name.rpartition(".")[2]: name for name in WRITERS}
 ALWAYS_WRITTEN = ("cracks.json", "cracks.csv", "report.html")

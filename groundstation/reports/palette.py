@@ -2,14 +2,13 @@
 
 import numpy as np
 
-Rgb = tuple[int, int, int]
+from crackfly.base.charts import Rgb
 
-INK: Rgb = (28, 33, 40)
-FAINT: Rgb = (110, 118, 129)
-RULE: Rgb = (216, 222, 228)
-PAPER: Rgb = (255, 255, 255)
-ACCENT: Rgb = (0, 114, 178)
 NOT_SEEN: Rgb = (86, 180, 233)
+LESS_SHARP: Rgb = (230, 159, 0)
+NOT_WALL: Rgb = (84, 92, 104)
+DEFECT: Rgb = (166, 72, 0)
+SET_ASIDE: Rgb = (0, 158, 115)
 
 # One fixed scale, so that a colour means the same width in every report.
 WIDTH_STOPS_MM = (0.2, 0.5, 1.0, 2.0, 5.0, 10.0)
@@ -20,8 +19,10 @@ _WIDTH_COLOURS = np.array(
 STATUS_COLOURS: dict[str, Rgb] = {
     "new": (213, 94, 0),
     "grown": (240, 180, 0),
-    "unchanged": (0, 114, 178),
-    "gone": (0, 158, 115),
+    "narrowed": (204, 121, 167),
+    "gone": (40, 40, 40),
+    "inconclusive": (150, 150, 150),
+    "unchanged": (0, 158, 115),
     "not_seen": NOT_SEEN,
 }
 

@@ -15,7 +15,7 @@ from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 
-from crackfly.groundstation.reports.chart import font_file
+from crackfly.base.fonts import font_file
 from crackfly.groundstation.reports.content import Card, Content
 
 MARGIN_PT = 42
@@ -75,9 +75,8 @@ def _build(content: Content, scratch: Path) -> bytes:
 
 def _card(card: Card, scratch: Path) -> list[Any]:
     facts = [_text(f"{name}: {value}", CELL) for name, value in card.facts]
-    encoded = {f"{card.id}.jpg": card.photograph_jpeg, f"{card.id}-width.jpg": card.profile_jpeg}
-    pictures = [_picture(encoded[name], scratch / name, 0.34 * PAGE_WIDTH_PT) for name in encoded]
-    parts = [_text(f"Crack {card.id}", HEADING), _table([[*pictures, facts]], (35, 36, 29))]
+    picture = _picture(card.photograph_jpeg, scratch / f"{card.id}.jpg", PAGE_WIDTH_PT)
+    parts = [_text(f"Crack {card.id}", HEADING), picture, *facts]
     return [*parts, _text(card.note)] if card.note else parts
 
 

@@ -22,9 +22,9 @@ def _row(crack: Crack) -> list[object]:
     sizes = [round(getattr(crack, name), 3) for name in SIZES]
     places = [round(value, 1) for value in (*crack.widest_at_mm, *crack.box_mm)]
     texts = [*(getattr(crack, name) for name in TEXTS), " ".join(crack.frames)]
-    return [crack.id, *sizes, str(crack.below_resolution).lower(), *places, *map(_inert, texts)]
+    return [crack.id, *sizes, str(crack.below_resolution).lower(), *places, *map(inert, texts)]
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

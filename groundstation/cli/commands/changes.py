@@ -17,7 +17,8 @@ def compare(
     as_json: JsonFlag = False,
 ) -> None:
     """Say which cracks are new, grown or gone, and draw them in NEW/map/changes.png."""
-    from crackfly.base.images import write_image
+    from crackfly.base.chart_files import png_of
+    from crackfly.base.files import write_atomically
     from crackfly.groundstation.actions import compare_inspections
     from crackfly.groundstation.compare.comparison import (
         CHANGE_HEADINGS,
@@ -29,7 +30,7 @@ def compare(
     with progress_bar() as progress:
         comparison = compare_inspections(old, new, progress)
     picture = comparison.new.folder / "changes.png"
-    write_image(picture, draw_changes(comparison).image)
+    write_atomically(picture, png_of(draw_changes(comparison)))
     if not comparison.aligned:
         warn(NOT_ALIGNED)
     if as_json:

@@ -1,4 +1,4 @@
-"""`crackfly map`, `export` and `compare`."""
+"""`crackfly map` and `export`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -103,32 +103,3 @@ def export(
         print_json({"files": list(map(str, written))})
     else:
         print(*written, sep="\n")
-
-
-@commands.command(rich_help_panel="Results")
-def compare(
-    old: Annotated[Path, typer.Argument(metavar="OLD", help="The earlier inspection.")],
-    new: Annotated[Path, typer.Argument(metavar="NEW", help="The later inspection of the same wall.")],
-    as_json: JsonFlag = False,
-) -> None:
-    """Say which cracks are new, grown or gone, and draw them in NEW/map/changes.png."""
-    from crackfly.base.images import write_image
-    from crackfly.groundstation.actions import compare_inspections
-    from crackfly.groundstation.compare.comparison import (
-        CHANGE_HEADINGS,
-        NOT_ALIGNED,
-        change_row,
-        draw_changes,
-    )
-
-    with progress_bar() as progress:
-        comparison = compare_inspections(old, new, progress)
-    picture = comparison.new.folder / "changes.png"
-    write_image(picture, draw_changes(comparison).image)
-    if not comparison.aligned:
-        warn(NOT_ALIGNED)
-    if as_json:
-        print_json(comparison.values())
-        return
-    print_table(CHANGE_HEADINGS, map(change_row, comparison.changes))
-    print(f"Picture: {picture}")

@@ -63,6 +63,8 @@ class Crack(BaseModel):
     chips: list[Chip] = []
     gauge_readings: list[GaugeReading] = []
     crazed_area_mm2: float | None = None  # of wall, for a mesh of cracks
+    drawn: bool = False  # by the inspector, where the map had found nothing
+    severity_by_width: str | None = None  # given only where the inspector chose another `severity`
 
     @model_validator(mode="before")
     @classmethod
@@ -93,6 +95,22 @@ class Area(BaseModel):
 
     name: str
     outline_mm: list[PointMm]
+
+
+class Defect(Area):
+    """What the inspector outlined. Its name says what it is, such as spalling."""
+
+    id: int
+    area_mm2: float
+    note: str = ""
+
+
+class ReviewEntry(BaseModel):
+    """Who changed what, and when. Release 0.1 kept neither who nor when."""
+
+    what: str
+    by: str = ""
+    at: str = ""  # ISO 8601
 
 
 class Unseen(BaseModel):
@@ -127,6 +145,7 @@ class Register(BaseModel):
     units: Literal["mm"] = "mm"
     axes: str = "u to the right of the wall's lower left corner, v up"
     wall_name: str = ""
+    simulated: bool = False  # the frames are the simulator's, and show no real wall
     wall_size_mm: PointMm
     # Of every layer in `map/`, whose lower left corner is the wall's and whose first row is the top.
     mm_per_px: float
@@ -142,6 +161,8 @@ class Register(BaseModel):
     rejected_lines: list[RejectedLine] = []
     rejected_cracks: list[Crack] = []  # found by the map, and rejected in the user's review
     unmatched_reviews: list[str] = []  # review entries whose crack this map does not hold
+    defects: list[Defect] = []
+    review_log: list[ReviewEntry] = []
 
 
 def read_register(path: Path) -> Register:

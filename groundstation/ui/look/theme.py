@@ -8,7 +8,7 @@ from string import Template
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
-from crackfly.groundstation.reports.chart import font_file
+from crackfly.base.fonts import font_file
 
 HERE = Path(__file__).parent
 TEXT_PX = 13

@@ -10,9 +10,10 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
 from crackfly.base.arrays import Floats
+from crackfly.base.charts import INK
 from crackfly.groundstation.compare.changes import Change
 from crackfly.groundstation.compare.comparison import NOT_ALIGNED, Comparison, change_row
-from crackfly.groundstation.reports.palette import INK, STATUS_COLOURS
+from crackfly.groundstation.reports.palette import STATUS_COLOURS
 from crackfly.groundstation.ui.look.inputs import Choice, PathField
 from crackfly.groundstation.ui.look.layout import GAP, STRETCH, card, column, row
 from crackfly.groundstation.ui.look.table import Column, Row, Table

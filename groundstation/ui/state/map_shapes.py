@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from crackfly.base.arrays import Floats
+from crackfly.base.charts import Rgb
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.register import Crack, Register
-from crackfly.groundstation.reports.palette import WIDTH_STOPS_MM, Rgb, width_colour
+from crackfly.groundstation.reports.palette import SET_ASIDE, WIDTH_STOPS_MM, width_colour
 from crackfly.groundstation.ui.views.painting import Pyramid, Strokes
 
 REJECTED: Rgb = (140, 148, 158)
-SET_ASIDE: Rgb = (0, 158, 115)
 _SHADES_MM = np.geomspace(WIDTH_STOPS_MM[0], WIDTH_STOPS_MM[-1], 24)
 _SHADES = [width_colour(width_mm) for width_mm in _SHADES_MM]
 

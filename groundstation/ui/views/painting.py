@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crackfly.base.arrays import Array, Floats, Grey
-from crackfly.groundstation.reports.palette import NOT_SEEN, PAPER, Rgb
+from crackfly.base.charts import PAPER, Rgb
+from crackfly.groundstation.reports.palette import NOT_SEEN
 
 CRACK_PIXELS: Rgb = (230, 60, 20)
 SEGMENT_PX = 7  # lines are thinned out until their segments are about this long on the screen

@@ -12,7 +12,7 @@ from PIL import Image
 
 from crackfly.groundstation.actions import export_map
 from crackfly.groundstation.mapping.result.severity import find_scheme
-from crackfly.groundstation.reports.figures import overview
+from crackfly.groundstation.reports.backdrop import Backdrop
 from crackfly.groundstation.reports.palette import NOT_SEEN
 from crackfly.sim.walls.generate import generate_wall
 from tests.support.known_maps import MM_PER_PX, known_map
@@ -47,7 +47,7 @@ class Page(HTMLParser):
 
 def test_html_stands_alone_and_keeps_text_as_text(saved):
     page = Page(export_map(saved, "html"))
-    assert len(page.pictures) == 1 + 2 * 2
+    assert len(page.pictures) == 1 + 2
     assert not page.tags & {"script", "b", "i", "link"}
     for expected in (HOSTILE, "<i>North</i>", "90% of the wall", "Rejected in review", "u to the right"):
         assert expected in page.text
@@ -60,7 +60,7 @@ def test_pdf_says_what_the_html_says(saved):
     for expected in ("<script>alert(1)</script>", "Трещина", "裂缝", "90% of the wall", "Rejected in review"):
         assert expected in text
     assert f"{WALL.cracks[1].length_mm:.0f} mm" in text
-    assert sum(len(page.images) for page in pages) >= 5
+    assert sum(len(page.images) for page in pages) >= 3
 
 
 def test_csv_names_its_units_and_defuses_formulas(saved):
@@ -106,9 +106,9 @@ def test_tiff_is_tiled_and_carries_its_scale(saved):
 
 
 def test_only_unseen_wall_is_hatched(saved):
-    chart = overview(saved)
-    hatched = np.flatnonzero((chart.plot == NOT_SEEN[::-1]).all(axis=2).any(axis=0))
-    assert hatched.min() / chart.plot.shape[1] == pytest.approx(0.9, abs=0.005)
+    picture = Backdrop(saved).hatched((0, 0, 800, 560), (1000, 700))
+    hatched = np.flatnonzero((picture == NOT_SEEN[::-1]).all(axis=2).any(axis=0))
+    assert hatched.min() / picture.shape[1] == pytest.approx(0.9, abs=0.005)
 
 
 def test_a_sound_wall_exports_in_every_format(tmp_path, crackfly):

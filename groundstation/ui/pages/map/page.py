@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
-from crackfly.groundstation.reports.palette import NOT_SEEN
+from crackfly.groundstation.reports.palette import NOT_SEEN, SET_ASIDE
 from crackfly.groundstation.ui.look.layout import STRETCH, card, column, row, rule
 from crackfly.groundstation.ui.look.widgets import Button, label
 from crackfly.groundstation.ui.pages.map.details import SelectionPanel
@@ -16,7 +16,7 @@ from crackfly.groundstation.ui.pages.map.tools import TOOLS, Tools
 from crackfly.groundstation.ui.pages.map.view import LAYERS, MapView
 from crackfly.groundstation.ui.pages.no_map import NoMap
 from crackfly.groundstation.ui.pages.page import Page
-from crackfly.groundstation.ui.state.map_shapes import REJECTED, SET_ASIDE, box_around
+from crackfly.groundstation.ui.state.map_shapes import REJECTED, box_around
 from crackfly.groundstation.ui.state.workspace import Workspace
 from crackfly.groundstation.ui.views.legend import Legend, WidthScale
 from crackfly.groundstation.ui.views.sheet import rgb

@@ -1,0 +1,55 @@
+"""When and how an inspection's frames were taken."""
+
+import datetime
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import read_bytes
+
+MAX_LOG_BYTES = 10_000_000
+_SIGNS = {"frames", "poses.csv", "flight.json", "photographs.json", "map"}
+
+
+@dataclass(frozen=True)
+class Visit:
+    date: datetime.date | None
+    simulated: bool
+    hand_held: bool
+
+
+def is_inspection(folder: Path) -> bool:
+    return folder.is_dir() and any(entry.name.lower() in _SIGNS for entry in folder.iterdir())
+
+
+def read_visit(inspection: Path) -> Visit:
+    """A date in the folder's name comes first, so that renaming it corrects a camera's clock."""
+    flight, photographs = _log(inspection / "flight.json"), _log(inspection / "photographs.json")
+    claims = inspection.resolve().name, flight.get("started"), photographs.get("taken")
+    date = next(filter(None, (_date_in(str(claim)) for claim in claims)), None)
+    return Visit(date, flight.get("simulated") is True, bool(photographs))
+
+
+def visit_date(inspection: Path) -> datetime.date | None:
+    return read_visit(inspection).date
+
+
+def _log(path: Path) -> dict[str, Any]:
+    """A damaged log is refused, since it may be what says that the flight was simulated."""
+    if not path.exists():
+        return {}
+    with suppress(ValueError, RecursionError):
+        if isinstance(values := json.loads(read_bytes(path, MAX_LOG_BYTES)), dict):
+            return values
+    raise CrackflyError(f"{path} is damaged. Mend it, or move it away.")
+
+
+def _date_in(text: str) -> datetime.date | None:
+    if match := re.search(r"(?<!\d)((?:19|20)\d\d)([-_. ]?)(\d\d)\2(\d\d)(?!\d)", text):
+        with suppress(ValueError):
+            return datetime.date(*map(int, match.group(1, 3, 4)))
+    return None

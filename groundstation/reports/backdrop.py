@@ -1,0 +1,99 @@
+"""The wall as a picture to draw on: in its own colours, and hatched where it is unknown."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crackfly.base.arrays import Array, Grey, Mask
+from crackfly.base.charts import Rgb
+from crackfly.base.errors import CrackflyError
+from crackfly.base.files import read_bytes
+from crackfly.groundstation.mapping.result.crack_map import MAX_LAYER_BYTES, CrackMap
+from crackfly.groundstation.reports.palette import LESS_SHARP, NOT_SEEN
+
+WALL_LEVEL = 180  # frames are dark, so a wall's median is shown at least this bright
+OFF_WALL = 244
+NARROWEST_STEP_MM = 0.02  # of a grey level in `narrowest.png`
+CLEARLY_WORSE = 1.5
+
+
+class Backdrop:
+    def __init__(self, saved: CrackMap) -> None:
+        self.saved, self.register = saved, saved.register
+
+    @cached_property
+    def mosaic(self) -> Array:
+        """Grey, or blue, green and red."""
+        path = self.saved.folder / "mosaic.png"
+        content = read_bytes(path, MAX_LAYER_BYTES)
+        picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYCOLOR) if content else None
+        if picture is None:
+            raise CrackflyError(f"{path} is damaged. Run `crackfly map` again.")
+        return picture
+
+    @cached_property
+    def less_sharp(self) -> Grey | None:
+        """255 where a crack had to be clearly wider to show than the register says. None if nowhere."""
+        if self.register.narrowest_crack_mm is None or not (self.saved.folder / "narrowest.png").exists():
+            return None
+        worse = self.saved.layer("narrowest") > self.less_sharp_mm / NARROWEST_STEP_MM
+        return worse * np.uint8(255) if worse.any() else None
+
+    @property
+    def less_sharp_mm(self) -> float:
+        return CLEARLY_WORSE * (self.register.narrowest_crack_mm or 0)
+
+    def photograph(self, box_mm: ArrayLike, size_px: tuple[int, int]) -> Array:
+        """Of any box, which may reach past the wall."""
+        return self._cut(self.mosaic, box_mm, size_px, OFF_WALL, self._gain)
+
+    def hatched(self, box_mm: ArrayLike, size_px: tuple[int, int]) -> Array:
+        picture = self.photograph(box_mm, size_px)
+        if picture.ndim == 2:
+            picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
+        unseen = self._cut(self.saved.coverage, box_mm, size_px, 255) < 200
+        if self.less_sharp is not None:
+            _hatch(picture, (self._cut(self.less_sharp, box_mm, size_px, 0) > 127) & ~unseen, LESS_SHARP, -1)
+        picture[unseen] = picture[unseen] // 2 + 120
+        _hatch(picture, unseen, NOT_SEEN, 1)
+        return picture
+
+    @cached_property
+    def _gain(self) -> float:
+        stride = max(self.mosaic.shape) // 300 + 1
+        some = self.mosaic[::stride, ::stride]
+        return max(WALL_LEVEL / float(np.median(some[some > 0])), 1) if some.any() else 1
+
+    def _cut(
+        self, layer: Array, box_mm: ArrayLike, size_px: tuple[int, int], outside: int, gain: float = 1
+    ) -> Array:
+        """A layer of any size covers the whole wall."""
+        (u0, v0, u1, v1), (width_mm, height_mm) = np.ravel(box_mm), self.register.wall_size_mm
+        sides = np.array(layer.shape[1::-1])
+        low, high = np.array([(u0, height_mm - v1), (u1, height_mm - v0)]) * sides / (width_mm, height_mm)
+        first = np.clip(np.floor(low).astype(int) - 2, 0, sides - 1)
+        last = np.clip(np.ceil(high).astype(int) + 2, first + 1, sides)
+        part, zoom = layer[first[1] : last[1], first[0] : last[0]], np.array(size_px) / (high - low)
+        if zoom.max() < 1:
+            size = np.maximum(np.rint((last - first) * zoom), 1).astype(int)
+            part = cv2.resize(part, size.tolist(), interpolation=cv2.INTER_AREA)
+        step = zoom * (last - first) / part.shape[1::-1]
+        matrix = np.column_stack([np.diag(step), (first - low) * zoom + step / 2 - 0.5])
+        part = cv2.convertScaleAbs(part, alpha=gain)
+        picture = cv2.warpAffine(
+            part, matrix, size_px, flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
+        (left, top), (right, bottom) = np.rint(np.clip([-low * zoom, (sides - low) * zoom], 0, None)).astype(
+            int
+        )
+        picture[:top] = picture[bottom:] = picture[:, :left] = picture[:, right:] = outside
+        return picture
+
+
+def _hatch(picture: Array, where: Mask, colour: Rgb, lean: int) -> None:
+    if where.any():
+        rows, columns = np.nonzero(where)
+        on_line = (rows + lean * columns) % 16 < 3
+        picture[rows[on_line], columns[on_line]] = colour[::-1]

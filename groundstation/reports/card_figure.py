@@ -1,0 +1,68 @@
+"""A crack's pictures: the whole of it, its widest place, and its width along its length."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crackfly.base.charts import BLUE, FAINT, ORANGE, PALE_BLUE, PAPER, RULE, Chart, Plot
+from crackfly.groundstation.mapping.geometry.lines import distances_along
+from crackfly.groundstation.mapping.result.register import Crack
+from crackfly.groundstation.reports.backdrop import Backdrop
+from crackfly.groundstation.reports.elevation import WIDTH_PT, scale_bar, size_px
+
+BOTTOM_PT, TOP_PT = 16, 134
+CLOSE_UP_PX = 70  # of the map, at least: any nearer shows only blur
+MOST_POINTS = 150
+
+
+def card_figure(wall: Backdrop, crack: Crack) -> Chart:
+    """Nothing is drawn over the crack itself."""
+    chart, (low, high) = Chart(WIDTH_PT, TOP_PT), np.reshape(crack.box_mm, (2, 2))
+    near_mm = max(CLOSE_UP_PX * wall.register.mm_per_px, 12 * crack.width_max_mm)
+    whole = _photograph(chart, wall, (0, 176), (low + high) / 2, np.maximum(1.15 * (high - low), 2 * near_mm))
+    close = _photograph(chart, wall, (182, 300), crack.widest_at_mm, near_mm)
+    whole.box(close.extent, None, PAPER, 1.5)
+    whole.box(close.extent, None, BLUE, 0.75)
+    close.box(close.extent, None, BLUE, 1.5)
+    chart.text((176, 7), "Whole crack", colour=FAINT, align=1)
+    chart.text((300, 7), "Widest place", colour=FAINT, align=1)
+    whole.dots(np.reshape([reading.at_mm for reading in crack.gauge_readings], (-1, 2)), 4, None, ORANGE)
+    _profile(chart, crack)
+    return chart
+
+
+def _photograph(
+    chart: Chart, wall: Backdrop, sides_pt: tuple[float, float], middle_mm: ArrayLike, least_mm: ArrayLike
+) -> Plot:
+    size_pt, wall_mm = np.array([sides_pt[1] - sides_pt[0], TOP_PT - BOTTOM_PT]), wall.register.wall_size_mm
+    half_mm = size_pt * np.divide(least_mm, size_pt).max() / 2
+    room_mm = np.maximum(np.divide(wall_mm, 2) - half_mm, 0)  # keeps the picture on the wall
+    middle = np.clip(middle_mm, np.divide(wall_mm, 2) - room_mm, np.divide(wall_mm, 2) + room_mm)
+    plot = chart.plot((sides_pt[0], BOTTOM_PT, sides_pt[1], TOP_PT), [middle - half_mm, middle + half_mm])
+    plot.picture(wall.photograph(plot.extent, size_px(plot)))
+    scale_bar(plot, (sides_pt[0], 6), size_pt[0] / 3.2)
+    return plot
+
+
+def _profile(chart: Chart, crack: Crack) -> None:
+    """Each branch in turn, on a band in proportion to the interval of the mean."""
+    paths = [np.array(path) for path in crack.paths]
+    along = [distances_along(path) for path in paths]
+    starts = np.cumsum([0] + [distances[-1] for distances in along])
+    points = np.concatenate(paths)
+    along_mm = np.concatenate([start + distances for start, distances in zip(starts, along, strict=False)])
+    below, above = np.divide(crack.width_interval_mm, max(crack.width_mean_mm, 1e-3))
+    readings = [
+        (along_mm[np.hypot(*(points[:, :2] - reading.at_mm).T).argmin()], reading.width_mm)
+        for reading in crack.gauge_readings
+    ]
+    tallest_mm = 1.1 * max(points[:, 2].max() * above, 0.01, *(width_mm for _, width_mm in readings))
+    plot = chart.plot((332, 29, WIDTH_PT - 8, TOP_PT - 15), (0, 0, max(starts[-1], 1), tallest_mm))
+    kept = np.union1d(np.linspace(0, len(points) - 1, MOST_POINTS).astype(int), [points[:, 2].argmax()])
+    profile = np.column_stack([along_mm, points[:, 2]])[kept]
+    plot.area(np.vstack([profile * (1, above), profile[::-1] * (1, below)]), PALE_BLUE)
+    for start in starts[1:-1] if len(paths) < 12 else ():
+        plot.line([(start, 0), (start, tallest_mm)], RULE, 0.5)
+    plot.line(profile, BLUE, 0.9)
+    plot.dots(np.reshape(readings, (-1, 2)), 2.5, ORANGE, PAPER)
+    title = "Width, mm, with its likely range" + (" and gauge readings" if readings else "")
+    plot.axes("Along its branches, mm" if len(paths) > 1 else "Along the crack, mm", title)
