@@ -30,7 +30,7 @@ def dictionary_in(images: Iterable[Grey]) -> str | None:
         small = for_searching(grey, SEARCH_SIDE_PX)[0]
         _, ids, _, which = _detector(DICTIONARIES).detectMarkersMultiDict(small)
         found = set(zip(which.ravel(), ids.ravel(), strict=True)) if ids is not None and len(ids) else set()
-        here = Counter(DICTIONARIES[index] for index, _ in found)
+        here = Counter(DICTIONARIES[int(index)] for index, _ in found)
         counts.update({name: count for name, count in here.items() if count >= FEWEST_MARKERS})
     return counts.most_common(1)[0][0] if counts else None
 
@@ -49,7 +49,7 @@ def find_markers(grey: Grey, dictionary: str) -> Markers:
         corners = _onto_edges(smooth, corners, 0.5 / cells)
     counts = Counter(ids.ravel().tolist())
     return {
-        marker: quad
+        int(marker): quad
         for marker, quad in zip(ids.ravel().tolist(), corners, strict=True)
         if counts[marker] == 1 and np.isfinite(quad).all()
     }

@@ -139,7 +139,7 @@ def to_eight_bits(pixels: Array, white: float) -> Grey:
 
 def _list_folder(folder: Path) -> ImageListing:
     listing = ImageListing([], {})
-    for file in sorted(_walk(folder), key=_natural_order):
+    for file in sorted(walk_files(folder), key=_natural_order):
         suffix = file.suffix.lower()
         hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
         if file.name.startswith("._"):  # macOS keeps a file's attributes under its name, so prefixed
@@ -162,7 +162,7 @@ def _list_folder(folder: Path) -> ImageListing:
     return listing
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def walk_files(folder: Path) -> Iterator[Path]:
     """Follows links to folders, but enters no folder twice."""
     entered = set()
     for parent, folders, names in os.walk(folder, followlinks=True):

@@ -19,6 +19,13 @@ def orientation_of(path: Path) -> int:
     return int(tag) if tag in _STEPS else 1
 
 
+def upright_size(path: Path) -> tuple[int, int]:
+    """Width and height as the picture is shown."""
+    with open_image(path) as image:
+        sideways = image.getexif().get(Base.Orientation) in (5, 6, 7, 8)
+        return (image.height, image.width) if sideways else image.size
+
+
 def turned_as(pixels: Array, orientation: int, wanted: int) -> Array:
     """Pixels that are shown with one orientation, as they would be shown with another."""
     (mirrored, turns), (wanted_mirrored, wanted_turns) = _STEPS[orientation], _STEPS[wanted]

@@ -12,7 +12,7 @@ from crackfly.groundstation.vision.photographs import PhotographDetector
 from crackfly.groundstation.vision.segmenter import Segmenter
 from crackfly.onboard.inference.model import Model
 from crackfly.training.data.example import UNKNOWN, Example
-from crackfly.training.data.folders import plain
+from crackfly.training.data.labels.folders import plain
 from crackfly.training.evaluation import metrics
 from crackfly.training.evaluation.pictures import Curves
 from crackfly.training.evaluation.scoring import CURVE_THRESHOLD

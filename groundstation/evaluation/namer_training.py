@@ -16,7 +16,7 @@ from crackfly.onboard.inference.card import ModelCard
 from crackfly.onboard.inference.two_stage import Detector
 from crackfly.training.data.datasets import read_dataset
 from crackfly.training.data.example import Example
-from crackfly.training.data.folders import class_folder
+from crackfly.training.data.labels.folders import class_folder
 from crackfly.training.data.preparing import stretched
 from crackfly.training.data.records import Dataset
 from crackfly.training.data.split import split

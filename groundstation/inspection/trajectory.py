@@ -43,7 +43,7 @@ def poses_at_frames(
     kept = np.flatnonzero(covered)[np.argsort(stamps[covered], kind="stable")]
     rows = np.column_stack([np.interp(stamps[kept], times, column) for column in log.T])
     missed = {frames[index]: "the poses do not cover its time" for index in np.flatnonzero(~covered)}
-    return [frames[index] for index in kept], stamps[kept], rows, missed
+    return [frames[int(index)] for index in kept], stamps[kept], rows, missed
 
 
 def as_the_body(rotations: Floats) -> Floats:

@@ -9,8 +9,10 @@ from PIL import Image
 
 from crackfly.base.errors import CrackflyError
 from crackfly.base.images import write_image
-from crackfly.training.data.annotations import read_coco, read_voc, read_yolo
 from crackfly.training.data.datasets import read_dataset
+from crackfly.training.data.labels.json_files import read_json
+from crackfly.training.data.labels.xml_files import read_xml
+from crackfly.training.data.labels.yolo import read_yolo
 from crackfly.training.data.split import photograph_of, split
 from tests.support.labelled_images import voc, wall, write_set, write_text
 
@@ -41,7 +43,7 @@ def test_every_layout_gives_the_same_labels(tmp_path, layout):
 )
 def test_yolo_text_as_people_save_it(tmp_path, text):
     write_text(tmp_path / "a.txt", text)
-    (region,) = read_yolo(tmp_path / "a.txt", ["crack", "spall"])
+    (region,) = read_yolo(tmp_path / "a.txt", ["crack", "spall"]).regions
     assert region.name == "spall" and region.corners.ravel() == pytest.approx([0.4, 0.2, 0.6, 0.3])
 
 
@@ -62,9 +64,9 @@ def test_bad_yolo_lines_are_named(tmp_path, text, message):
 
 
 SAMPLES = {
-    read_voc: voc("crack", (1, 2, 30, 40), (50, 60)),
-    lambda path: read_yolo(path, None): "0 0.5 0.5 0.2 0.2\n1 0.1 0.1 0.9 0.1 0.5 0.8\n",
-    lambda path: read_coco(path).popitem()[1] if read_coco(path) else (): json.dumps(
+    read_xml: voc("crack", (1, 2, 30, 40), (50, 60)),
+    lambda path: ("YOLO", [read_yolo(path, None)]): "0 0.5 0.5 0.2 0.2\n1 0.1 0.1 0.9 0.1 0.5 0.8\n",
+    read_json: json.dumps(
         {
             "images": [{"id": 1, "file_name": "a.png", "width": 60, "height": 50}],
             "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4], "segmentation": []}],
@@ -86,7 +88,9 @@ def test_damaged_label_files_are_read_or_refused(tmp_path_factory, read, sample,
         content[int(share * len(content)) : int(share * len(content)) + 1] = replacement
     path.write_bytes(content)
     try:
-        assert all(np.abs(region.corners - 0.5).max() < 0.6 for region in read(path))
+        _, found = read(path) or ("", [])
+        assert edits or found
+        assert all(np.isfinite(region.corners).all() for marks in found for region in marks.regions)
     except CrackflyError as error:
         assert edits and str(path) in str(error)
 

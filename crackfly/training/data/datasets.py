@@ -1,47 +1,279 @@
 """Reads a folder of labelled images, in whichever common layout it has."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 
 from crackfly.base.errors import CrackflyError
-from crackfly.base.images import SUFFIXES
-from crackfly.training.data import folders
-from crackfly.training.data.annotations import MAX_CLASSES, read_coco, read_lines, read_voc, read_yolo
-from crackfly.training.data.example import UNKNOWN
-from crackfly.training.data.folders import Partners, class_folder, part_of, plain
-from crackfly.training.data.records import Dataset, LabelledFile, Region, read_mask_values
+from crackfly.base.images import list_images, walk_files
+from crackfly.training.data.labels import folders, lists
+from crackfly.training.data.labels.folders import Partners, class_folder, part_named, part_of, plain
+from crackfly.training.data.labels.json_files import read_json
+from crackfly.training.data.labels.marks import MAX_CLASSES
+from crackfly.training.data.labels.masks import legend_of, read_mask_values, tones_of
+from crackfly.training.data.labels.pictures import sort_pictures
+from crackfly.training.data.labels.placing import FiledMarks, place
+from crackfly.training.data.labels.xml_files import read_xml
+from crackfly.training.data.labels.yolo import read_yolo
+from crackfly.training.data.records import Dataset, LabelledFile
 
 MAX_FILES = 500_000
-_NAME_LISTS = ("classes.txt", "classes.names", "obj.names", "labels.txt", "_darknet.labels")
 
 
-def read_dataset(folder: Path, background: str | None = None) -> Dataset:
-    """`background` names the class folder of sound images, if it has none of the usual names."""
-    files = _list_files(folder)
-    pictures = [file for file in files if file.suffix.lower() in SUFFIXES]
-    masks = [file for file in pictures if folders.is_mask(file.relative_to(folder))]
-    images = sorted(set(pictures) - set(masks))
-    if not images:
-        raise CrackflyError(f"{folder} holds no images ({', '.join(sorted(SUFFIXES))}).")
-    source = _Folder(folder, files, images)
-    dataset = (
-        source.coco() or source.voc() or source.yolo() or source.masks(masks) or source.classes(background)
-    )
-    if not dataset.classes and dataset.has_boxes:
-        return replace(dataset, classes=("crack",))
+def read_dataset(folder: Path, background: str | None = None, prefer_masks: bool = False) -> Dataset:
+    """`background` names the class folder of sound images, if it has none of the usual names. Of a set
+    with both boxes and masks, the boxes are read unless `prefer_masks`."""
+    source = _Folder(folder, background)
+    drawn = source.drawn()
+    useful = drawn and any(record.names for record in drawn.records) and (drawn.has_masks or not prefer_masks)
+    dataset = (None if useful else source.masked()) or drawn or source.sorted_by_class()
+    if dataset is drawn and source.masks:
+        source.notes.append(
+            source.left_out(source.masks, f"the {dataset.layout} labels are read, not the masks")
+        )
     if len(dataset.classes) > MAX_CLASSES:
         raise CrackflyError(f"{folder} has more than the limit of {MAX_CLASSES} classes.")
-    return dataset
+    return replace(dataset, classes=dataset.classes or ("crack",), notes=(*dataset.notes, *source.notes))
+
+
+class _Folder:
+    def __init__(self, root: Path, background: str | None) -> None:
+        self.root, self.files, self.background = root, _list_files(root), background
+        self.sound_names = {plain(background)} if background else folders.BACKGROUNDS
+        pictures, left_out = list_images([root])
+        self.images, self.masks, previews = sort_pictures(root, pictures)
+        if not self.images:
+            raise CrackflyError(f"{root} holds no photographs, only masks or previews.")
+        self.image_for = Partners(root, self.images)
+        self.masks += [file for file in self._ending(".mat") if folders.is_mask(file.relative_to(root))]
+        self.parts = {image: part_of(image.relative_to(root)) for image in self.images}
+        self.parts |= lists.listed_parts(self.files, self.images, self.image_for)
+        self.notes = [self.left_out(previews, "they are previews")] if previews else []
+        for reason in dict.fromkeys(left_out.values()):
+            self.notes.append(self.left_out([file for file in left_out if left_out[file] == reason], reason))
+
+    def drawn(self) -> Dataset | None:
+        """From files of boxes, outlines or tags."""
+        by_layout = self._marks_by_layout()
+        if not by_layout:
+            return None
+        layout = max(
+            by_layout, key=lambda name: sum(bool(each.marks.regions) for each in by_layout[name].values())
+        )
+        # Each tool's own images are kept, where a set was labelled with several.
+        labelled = {
+            image: filed for found in by_layout.values() for image, filed in found.items()
+        } | by_layout[layout]
+        regions, notes = place(labelled)
+        if not any(regions.values()) and any(filed.marks.tags for filed in labelled.values()):
+            tags = {image: next(iter(filed.marks.tags), None) for image, filed in labelled.items()}
+            return self._labelled_part(self._of_classes(layout, tags), tags, sound_otherwise=False)
+        spelling = _spellings(each.name for found in regions.values() for each in found)
+        records = [
+            LabelledFile(
+                image,
+                self.parts[image],
+                regions=tuple(replace(each, name=spelling[each.name]) for each in regions.get(image, ())),
+            )
+            for image in self.images
+        ]
+        dataset = Dataset(
+            self.root, layout, tuple(sorted(set(spelling.values()))), records, notes=tuple(notes)
+        )
+        one_for_each = len({filed.file for filed in labelled.values()}) == len(labelled)
+        return self._labelled_part(dataset, labelled, sound_otherwise=one_for_each and layout != "COCO")
+
+    def masked(self) -> Dataset | None:
+        """Classes are the masks' values, or else the images' folders."""
+        # A mask of classes wins over one of instances.
+        paired = self._paired(
+            sorted(self.masks, key=lambda file: "segmentationobject" not in plain(str(file)))
+        )
+        if not paired:
+            if self.masks:
+                raise CrackflyError(f"{self.masks[0]} seems to be a mask, but matches no image by name.")
+            return None
+        tones = {image: tones_of(read_mask_values(mask)) for image, mask in paired.items()}
+        legend = legend_of(
+            list(tones.values()), lists.class_names(self.files), lists.class_colours(self.files)
+        )
+        numbers = {image: set(legend.apply(np.array(list(found))).tolist()) for image, found in tones.items()}
+        own = {image: self._shared_folder(image, mask) or legend.names[0] for image, mask in paired.items()}
+        by_folder = len(legend.names) == 1
+        spelling = _spellings(
+            [own[image] for image in paired if 1 in numbers[image]] if by_folder else legend.names
+        )
+        classes = tuple(sorted(set(spelling.values()))) if by_folder else legend.names
+        records = []
+        for image in self.images:
+            name = spelling.get(own.get(image, "")) if by_folder else None
+            names = (name,) if name else legend.names
+            shown = tuple(each for number, each in enumerate(names, 1) if number in numbers.get(image, ()))
+            regions = None if image in paired else ()
+            records.append(LabelledFile(image, self.parts[image], name, regions, paired.get(image), shown))
+        notes = (f"The masks' background is {legend.background}, not 0.",) if legend.background else ()
+        dataset = self._labelled_part(
+            Dataset(self.root, "masks", classes, records, legend, notes), paired, None
+        )
+        missing = [each.file for each in dataset.records if not (each.mask_file or self._is_sound(each.file))]
+        if missing:
+            raise CrackflyError(f"{missing[0]} has no mask. A sound image needs an empty one.")
+        return dataset
+
+    def sorted_by_class(self) -> Dataset:
+        names = {image: class_folder(image.relative_to(self.root)) for image in self.images}
+        labelled = [image for image, name in names.items() if name]
+        dataset = self._of_classes("class folders", names)
+        dataset = self._labelled_part(dataset, labelled, None) if labelled else dataset
+        if stray := next((record.file for record in dataset.records if names[record.file] is None), None):
+            raise CrackflyError(
+                f"{stray} has no label. Sort the images into a folder for each class, or add masks, or "
+                "labels from YOLO, Pascal VOC, COCO, LabelMe, Label Studio or CVAT."
+            )
+        found = {str(names[image]) for image in labelled}
+        if self.background and not self.sound_names & set(map(plain, found)):
+            raise CrackflyError(
+                f"No class folder is called '{self.background}'. There are: {', '.join(sorted(found))}."
+            )
+        return dataset
+
+    def _of_classes(self, layout: str, names: Mapping[Path, str | None]) -> Dataset:
+        spelling = _spellings(
+            sorted({name for name in names.values() if name and plain(name) not in self.sound_names})
+        )
+        records = [
+            LabelledFile(image, self.parts[image], spelling.get(names.get(image) or ""))
+            for image in self.images
+        ]
+        return Dataset(self.root, layout, tuple(sorted(set(spelling.values()))), records)
+
+    def _marks_by_layout(self) -> dict[str, dict[Path, FiledMarks]]:
+        found: dict[str, dict[Path, FiledMarks]] = {}
+        alone: dict[Path, tuple[str, FiledMarks]] = {}
+        foreign = []
+        for file in self._ending(".json", ".xml"):
+            read = read_json(file) if file.suffix.lower() == ".json" else read_xml(file)
+            foreign += [] if read or not self.image_for.of(file) else [file]
+            layout, all_marks = read or ("", [])
+            for marks in all_marks:
+                if marks.image is None:
+                    alone[file] = layout, FiledMarks(file, marks)
+                    continue
+                if not (image := self.image_for.named(marks.image, file)):
+                    raise CrackflyError(f"{file} lists {marks.image}, which is not in {self.root}.")
+                if marks.regions or image not in found.setdefault(layout, {}):
+                    found.setdefault(layout, {})[image] = FiledMarks(file, marks)
+                if len(all_marks) > 1:
+                    self.parts[image] = self.parts[image] or part_named(file.stem)
+        for image, file in self._paired(list(alone)).items():
+            found.setdefault(alone[file][0], {})[image] = alone[file][1]
+        if not found and (paired := self._paired(self._ending(".txt"))):
+            names = lists.class_names(self.files)
+            found["YOLO"] = {
+                image: FiledMarks(file, read_yolo(file, names)) for image, file in paired.items()
+            }
+        if foreign and not found and not self.masks:
+            self.notes.append(
+                self.left_out(foreign, "they are named after images, but hold no labels in a known layout")
+            )
+        return found
+
+    def _paired(self, files: list[Path]) -> dict[Path, Path]:
+        """Each image's label file. One that lies beside its image wins over one that only shares its name."""
+        pairs = [(self.image_for.of(file) or self._by_shorter_name(file), file) for file in files]
+        pairs += [(self.image_for.beside(file), file) for file in files]
+        paired = {image: file for image, file in pairs if image}
+        homes = {file.parent for file in paired.values()} - {image.parent for image in self.images}
+        orphans = [file for image, file in pairs[: len(files)] if not image and file.parent in homes]
+        orphans = [
+            file
+            for file in orphans
+            if file.name.lower() not in lists.NAME_LISTS and not part_named(file.stem)
+        ]
+        if orphans and len(paired) < len(self.images):  # its image would pass for a sound one
+            raise CrackflyError(f"{orphans[0]} matches no image by name. Rename it, or move it away.")
+        return paired
+
+    def _by_shorter_name(self, file: Path) -> Path | None:
+        """For `0012_truth.png`, and for `0012.jpg.json`."""
+        stem = re.sub(r"(?<=.)[-_ .][^\W\d_]+$", "", file.stem)
+        return (
+            None
+            if file.suffix.lower() == ".txt" and "." not in file.stem
+            else self.image_for.of(file.with_stem(stem))
+        )
+
+    def _labelled_part(
+        self, dataset: Dataset, labelled: Collection[Path], sound_otherwise: bool | None
+    ) -> Dataset:
+        """Leaves out a part that has no label at all, and copies of images that lie in a part. Other images
+        without a label are sound, or left out, or with None kept for the caller to judge."""
+        notes, labelled, dropped = list(dataset.notes), set(labelled), set[Path]()
+
+        def drop(images: Iterable[Path], reason: str) -> None:
+            if fresh := [image for image in images if image not in dropped]:
+                dropped.update(fresh)
+                notes.append(self.left_out(fresh, reason))
+
+        bare = [image for image in self.images if image not in labelled]
+        known = {self.parts[image] for image in self.images if image in labelled or self._is_sound(image)}
+        empty = sorted({part for part in self.parts.values() if part} - known)
+        for part in empty:
+            drop(
+                (image for image in bare if self.parts[image] == part),
+                f"the part '{part}' has no labels at all",
+            )
+        in_parts = {(image.name, image.stat().st_size) for image in labelled if self.parts[image]}
+        copies = (
+            image
+            for image in self.images
+            if not self.parts[image] and (image.name, image.stat().st_size) in in_parts
+        )
+        drop(copies, "they are copies of images in a part")
+        if sound_otherwise is False:
+            drop(bare, "the labels do not list them")
+        elif sound_otherwise and (count := len(set(bare) - dropped)):
+            notes.append(
+                f"{count} of the sound images have no label file, and are taken as sound for that reason."
+            )
+        records = [record for record in dataset.records if record.file not in dropped]
+        return replace(dataset, records=records, notes=tuple(notes), unlabelled_parts=tuple(empty))
+
+    def _shared_folder(self, image: Path, mask: Path) -> str | None:
+        if mask.stem.lower() == "label":  # LabelMe gives each image a folder of its own
+            return None
+        ours, theirs = (class_folder(file.relative_to(self.root)) for file in (image, mask))
+        return (
+            ours
+            if ours and (theirs is None or plain(theirs) == plain(ours)) and ours != self._only_folder
+            else None
+        )
+
+    @property
+    def _only_folder(self) -> str | None:
+        """The name of a folder that holds every image says nothing of their class."""
+        first, last = (self.images[end].relative_to(self.root).parent for end in (0, -1))
+        return first.name if first == last and len(first.parts) == 1 else None
+
+    def _is_sound(self, image: Path) -> bool:
+        return plain(class_folder(image.relative_to(self.root)) or "") in self.sound_names
+
+    def _ending(self, *suffixes: str) -> list[Path]:
+        return [file for file in self.files if file.suffix.lower() in suffixes]
+
+    def left_out(self, files: list[Path], reason: str) -> str:
+        more = f" and {len(files) - 1} more" if len(files) > 1 else ""
+        return f"Left out {files[0].relative_to(self.root)}{more}: {reason}."
 
 
 def _list_files(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise CrackflyError(f"{folder} is not a folder. Name the folder that holds the images and labels.")
     files = []
-    for file in folder.rglob("*"):
+    for file in walk_files(folder):
         if not any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts):
             files.append(file)
         if len(files) > MAX_FILES:
@@ -49,142 +281,9 @@ def _list_files(folder: Path) -> list[Path]:
     return sorted(file for file in files if file.is_file())
 
 
-class _Folder:
-    def __init__(self, root: Path, files: list[Path], images: list[Path]) -> None:
-        self.root, self.files, self.images = root, files, images
-        self.image_for = Partners(root, images)
-
-    def coco(self) -> Dataset | None:
-        records: dict[Path, LabelledFile] = {}
-        for file in self._ending(".json"):
-            for name, regions in (read_coco(file) or {}).items():
-                given = PureWindowsPath(name)
-                folders_given = () if given.anchor else given.parent.parts
-                image = self.image_for.of(file.parent.joinpath(*folders_given, given.name))
-                if image is None:
-                    raise CrackflyError(f"{file} lists {name}, which is not in {self.root}.")
-                named_part = part_of(Path(*file.stem.split("_"), "_"))
-                records[image] = LabelledFile(image, self._part(image) or named_part, regions=regions)
-        return self._of_regions("COCO", list(records.values())) if records else None
-
-    def voc(self) -> Dataset | None:
-        labelled = {image: read_voc(file) for image, file in self._paired(self._ending(".xml")).items()}
-        return self._of_regions("Pascal VOC", self._records(labelled)) if labelled else None
-
-    def yolo(self) -> Dataset | None:
-        paired = self._paired(self._ending(".txt"))
-        if not paired:
-            return None
-        names = self._class_names()
-        records = self._records({image: read_yolo(file, names) for image, file in paired.items()})
-        return self._of_regions("YOLO", records)
-
-    def masks(self, masks: list[Path]) -> Dataset | None:
-        """Classes are the images' folders, or else small numbers in the masks."""
-        paired = self._paired(masks)
-        if not paired:
-            return None
-        missing = [image for image in self.images if image not in paired]
-        if missing:
-            raise CrackflyError(f"{missing[0]} has no mask. A sound image needs a black one.")
-        values = {
-            image: np.flatnonzero(np.bincount(read_mask_values(paired[image]).ravel())) for image in paired
-        }
-        numbers = {int(value) for found in values.values() for value in found} - {0, UNKNOWN}
-        names = self._class_names()
-        records = [LabelledFile(image, self._part(image), mask_file=paired[image]) for image in self.images]
-        if len(numbers) > 1 and max(numbers) <= (len(names) if names else 30):
-            names = [name for name in names or () if plain(name) not in folders.BACKGROUNDS]
-            names += [str(number) for number in range(len(names) + 1, max(numbers) + 1)]
-            return Dataset(self.root, "masks", tuple(names), records)
-        folder_of = {image: class_folder(image.relative_to(self.root)) or "crack" for image in self.images}
-        spelling = _spellings(folder_of[image] for image in self.images if values[image].any()) or {
-            "": "crack"
-        }
-        classes = tuple(sorted(set(spelling.values())))
-        records = [
-            replace(record, name=spelling.get(folder_of[record.file], classes[0])) for record in records
-        ]
-        return Dataset(self.root, "masks", classes, records)
-
-    def classes(self, background: str | None) -> Dataset:
-        names = {image: class_folder(image.relative_to(self.root)) for image in self.images}
-        stray = next((image for image, name in names.items() if name is None), None)
-        if stray:
-            raise CrackflyError(
-                f"{stray} has no label. Sort the images into a folder for each class, "
-                "or add YOLO, Pascal VOC or COCO labels, or masks."
-            )
-        found = {str(name) for name in names.values()}
-        if background and plain(background) not in map(plain, found):
-            raise CrackflyError(
-                f"No class folder is called '{background}'. There are: {', '.join(sorted(found))}."
-            )
-        sound = {plain(background)} if background else folders.BACKGROUNDS
-        spelling = _spellings(name for name in sorted(found) if plain(name) not in sound)
-        records = [
-            LabelledFile(image, self._part(image), spelling.get(str(name))) for image, name in names.items()
-        ]
-        return Dataset(
-            self.root, "class folders", tuple(sorted(set(spelling.values()))) or ("crack",), records
-        )
-
-    def _ending(self, *suffixes: str) -> list[Path]:
-        return [file for file in self.files if file.suffix.lower() in suffixes]
-
-    def _part(self, image: Path) -> str | None:
-        return part_of(image.relative_to(self.root))
-
-    def _paired(self, files: list[Path]) -> dict[Path, Path]:
-        """Each image's label file. One that lies beside its image wins over one that only shares its name."""
-        pairs = [(self.image_for.of(file), file) for file in files]
-        pairs += [(self.image_for.beside(file), file) for file in files]
-        paired = {image: file for image, file in pairs if image}
-        homes = {file.parent for file in paired.values()} - {image.parent for image in self.images}
-        orphans = [file for image, file in pairs[: len(files)] if not image and file.parent in homes]
-        orphans = [file for file in orphans if file.name.lower() not in _NAME_LISTS]
-        if orphans and len(paired) < len(self.images):  # its image would pass for a sound one
-            raise CrackflyError(f"{orphans[0]} matches no image by name. Rename it, or move it away.")
-        return paired
-
-    def _records(self, labelled: dict[Path, tuple[Region, ...]]) -> list[LabelledFile]:
-        """As these formats have it, an image without a label file shows nothing."""
-        return [
-            LabelledFile(image, self._part(image), regions=labelled.get(image, ())) for image in self.images
-        ]
-
-    def _of_regions(self, layout: str, records: list[LabelledFile]) -> Dataset:
-        spelling = _spellings(region.name for record in records for region in record.regions or ())
-        renamed = [
-            replace(
-                record, regions=tuple(replace(one, name=spelling[one.name]) for one in record.regions or ())
-            )
-            for record in records
-        ]
-        return Dataset(self.root, layout, tuple(sorted(set(spelling.values()))), renamed)
-
-    def _class_names(self) -> list[str] | None:
-        for file in self.files:
-            if file.name.lower() in _NAME_LISTS:
-                return [line for _, line in read_lines(file)]
-        return next(filter(None, map(_names_in_yaml, self._ending(".yaml", ".yml"))), None)
-
-
-def _names_in_yaml(file: Path) -> list[str] | None:
-    from crackfly.base.yaml_files import read_yaml  # slow to import, and seldom needed
-
-    names = {str(key).casefold(): value for key, value in read_yaml(file).items()}.get("names")
-    if isinstance(names, dict):
-        by_number = {str(number): name for number, name in names.items()}
-        names = [by_number.get(str(number)) for number in range(len(names))]
-    if names is not None and (not isinstance(names, list) or None in names):
-        raise CrackflyError(f"{file}: 'names' should list the classes, or number them from 0.")
-    return [str(name) for name in names] if names else None
-
-
 def _spellings(names: Iterable[str]) -> dict[str, str]:
-    """One spelling for each class. A lone class that is unnamed, or means cracks, is called `crack`."""
+    """One spelling for each class. Classes that all mean cracks, or a lone unnamed one, are `crack`."""
     first: dict[str, str] = {}
     chosen = {name: first.setdefault(plain(name), name) for name in names}
-    lone = len(first) == 1 and first.keys() <= folders.CRACKS | {"0"}
-    return dict.fromkeys(chosen, "crack") if lone else chosen
+    only_cracks = first.keys() <= folders.CRACKS or (len(first) == 1 and next(iter(first)).isdigit())
+    return dict.fromkeys(chosen, "crack") if only_cracks else chosen

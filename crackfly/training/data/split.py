@@ -87,4 +87,4 @@ def _deal(
 
 
 def _kind(record: LabelledFile) -> str:
-    return record.regions[0].name if record.regions else record.name or ""
+    return record.regions[0].name if record.regions else min(record.names, default="")

@@ -1,0 +1,1 @@
+"""Labels as the common tools and the public crack sets save them."""
