@@ -68,6 +68,7 @@ class Pace:
     most_iterations: int = 14
     first_outlier_px: float = 40.0  # at most
     tightening: float = 5.0  # of that, in each iteration
+    calm_mm: float = np.inf  # after a larger step it is not tightened, in the first half of the iterations
     enough_mm: float = 0.5  # a step so small ends the search
 
 
@@ -112,7 +113,8 @@ def minimise(
         moved_mm = _take_step(unknowns, factors.solve(-gradient))
         if settled and outlier_px < 2 and moved_mm < pace.enough_mm:
             break
-        outlier_px /= pace.tightening
+        if moved_mm <= pace.calm_mm or 2 * iteration > pace.most_iterations:
+            outlier_px /= pace.tightening
     return factors
 
 

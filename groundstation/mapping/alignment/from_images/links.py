@@ -1,0 +1,193 @@
+"""Which pictures show the same piece of wall. Every guess is put to the test of the pixels themselves."""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import cv2
+import numpy as np
+
+from crackfly.base.arrays import Array, Floats
+from crackfly.base.parallel import in_parallel
+from crackfly.base.progress import Progress
+from crackfly.calibration.camera import Camera
+from crackfly.groundstation.mapping.alignment.from_images.features import (
+    Features,
+    find_features,
+    guess_homographies,
+    likely_partners,
+)
+from crackfly.groundstation.mapping.alignment.from_images.following import PATCHES, PicturePair
+from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture, magnification
+from crackfly.groundstation.mapping.alignment.image_term import WeighedMatch
+from crackfly.groundstation.mapping.alignment.match_graph import Pair
+from crackfly.groundstation.mapping.geometry.groups import connected_groups
+from crackfly.groundstation.mapping.geometry.views import apply_homography
+
+# The long side in pixels and the number of features: a quick search, then one for what is still apart.
+SEARCHES = ((480, 700), (1000, 2500))
+FIRST_PARTNERS = 2  # tried for every picture; further ones only if they would join two groups
+WEAKEST = 0.55  # of the likeness of both pictures' best links: any less is another course of bricks
+RIVAL = 0.9  # of the best guess's likeness
+
+Guesser = Callable[[int, int], list[Floats]]
+
+
+@dataclass(frozen=True)
+class Link(WeighedMatch):
+    second_from_first: Floats
+    likeness: float
+
+    @property
+    def pair(self) -> Pair:
+        return min(self.first, self.second), max(self.first, self.second)
+
+    def renumbered(self, first: int, second: int) -> "Link":
+        return replace(self, first=first, second=second)
+
+
+class Linker:
+    def __init__(self, pictures: Sequence[Picture], progress: Progress) -> None:
+        self.pictures, self._progress = pictures, progress
+        self._links: dict[Pair, Link] = {}
+
+    @property
+    def links(self) -> list[Link]:
+        best = np.zeros(len(self.pictures))
+        for link in self._links.values():
+            np.maximum.at(best, list(link.pair), link.likeness)
+        return [one for one in self._links.values() if one.likeness >= WEAKEST * best[list(one.pair)].min()]
+
+    @property
+    def groups(self) -> Array:
+        return connected_groups(len(self.pictures), [link.pair for link in self.links])
+
+    def search(self) -> list[Link]:
+        numbers = range(len(self.pictures))
+        self.attempt(itertools.pairwise(numbers), self._by_tracking)
+        for side_px, most in SEARCHES:
+            groups = self.groups
+            if not groups.any():
+                break
+            find = partial(find_features, side_px=side_px, most=most)
+            features = in_parallel(find, self.pictures, "Finding features", self._progress)
+            sizes = np.bincount(groups)
+            self._search_among(
+                features, [n for n in numbers if groups[n] != sizes.argmax() or sizes.max() == 1]
+            )
+            self._search_by_markers()
+        return self.links
+
+    def attempt(self, pairs: Iterable[Pair], guesser: Guesser) -> None:
+        def best(pair: Pair) -> Link | None:
+            found = [link for guess in guesser(*pair) if (link := link_pictures(self.pictures, *pair, guess))]
+            return unrivalled(found, self.pictures)
+
+        for link in in_parallel(best, sorted(pairs), "Matching pictures", self._progress):
+            if link:
+                self._links[link.pair] = link
+
+    def _search_among(self, features: list[Features], asking: list[int]) -> None:
+        partners, tried = likely_partners(features, asking), set[Pair]()
+        for one, others in partners.items():
+            beside = [other for other in (one - 1, one + 1) if 0 <= other < len(features)]
+            others[4:4] = beside
+        for ranks in (slice(FIRST_PARTNERS), slice(FIRST_PARTNERS, 4), slice(4, 7), slice(7, None)):
+            groups = self.groups
+            pairs = {
+                (min(one, other), max(one, other))
+                for one, others in partners.items()
+                for other in others[ranks]
+                if groups[one] != groups[other]
+            }
+            self.attempt(pairs - tried, lambda one, other: guess_homographies(features[one], features[other]))
+            tried |= pairs
+
+    def _by_tracking(self, _: int, later: int) -> list[Floats]:
+        tracked = self.pictures[later].from_previous
+        return [] if tracked is None else [tracked]
+
+    def _search_by_markers(self) -> None:
+        groups, showing = self.groups, dict[tuple[int, int], list[int]]()
+        for number, picture in enumerate(self.pictures):
+            for marker in picture.markers:
+                showing.setdefault((marker.number, groups[number]), []).append(number)
+        pairs = {
+            (min(one, other), max(one, other))
+            for (key, ones), (other_key, others) in itertools.combinations(showing.items(), 2)
+            if key[0] == other_key[0]
+            for one, other in itertools.product(ones[:2], others[:2])
+        }
+        by_markers = {pair: link for pair in sorted(pairs) if (link := _marker_link(self.pictures, *pair))}
+        self.attempt(by_markers, lambda one, other: [by_markers[one, other].second_from_first])
+        for pair, link in by_markers.items():
+            if pair not in self._links and len(link.first_rays) >= 8 and _bare(self.pictures, link):
+                self._links[pair] = link
+
+
+def link_pictures(
+    pictures: Sequence[Picture],
+    one: int,
+    other: int,
+    other_from_one: Floats,
+    cameras: tuple[Camera, Camera] | None = None,
+    levels: Sequence[int] = (3, 2, 1, 0),
+) -> Link | None:
+    """The guess is in the rays of `cameras`, by default the pictures' own. The link is in their own."""
+    cameras = cameras or (pictures[one].camera, pictures[other].camera)
+    middle = apply_homography(np.linalg.inv(other_from_one), [(0.0, 0.0)])[0].clip(-0.6, 0.6) / 2
+    if magnification(other_from_one, middle) * cameras[1].fx_px < cameras[0].fx_px:
+        one, other, other_from_one, cameras = other, one, np.linalg.inv(other_from_one), cameras[::-1]
+    followed = PicturePair(pictures[one], pictures[other], *cameras).follow(other_from_one, levels)
+    if followed is None:
+        return None
+    rays = pictures[one].rays(followed.first_px), pictures[other].rays(followed.second_px)
+    return Link(one, other, *rays, followed.sureness, followed.second_from_first, followed.likeness)
+
+
+def unrivalled(links: list[Link], pictures: Sequence[Picture]) -> Link | None:
+    if not links:
+        return None
+    best = max(links, key=lambda link: link.likeness * min(len(link.first_rays), PATCHES / 2))
+    for link in links:
+        rays = (link.first_rays, link.second_rays)[:: 1 if link.first == best.first else -1]
+        misses = np.linalg.norm(apply_homography(best.second_from_first, rays[0]) - rays[1], axis=1)
+        elsewhere = np.median(misses) * pictures[best.second].camera.fx_px > 10
+        if (
+            elsewhere
+            and link.likeness > RIVAL * best.likeness
+            and link.first_rays.size > 0.8 * best.first_rays.size
+        ):
+            return None
+    return best
+
+
+def _marker_link(pictures: Sequence[Picture], one: int, other: int) -> Link | None:
+    """From the corners of the markers that both show once, if they lie alike in both."""
+    sides = []
+    for picture in (pictures[one], pictures[other]):
+        numbers = [marker.number for marker in picture.markers]
+        sides.append(
+            {m.number: picture.rays(m.corners) for m in picture.markers if numbers.count(m.number) == 1}
+        )
+    shared = sorted(sides[0].keys() & sides[1].keys())
+    if not shared:
+        return None
+    here, there = (np.concatenate([side[number] for number in shared]) for side in sides)
+    homography = cv2.findHomography(here, there)[0]
+    if homography is None or np.abs(apply_homography(homography, here) - there).max() > 0.004:
+        return None
+    return Link(one, other, here, there, np.tile(np.eye(2), (len(here), 1, 1)), homography, 0.5)
+
+
+def _bare(pictures: Sequence[Picture], link: Link) -> bool:
+    """Whether the wall between the markers shows nothing that would speak against them."""
+    first, second = pictures[link.first], pictures[link.second]
+    compared = PicturePair(first, second, first.camera, second.camera).compare(
+        link.second_from_first, 2, PATCHES
+    )
+    return (
+        compared is None
+        or np.mean((compared.shifts.contrast.max(axis=1) > 1) & ~compared.shifts.found) < 0.15
+    )
