@@ -1,33 +1,60 @@
-"""Lays one map over another by the wall's texture, since base stations move between inspections."""
+"""Lays one map over another by the wall's texture, and refuses two maps of different walls."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from crackfly.base.arrays import Floats
-from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.base.errors import CrackflyError
+from crackfly.groundstation.compare.pictures import Picture, bounds_of, grid_of, texture_of
+from crackfly.groundstation.compare.search import Guess, Search, evened
 
-TILE_PX = 96
-MOST_TILES = 400
-# Each pass looks at tiles of this many map pixels, and finds what is left of the shift.
-PASSES_PX = (768, 384, 192, 96)
+TILE_PX, REACH_PX = 32, 6
+MOST_TILES = 120
+LEAST_LIKENESS = 0.3  # of two tiles. Unrelated ones reach about 0.2
 LEAST_MATCHES = 3
-MOST_SCALE_CHANGE = 0.1
+LEAST_AGREEING = 0.5  # of the tiles that both maps saw
+LEAST_LEAD = 1.25
+MOST_SCALE_CHANGE = 0.15
+PLAIN_CONTRAST = 0.003  # of brightness, a few pixels across. Smooth concrete has twice this
+
+
+class DifferentWalls(CrackflyError):
+    """The two maps have no piece of wall in common."""
 
 
 @dataclass(frozen=True)
 class Alignment:
     old_from_new: Floats  # 2 × 3, in millimetres
-    residual_mm: float | None  # None where the pictures could not be matched
+    residual_mm: float | None = None  # None where the pictures could not be matched
+    # What a turn, shift and scale leave, since each map is slightly bent: smooth humps on the new map.
+    humps_at_mm: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+    humps_mm: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+    hump_width_mm: float = 1.0
 
     def to_old(self, places_mm: Floats) -> Floats:
-        return np.asarray(places_mm[..., :2] @ self.old_from_new[:, :2].T + self.old_from_new[:, 2])
+        places_mm = places_mm[..., :2]
+        moved: Floats = places_mm @ self.old_from_new[:, :2].T + self.old_from_new[:, 2]
+        return moved + self.bend_mm(places_mm)
+
+    def bend_mm(self, places_mm: Floats) -> Floats:
+        return np.asarray(_humps(places_mm, self.humps_at_mm, self.hump_width_mm) @ self.humps_mm)
 
     def to_new(self, places_mm: Floats) -> Floats:
-        return np.asarray(
-            (places_mm[..., :2] - self.old_from_new[:, 2]) @ np.linalg.inv(self.old_from_new[:, :2]).T
-        )
+        back = np.linalg.inv(self.old_from_new[:, :2]).T
+        found: Floats = (places_mm[..., :2] - self.old_from_new[:, 2]) @ back
+        for _ in range(3):
+            found = found + (places_mm[..., :2] - self.to_old(found)) @ back
+        return found
+
+    def grid_in_old(self, first_mm: Floats, shape: tuple[int, int], mm_per_px: float) -> Floats:
+        """`to_old` of a grid of places. It is worked out at every eighth, since the bend is gentle."""
+        rows, columns = (side // 8 + 3 for side in shape)
+        coarse = self.to_old(grid_of(first_mm - 4.5 * mm_per_px, (rows, columns), 8 * mm_per_px))
+        fine = cv2.resize(coarse.astype(np.float32), None, fx=8, fy=8, interpolation=cv2.INTER_LINEAR)
+        return np.ascontiguousarray(fine[8 : 8 + shape[0], 8 : 8 + shape[1]])
 
     @property
     def scale(self) -> float:
@@ -38,66 +65,107 @@ class Alignment:
         return float(np.degrees(np.arctan2(self.old_from_new[1, 0], self.old_from_new[0, 0])))
 
 
-def align(old: CrackMap, new: CrackMap) -> Alignment:
-    alignment = Alignment(np.eye(2, 3), None)
-    coarser_mm = max(old.register.mm_per_px, new.register.mm_per_px)
-    for tile_px in PASSES_PX:
-        mm_per_px = coarser_mm * tile_px / TILE_PX
-        in_old, in_new = _match_tiles(old, new, alignment, mm_per_px)
-        alignment = _fit(in_old, in_new, tolerance_mm=2.5 * mm_per_px) or alignment
-    return alignment
-
-
-def _match_tiles(old: CrackMap, new: CrackMap, guess: Alignment, mm_per_px: float) -> tuple[Floats, Floats]:
-    old_detail, new_detail = _detail(old, mm_per_px), _detail(new, mm_per_px)
-    size_mm = np.array(old.register.wall_size_mm)
-    spacing_mm = max(np.sqrt(size_mm.prod() / MOST_TILES), min(TILE_PX * mm_per_px / 2, size_mm.max() / 4))
-    offsets = np.arange(TILE_PX) - (TILE_PX - 1) / 2
-    grid_mm = np.stack(np.meshgrid(offsets, offsets), axis=-1) * mm_per_px
-    window = cv2.createHanningWindow((TILE_PX, TILE_PX), cv2.CV_32F)
-    counts = np.ceil(size_mm / spacing_mm)
-    matches = []
-    for index in np.ndindex(*counts.astype(int)):
-        centre = (np.array(index) + 0.5) * size_mm / counts
-        first = _sample(old, old_detail, centre + grid_mm)
-        second = _sample(new, new_detail, guess.to_new(centre + grid_mm))
-        if min(first.std(), second.std()) > 1e-4:
-            shift_px, strength = cv2.phaseCorrelate(first, second, window)
-            if strength > 0.15:
-                matches.append([centre, guess.to_new(centre + np.array(shift_px) * mm_per_px)])
-    in_old, in_new = np.reshape(matches, (-1, 2, 2)).transpose(1, 0, 2)
-    return in_old, in_new
-
-
-def _detail(saved: CrackMap, mm_per_px: float) -> Floats:
-    """Texture with the lighting and the edges of the coverage taken out."""
-    shrink = saved.register.mm_per_px / mm_per_px
-    size = max(1, round(saved.mosaic.shape[1] * shrink)), max(1, round(saved.mosaic.shape[0] * shrink))
-    seen = (cv2.resize(saved.coverage, size, interpolation=cv2.INTER_AREA) == 255).astype(np.float32)
-    grey = cv2.resize(saved.mosaic, size, interpolation=cv2.INTER_AREA) * seen
-    lighting = cv2.blur(grey, (15, 15)) / (cv2.blur(seen, (15, 15)) + 1e-3)
-    detail: Floats = (grey / (lighting + 1) - 1) * seen
-    return detail
-
-
-def _sample(saved: CrackMap, detail: Floats, places_mm: Floats) -> Floats:
-    zoom = np.divide(detail.shape, saved.mosaic.shape)[::-1]
-    pixels = (saved.pixels(places_mm) + 0.5) * zoom - 0.5
-    # Only the part in reach is handed over, since remap takes no picture beyond 32,767 pixels.
-    left, top = np.clip(pixels.min(axis=(0, 1)).astype(int) - 1, 0, np.array(detail.shape[::-1]) - 1)
-    columns, rows = np.moveaxis(pixels - (left, top), -1, 0).astype(np.float32)
-    return cv2.remap(
-        detail[top : top + 3 * TILE_PX, left : left + 3 * TILE_PX], columns, rows, cv2.INTER_LINEAR
+def align(old: Picture, new: Picture, pixel_mm: float) -> Alignment:
+    for picture in (old, new):
+        if not picture.seen_mm2:
+            raise CrackflyError(f"{picture.saved.inspection} saw none of its wall, so it cannot be compared.")
+    finest_mm = 1.5 * pixel_mm
+    search, plain = Search(old, new, finest_mm), [_is_plain(picture) for picture in (old, new)]
+    for guess in (lambda: search.at(0, 1), search.best):
+        alignment, agreeing = _refine(old, new, guess(), search.mm_per_px, finest_mm)
+        if (
+            alignment.residual_mm is not None
+            and (agreeing > LEAST_AGREEING or any(plain))
+            and abs(alignment.scale - 1) < MOST_SCALE_CHANGE
+            and search.at(alignment.turn_deg, alignment.scale).lead > LEAST_LEAD
+        ):
+            return alignment
+    # On a plain wall only cracks can match. Where one visit has none, its declared place is all there is.
+    cracked = [bool(picture.saved.register.cracks) for picture in (old, new)]
+    if all(plain) and not all(cracked) and np.allclose(old.size_mm, new.size_mm, rtol=0.02):
+        return Alignment(np.eye(2, 3))
+    raise DifferentWalls(
+        f"{old.saved.inspection} and {new.saved.inspection} do not show the same wall: their textures match "
+        "nowhere. Choose two visits to one wall. One that was painted or rendered since cannot be compared."
     )
 
 
-def _fit(in_old: Floats, in_new: Floats, tolerance_mm: float) -> Alignment | None:
-    if len(in_old) < LEAST_MATCHES:
+def _refine(
+    old: Picture, new: Picture, guess: Guess, coarsest_mm: float, finest_mm: float
+) -> tuple[Alignment, float]:
+    """Also gives the share of the tiles that agreed, at the resolution where most did."""
+    alignment, agreeing = Alignment(guess.old_from_new), 0.0
+    finest_mm = max(finest_mm, coarsest_mm / 9)
+    for mm_per_px in np.geomspace(coarsest_mm, finest_mm, 2 + int(math.log(coarsest_mm / finest_mm, 3))):
+        centres_mm, spacing_mm = _tile_centres(old, new, alignment, mm_per_px)
+        shifts_mm = np.reshape([_shift(old, new, alignment, at, mm_per_px) for at in centres_mm], (-1, 2))
+        fitted = _fit(alignment, centres_mm, shifts_mm, mm_per_px, spacing_mm)
+        if fitted is not None:
+            alignment, agreeing = fitted, max(agreeing, len(fitted.humps_mm) / len(centres_mm))
+    return alignment, agreeing
+
+
+def _tile_centres(old: Picture, new: Picture, alignment: Alignment, mm_per_px: float) -> tuple[Floats, float]:
+    """Evenly over the wall that both saw, and their spacing."""
+    corners_mm = old.size_mm * np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
+    low, high = np.clip(bounds_of(alignment.to_new(corners_mm)), 0, new.size_mm)
+    spacing_mm = max(math.sqrt((high - low).prod() / MOST_TILES), 0.6 * TILE_PX * mm_per_px)
+    counts = np.maximum(((high - low) / spacing_mm).astype(int), 1)
+    centres_mm = grid_of((low + high - (counts - 1) * spacing_mm) / 2, (counts[1], counts[0]), spacing_mm)
+    centres_mm = centres_mm.reshape(-1, 2)
+    return centres_mm[new.saved.saw(centres_mm) & old.saved.saw(alignment.to_old(centres_mm))], spacing_mm
+
+
+def _shift(old: Picture, new: Picture, alignment: Alignment, centre_mm: Floats, mm_per_px: float) -> Floats:
+    """How far from its expected place the old map shows this tile of the new one; NaN if nowhere near."""
+    side = TILE_PX + 2 * REACH_PX
+    first_mm = centre_mm - (side - 1) / 2 * mm_per_px
+    textures = []
+    for picture, places_mm in (
+        (old, alignment.grid_in_old(first_mm, (side, side), mm_per_px)),
+        (new, grid_of(first_mm, (side, side), mm_per_px)),
+    ):
+        patch = picture.patch(places_mm, mm_per_px)
+        textures.append(evened(patch.log_at(places_mm), patch.seen_at(places_mm)))
+    inner = textures[1][REACH_PX:-REACH_PX, REACH_PX:-REACH_PX]
+    likeness = cv2.matchTemplate(textures[0], inner, cv2.TM_CCOEFF_NORMED)
+    _, best, _, (x, y) = cv2.minMaxLoc(likeness)
+    if best < LEAST_LIKENESS or not 0 < min(x, y) <= max(x, y) < 2 * REACH_PX:
+        return np.full(2, np.nan)
+    before, after = likeness[[y, y - 1], [x - 1, x]], likeness[[y, y + 1], [x + 1, x]]
+    between = (after - before) / (2 * (2 * best - before - after) + 1e-9)
+    return np.asarray((np.array([x, y]) + between - REACH_PX) * mm_per_px)
+
+
+def _fit(
+    guess: Alignment, centres_mm: Floats, shifts_mm: Floats, mm_per_px: float, spacing_mm: float
+) -> Alignment | None:
+    found = np.isfinite(shifts_mm[:, 0])
+    if found.sum() < LEAST_MATCHES:
         return None
-    source, target = np.ascontiguousarray(in_new), np.ascontiguousarray(in_old)
-    old_from_new, agreeing = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=tolerance_mm)
-    if old_from_new is None or agreeing.sum() < max(LEAST_MATCHES, 0.4 * len(in_old)):
+    in_new, shifted = centres_mm[found].astype(float), centres_mm[found] + shifts_mm[found]
+    _, agreeing = cv2.estimateAffinePartial2D(in_new, shifted, ransacReprojThreshold=2.5 * mm_per_px)
+    if agreeing.sum() < LEAST_MATCHES:
         return None
-    errors_mm = np.hypot(*(Alignment(old_from_new, None).to_old(in_new) - in_old).T)
-    alignment = Alignment(old_from_new, float(np.percentile(errors_mm[errors_mm < 6 * tolerance_mm], 90)))
-    return alignment if abs(alignment.scale - 1) < MOST_SCALE_CHANGE else None
+    in_new, in_old = in_new[agreeing[:, 0] > 0], guess.to_old(shifted[agreeing[:, 0] > 0])
+    rigid = Alignment(cv2.estimateAffinePartial2D(in_new, in_old, ransacReprojThreshold=1e6)[0])
+    width_mm = 2.5 * spacing_mm
+    humps = _humps(in_new, in_new, width_mm) + 0.1 * np.eye(len(in_new))
+    heights_mm = np.linalg.solve(humps, in_old - rigid.to_old(in_new))
+    bent = replace(rigid, humps_at_mm=in_new, humps_mm=heights_mm, hump_width_mm=width_mm)
+    return replace(bent, residual_mm=float(np.percentile(np.hypot(*(bent.to_old(in_new) - in_old).T), 90)))
+
+
+def _humps(places_mm: Floats, centres_mm: Floats, width_mm: float) -> Floats:
+    u, v = (places_mm[..., axis, None] - centres_mm[:, axis] for axis in (0, 1))
+    return np.asarray(np.exp((u * u + v * v) / (-2 * width_mm**2)))
+
+
+def _is_plain(picture: Picture) -> bool:
+    mm_per_px = max(2 * picture.frame_mm_per_px, math.sqrt(picture.size_mm.prod()) / 300)
+    columns, rows = np.ceil(picture.size_mm / mm_per_px).astype(int)
+    places_mm = grid_of(np.zeros(2), (rows, columns), mm_per_px)
+    patch = picture.patch(places_mm, mm_per_px)
+    seen = patch.seen_at(places_mm)
+    texture = texture_of(patch.log_at(places_mm), seen, 1, 4)[seen]
+    return not texture.size or 1.48 * float(np.median(abs(texture))) < PLAIN_CONTRAST

@@ -1,29 +1,30 @@
-"""Compares two mapped inspections, and draws the result."""
+"""Compares two mapped visits to one wall."""
 
+import datetime
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from crackfly.base.arrays import Floats
-from crackfly.base.charts import INK, PAPER, Chart
-from crackfly.groundstation.compare.alignment import Alignment, align
-from crackfly.groundstation.compare.changes import Change, find_changes
+from crackfly.base.progress import Progress, no_progress
+from crackfly.groundstation.compare.alignment import Alignment, DifferentWalls
+from crackfly.groundstation.compare.changes import Change
+from crackfly.groundstation.compare.correlation import correlate
+from crackfly.groundstation.compare.pair import lay_over
+from crackfly.groundstation.compare.verdicts import judge_cracks
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
-from crackfly.groundstation.reports.backdrop import Backdrop
-from crackfly.groundstation.reports.elevation import draw_labels, draw_legend, wall_plot
-from crackfly.groundstation.reports.palette import STATUS_COLOURS
+from crackfly.groundstation.mapping.result.register import Crack
 
-CHANGE_HEADINGS = ("Old", "New", "Status", "Length change", "Width change")
-NOT_ALIGNED = (
-    "The two walls' textures did not match, so cracks were paired by position alone. Is it one wall?"
-)
+__all__ = ["Comparison", "DifferentWalls", "compare_maps"]
 
 
 @dataclass(frozen=True)
 class Comparison:
     old: CrackMap
     new: CrackMap
+    dates: tuple[datetime.date | None, datetime.date | None]
     alignment: Alignment
     changes: list[Change]
 
@@ -32,59 +33,38 @@ class Comparison:
         return self.alignment.residual_mm is not None
 
     def values(self) -> dict[str, Any]:
-        alignment = self.alignment
+        alignment, (old_date, new_date) = self.alignment, self.dates
         return {
             "format": 1,
+            "old_date": old_date and old_date.isoformat(),
+            "new_date": new_date and new_date.isoformat(),
             "changes": [change.model_dump() for change in self.changes],
             "alignment": {
                 "by_texture": self.aligned,
                 "shift_mm": alignment.old_from_new[:, 2].round(1).tolist(),
                 "turn_deg": round(alignment.turn_deg, 3),
                 "scale": round(alignment.scale, 4),
-                "residual_mm": alignment.residual_mm,
+                "residual_mm": alignment.residual_mm and round(alignment.residual_mm, 2),
             },
         }
 
     def paths_mm(self, change: Change) -> tuple[list[Floats], list[Floats]]:
         """The crack as it was and as it is, both on the new map."""
         old, new = (
-            [
-                np.array(path)[:, :2]
-                for crack in saved.register.cracks
-                if crack.id == id
-                for path in crack.paths
-            ]
-            for saved, id in ((self.old, change.old_id), (self.new, change.new_id))
+            [] if id is None else [np.array(path)[:, :2] for path in cracks[id].paths]
+            for cracks, id in zip(self._cracks, (change.old_id, change.new_id), strict=True)
         )
         return [self.alignment.to_new(path) for path in old], new
 
-
-def compare_maps(old: CrackMap, new: CrackMap) -> Comparison:
-    alignment = align(old, new)
-    return Comparison(old, new, alignment, find_changes(old, new, alignment))
-
-
-def change_row(change: Change) -> tuple[str, ...]:
-    length = "" if change.length_change_mm is None else f"{round(change.length_change_mm):+d} mm"
-    width = "" if change.width_change_mm is None else f"{change.width_change_mm:+z.2f} mm"
-    return str(change.old_id or ""), str(change.new_id or ""), change.status.replace("_", " "), length, width
+    @cached_property
+    def _cracks(self) -> list[dict[int, Crack]]:
+        return [{crack.id: crack for crack in saved.register.cracks} for saved in (self.old, self.new)]
 
 
-def draw_changes(comparison: Comparison) -> Chart:
-    """Each crack in the colour of its status, with its old course as a thin line inside."""
-    plot, labelled = wall_plot(Backdrop(comparison.new)), []
-    for change in comparison.changes:
-        before, after = comparison.paths_mm(change)
-        colour = STATUS_COLOURS[change.status]
-        for paths, shade, thickness in (
-            (after or before, PAPER, 3),
-            (after or before, colour, 2),
-            (before, INK, 0.4),
-        ):
-            for path in paths:
-                plot.line(path, shade, thickness)
-        labelled.append((str(change.new_id) if after else f"old {change.old_id}", after or before))
-    statuses = {status.replace("_", " "): colour for status, colour in STATUS_COLOURS.items()}
-    draw_legend(plot, statuses | {"old course": INK})
-    draw_labels(plot, labelled)
-    return plot.chart
+def compare_maps(old: CrackMap, new: CrackMap, progress: Progress = no_progress) -> Comparison:
+    """Raises `DifferentWalls` unless the two show some of the same wall."""
+    progress("Comparing", 0.0)
+    pair = lay_over(old, new)
+    courses = pair.courses(old.register.cracks, new.register.cracks)
+    changes = judge_cracks(pair, courses, correlate(pair, courses, progress))
+    return Comparison(old, new, (None, None), pair.alignment, changes)

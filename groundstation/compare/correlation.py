@@ -1,0 +1,170 @@
+"""Lays the two pictures of the wall around each crack over each other, and reads what differs."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import sparse
+
+from crackfly.base.arrays import Array, Floats, Mask
+from crackfly.base.parallel import in_parallel
+from crackfly.base.progress import Progress
+from crackfly.groundstation.compare.courses import NONE, Courses
+from crackfly.groundstation.compare.cuts import Cuts, cuts_of
+from crackfly.groundstation.compare.darkness import Darkness, darkness_noise, darkness_of
+from crackfly.groundstation.compare.facets import Facets
+from crackfly.groundstation.compare.field import FREE_PX, Basis, Field
+from crackfly.groundstation.compare.pair import Pair
+from crackfly.groundstation.compare.pictures import bounds_of, grid_of, texture_of
+
+TILE_PX = 600
+MARGIN_PX = 104  # of wall beside a crack
+CLEAR_PX = 3.0  # from a crack's edge, so that its own darkness is not taken for texture
+# From blurred to sharp: the texture's finest and coarsest sizes, and the change at which to move on.
+PASSES_PX = ((2.5, 9.0, 0.5), (0.55, 6.0, 0.1))
+MOST_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Evidence:
+    jumps_mm: Floats  # for each stretch, how far its left side moved against its right, in u and v
+    covariance: sparse.csr_array  # of the flattened jumps
+    darkness: Darkness  # for each step
+
+
+def correlate(pair: Pair, courses: Courses, progress: Progress) -> Evidence:
+    count = courses.stretches.max(initial=NONE) + 1
+    jumps_mm, darkness = np.zeros((count, 2)), np.zeros((len(courses), 4))
+    entries = [np.empty((3, 0))]
+    places_mm = courses.places_mm
+
+    def read_tile(steps: Array) -> None:
+        tile = _Tile(pair, courses, places_mm, steps)
+        darkness[steps] = tile.darkness(courses[steps])
+        own = np.flatnonzero(np.isin(tile.cuts.stretches, courses.stretches[steps]))
+        own = own[tile.cuts.stretches[own] != NONE]
+        local, whole = ((2 * index[:, None] + (0, 1)).ravel() for index in (own, tile.cuts.stretches[own]))
+        block = np.eye(len(local)) * FREE_PX**2
+        if tile.field is not None:
+            # The field leads from the new picture back to the old one.
+            jumps_mm[tile.cuts.stretches[own]] = -tile.field.weights[own] * pair.pixel_mm
+            block = tile.field.covariance[np.ix_(local, local)]
+        entries.append(np.reshape([block * pair.pixel_mm**2, *np.meshgrid(whole, whole)], (3, -1)))
+
+    in_parallel(read_tile, _tiles(courses, pair.pixel_mm), "Comparing", progress)
+    values, *indices = np.hstack(entries)
+    covariance = sparse.csr_array((values, np.array(indices, int)), shape=(2 * count, 2 * count))
+    return Evidence(jumps_mm, covariance, Darkness(*darkness.T))
+
+
+def _tiles(courses: Courses, pixel_mm: float) -> list[Array]:
+    """The steps, halved again and again into groups that lie close together. A stretch stays whole."""
+    places = courses.places_mm / pixel_mm
+    _, firsts, stretches = np.unique(courses.stretches, return_index=True, return_inverse=True)
+    anchors = np.where((courses.stretches == NONE)[:, None], places, places[firsts[stretches]])
+    waiting, tiles = [np.arange(len(courses))] if len(courses) else [], []
+    while waiting:
+        steps = waiting.pop()
+        low, high = bounds_of(anchors[steps])
+        if (high - low).max() <= TILE_PX and (high - low).prod() <= TILE_PX**2 / 3:
+            tiles.append(steps)
+        else:
+            axis = (high - low).argmax()
+            lower = anchors[steps, axis] < (low + high)[axis] / 2
+            waiting += [steps[lower], steps[~lower]]
+    return tiles
+
+
+class _Tile:
+    """A rectangle of the new map around some steps, with the field that lays the old map over it."""
+
+    def __init__(self, pair: Pair, courses: Courses, places_mm: Floats, steps: Array) -> None:
+        self._pair, pixel_mm = pair, pair.pixel_mm
+        around_mm = bounds_of(places_mm[steps], MARGIN_PX * pixel_mm + courses[steps].widths_mm.max() / 2)
+        self._first_mm, last_mm = np.clip(around_mm, 0, pair.new.size_mm)
+        columns, rows = ((last_mm - self._first_mm) / pixel_mm).astype(int) + 8
+        near = np.flatnonzero(((places_mm > around_mm[0]) & (places_mm < around_mm[1])).all(axis=1))
+        self.cuts: Cuts = cuts_of(courses, near, self._first_mm, pixel_mm)
+        self._basis = Basis((rows, columns), len(self.cuts.stretches))
+        in_new = grid_of(self._first_mm, (rows, columns), pixel_mm)
+        self._in_old = pair.alignment.grid_in_old(self._first_mm, (rows, columns), pixel_mm)
+        self._old, self._new = pair.old.patch(self._in_old, pixel_mm, 12), pair.new.patch(in_new, pixel_mm)
+        seen = (self._old.seen_at(self._in_old) & self._new.seen_at(in_new)).astype(np.uint8)
+        self._usable: Mask = cv2.erode(seen, np.ones((7, 7), np.uint8)) > self._cracked(courses[near], seen)
+        self._contrast, self._noise = 1.0, 0.0
+        self.field = self._register(self._new.log_at(in_new))
+
+    def darkness(self, steps: Courses) -> Floats:
+        """The columns of a `Darkness`."""
+        pair, pixel_mm = self._pair, self._pair.pixel_mm
+        reach_mm = steps.widths_mm / 2 + CLEAR_PX * pixel_mm + (self.field is None) * pair.slack_mm
+        back_px = np.zeros((len(steps), 2))
+        if self.field is not None:
+            for side in (-1, 1):
+                beside_mm = steps.places_mm + side * reach_mm[:, None] * steps.normals
+                beside = (beside_mm - self._first_mm) / pixel_mm
+                back_px += (self._terms(beside) @ self.field.weights - self._bend_px(beside)) / 2
+        in_old = pair.alignment.to_old(steps.places_mm + back_px * pixel_mm)
+        turn = pair.alignment.old_from_new[:, :2].T
+        return np.column_stack(
+            [
+                darkness_of(self._old, in_old, steps.normals @ turn, reach_mm),
+                darkness_of(self._new, steps.places_mm, steps.normals, reach_mm),
+                self._noise * np.sqrt(reach_mm * pixel_mm),
+                np.full(len(steps), self._contrast),
+            ]
+        )
+
+    def _cracked(self, near: Courses, like: Array) -> Array:
+        cracked, pixel_mm = np.zeros_like(like), self._pair.pixel_mm
+        centres = np.rint((near.places_mm - self._first_mm) / pixel_mm).astype(int).tolist()
+        radii = np.rint(near.widths_mm / pixel_mm / 2 + CLEAR_PX).astype(int).tolist()
+        for centre, radius in zip(centres, radii, strict=True):
+            cv2.circle(cracked, centre, radius, (1,), -1)
+        supposed = self.cuts.stretches[self.cuts.numbers] == NONE
+        ends = np.stack([self.cuts.starts[supposed], self.cuts.ends[supposed]], axis=1)
+        cv2.polylines(cracked, list(np.rint(ends).astype(np.int32)), False, (1,), 2)
+        return cracked
+
+    def _terms(self, places: Floats) -> Floats:
+        return self._basis.terms(places, self.cuts.influence(places))
+
+    def _bend_px(self, places: Floats) -> Floats:
+        """The alignment has smeared a part of each jump into its bend, so the field must include that."""
+        alignment, pixel_mm = self._pair.alignment, self._pair.pixel_mm
+        bend_mm = alignment.bend_mm(self._first_mm + places * pixel_mm)
+        return np.asarray(bend_mm @ np.linalg.inv(alignment.old_from_new[:, :2]).T / pixel_mm)
+
+    def _register(self, new_logs: Floats) -> Field | None:
+        facets, usable = Facets(self._usable), self._usable
+        terms, bend_px = self._terms(facets.places), self._bend_px(facets.places)
+        applied_px = bend_px
+        to_old_mm = self._pair.alignment.old_from_new[:, :2].T * self._pair.pixel_mm
+
+        def old_logs() -> Floats:
+            moves_mm = ((applied_px - bend_px) @ to_old_mm).astype(np.float32)
+            return self._old.log_at(self._in_old + moves_mm.take(facets.labels, axis=0))
+
+        for fine_px, coarse_px, settled_px in PASSES_PX:
+            new = texture_of(new_logs, usable, fine_px, coarse_px)
+            for _ in range(MOST_ROUNDS):
+                old = texture_of(old_logs(), usable, fine_px, coarse_px)
+                if fine_px == PASSES_PX[0][0]:
+                    self._contrast = _contrast(old, new)
+                readings = facets.read(old * self._contrast, new, applied_px, fine_px)
+                field = self._basis.fit(terms, readings, thorough=False)
+                if field is None:
+                    break
+                before_px, applied_px = applied_px, terms @ field.weights
+                if np.percentile(abs(applied_px - before_px)[readings.places], 90) < settled_px:
+                    break
+        fine_px, coarse_px, _ = PASSES_PX[-1]
+        old = texture_of(old_logs(), usable, fine_px, coarse_px) * self._contrast
+        self._noise = darkness_noise(new - old, usable)
+        return self._basis.fit(terms, facets.read(old, new, applied_px, fine_px), thorough=True)
+
+
+def _contrast(old: Floats, new: Floats) -> float:
+    """How much stronger the new picture shows the texture; 1 where the two share too little of it."""
+    old_power, new_power = cv2.norm(old), cv2.norm(new)
+    return new_power / old_power if np.vdot(old, new) > 0.6 * old_power * new_power else 1.0

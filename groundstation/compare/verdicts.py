@@ -1,0 +1,215 @@
+"""Turns the evidence on each crack into a verdict. No change is a claim too, and needs evidence."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crackfly.base.arrays import Array
+from crackfly.groundstation.compare.changes import Change, ChangeStatus, Station
+from crackfly.groundstation.compare.correlation import Evidence
+from crackfly.groundstation.compare.pair import Pair
+from crackfly.groundstation.compare.courses import NONE, Courses
+from crackfly.groundstation.compare.looks import WIDTH_SDS, Looks, Widening
+from crackfly.groundstation.compare.movement import Estimate, Movement, movement_of
+from crackfly.groundstation.compare.pairing import Pairing, pair_cracks
+from crackfly.groundstation.mapping.result.register import Crack, Interval
+
+LEAST_MOVEMENT_MM = 0.05
+# In standard deviations. Each test is one more chance of a false alarm, and a crack has many stretches.
+OPENING_SDS, SLIDING_SDS, STRETCH_SDS = 2.8, 4.0, 4.5
+INTERVAL_SDS, POWER_SDS = 1.96, 1.645
+UNLIKE_PIXELS = 1.3
+COARSEST_MM, COARSEST_SHARE = 0.5, 0.25  # past both, of the width, "unchanged" would mean too little
+
+Verdict = tuple[ChangeStatus, str]
+
+
+def judge_cracks(pair: Pair, courses: Courses, evidence: Evidence) -> list[Change]:
+    judge = _Judge(pair, courses, evidence)
+    counts = (len(picture.saved.register.cracks) for picture in (pair.old, pair.new))
+    return [judge.change_of(pairing) for pairing in pair_cracks(courses, *counts)]
+
+
+@dataclass(frozen=True)
+class _Findings:
+    width_mm: float
+    movement: Movement | None
+    widening: Widening | None = None
+    worn_stretch: Widening | None = None
+    added_mm: float = 0.0
+    lost_mm: float = 0.0
+
+    @property
+    def by_movement_mm(self) -> float:
+        if self.movement is None:
+            return math.inf
+        return _threshold_mm(self.movement.opening) + POWER_SDS * self.movement.opening.sd_mm
+
+    @property
+    def by_width_mm(self) -> float:
+        return self.widening.threshold_mm * (1 + POWER_SDS / WIDTH_SDS) if self.widening else math.inf
+
+    @property
+    def coarsest_mm(self) -> float:
+        return max(COARSEST_MM, COARSEST_SHARE * self.width_mm)
+
+    @property
+    def on_widths(self) -> bool:
+        return self.by_movement_mm > max(self.coarsest_mm, self.by_width_mm)
+
+    @property
+    def detectable_mm(self) -> float:
+        return self.by_width_mm if self.on_widths else self.by_movement_mm
+
+
+class _Judge:
+    def __init__(self, pair: Pair, courses: Courses, evidence: Evidence) -> None:
+        self._pair, self._courses, self._evidence = pair, courses, evidence
+        self._looks = Looks(courses, evidence.darkness, pair.pixel_mm)
+        places_mm = courses.places_mm
+        self._seen = pair.new.saved.saw(places_mm) & pair.old.saved.saw(pair.alignment.to_old(places_mm))
+
+    def change_of(self, pairing: Pairing) -> Change:
+        old, new = (
+            None if index == NONE else picture.saved.register.cracks[index]
+            for picture, index in ((self._pair.old, pairing.old), (self._pair.new, pairing.new))
+        )
+        ids: dict[str, Any] = {"old_id": old and old.id, "new_id": new and new.id}
+        ids["shared_length_mm"] = round(pairing.shared_mm, 1) if old and new else None
+        steps = pairing.steps[self._seen[pairing.steps]]
+        if not len(steps) or (not (old and new) and len(steps) < len(pairing.steps) / 2):
+            visit = "later" if old else "earlier"
+            return Change(**ids, status="not_seen", reason=f"The {visit} visit did not see this place well.")
+        movement = movement_of(self._courses, steps, self._evidence, self._pair.pixel_mm)
+        figures = self._movement_figures(movement) if movement else {}
+        if old and new:
+            findings = self._findings(steps, movement, old, new)
+            status, reason = _verdict(findings)
+            figures |= _look_figures(findings)
+        else:
+            (crack,) = filter(None, (old, new))
+            status, reason, sizes = self._alone(steps, movement, crack, later=crack is new)
+            figures |= sizes
+        return Change(**ids, status=status, reason=reason, **figures)
+
+    def _findings(self, steps: Array, movement: Movement | None, old: Crack, new: Crack) -> _Findings:
+        courses, looks = self._courses, self._looks
+        in_old, in_new = courses.old_cracks[steps] != NONE, courses.new_cracks[steps] != NONE
+        shared = steps[in_old & in_new]
+        alike = max(old.mm_per_px, new.mm_per_px) <= UNLIKE_PIXELS * min(old.mm_per_px, new.mm_per_px)
+        stretches = courses.stretches[shared]
+        parts = (looks.widening(shared[stretches == one], alike) for one in set(stretches.tolist()) - {NONE})
+        worn = [part for part in parts if part and part.is_sure and part.change_mm > 2 * part.threshold_mm]
+        return _Findings(
+            new.width_mean_mm,
+            movement,
+            looks.widening(shared, alike),
+            max(worn, key=lambda part: part.change_mm, default=None),
+            looks.length_only_in_mm(steps[~in_old], later=True),
+            looks.length_only_in_mm(steps[~in_new], later=False),
+        )
+
+    def _alone(
+        self, steps: Array, movement: Movement | None, crack: Crack, later: bool
+    ) -> tuple[ChangeStatus, str, dict[str, Any]]:
+        if self._looks.only_in(steps, later):
+            sign = 1 if later else -1
+            sizes = {"length_change_mm": sign * crack.length_mm, "width_change_mm": sign * crack.width_mean_mm}
+            if later:
+                return "new", "The earlier visit saw this place, and it had no such line.", sizes
+            return "gone", "It no longer shows. It may have been filled or covered.", sizes
+        if moved := movement and _moved(movement):
+            return *moved, {"basis": "movement"}
+        visit, other = ("later", "earlier") if later else ("earlier", "later")
+        reason = f"Only the {visit} map lists it, but the {other} picture does not rule it out."
+        return "inconclusive", reason, {}
+
+    def _movement_figures(self, movement: Movement) -> dict[str, Any]:
+        scale_share = self._pair.new.saved.register.quality.scale_uncertainty
+
+        def figures(opening: Estimate, sliding: Estimate) -> dict[str, Any]:
+            return {
+                "opening_mm": round(opening.value_mm, 3),
+                "opening_interval_mm": _interval(opening, scale_share),
+                "sliding_mm": round(sliding.value_mm, 3),
+                "sliding_interval_mm": _interval(sliding, scale_share),
+            }
+
+        places = zip(movement.places_mm.round(1).tolist(), movement.along_mm.round(1).tolist(), strict=True)
+        return figures(movement.opening, movement.sliding) | {
+            "opening_threshold_mm": round(_threshold_mm(movement.opening), 3),
+            "stations": [
+                Station(at_mm=at_mm, along_mm=along_mm, **figures(*both))
+                for (at_mm, along_mm), *both in zip(places, movement.openings, movement.slidings, strict=True)
+            ],
+        }
+
+
+def _verdict(findings: _Findings) -> Verdict:
+    movement, widening = findings.movement, findings.widening
+    on_widths = " The wall has too little texture to show fine movement, so widths were compared."
+    on_widths *= findings.on_widths
+    found = [_moved(movement)] if movement else []
+    if widening and widening.is_sure:
+        by = f"It is {abs(widening.change_mm):.2f} mm"
+        found.append(("grown", f"{by} wider.") if widening.change_mm > 0 else ("narrowed", f"{by} narrower."))
+    elif findings.worn_stretch:
+        found.append(("grown", f"A part of it is {findings.worn_stretch.change_mm:.2f} mm wider."))
+    if findings.added_mm:
+        found.append(("grown", f"It has {findings.added_mm:.0f} mm of new length."))
+    if findings.lost_mm:
+        found.append(("narrowed", f"{findings.lost_mm:.0f} mm of it no longer shows."))
+    if verdicts := [verdict for verdict in found if verdict]:
+        reason = " ".join(words for _, words in verdicts) + on_widths
+        return "grown" if any(status == "grown" for status, _ in verdicts) else "narrowed", reason
+
+    if movement and not findings.on_widths and movement.opening.exceeds(LEAST_MOVEMENT_MM, INTERVAL_SDS):
+        return "inconclusive", "It may have moved, by too little to be sure of."
+    if widening and widening.shows:
+        look = "stronger" if widening.change_mm > 0 else "fainter"
+        return "inconclusive", f"It looks {look}, but its measured width does not bear that out."
+    if math.isinf(findings.detectable_mm):
+        return "inconclusive", "The wall has too little texture, and the crack is too faint, to tell."
+    smallest = f"{math.ceil(100 * findings.detectable_mm) / 100:.2f} mm"
+    if findings.detectable_mm > findings.coarsest_mm:
+        return "inconclusive", f"Only a change of {smallest} or more would have shown.{on_widths}"
+    what = "A widening" if findings.on_widths else "An opening"
+    return "unchanged", f"{what} of {smallest} would have shown.{on_widths}"
+
+
+def _moved(movement: Movement) -> Verdict | None:
+    opening, sliding = movement.opening, movement.sliding
+    slid = f"Its sides slid {abs(sliding.value_mm):.2f} mm along it."
+    slid *= sliding.exceeds(LEAST_MOVEMENT_MM, SLIDING_SDS)
+    if opening.exceeds(LEAST_MOVEMENT_MM, OPENING_SDS):
+        if opening.value_mm > 0:
+            return "grown", f"It opened by {opening.value_mm:.2f} mm. {slid}".strip()
+        return "narrowed", f"It closed by {-opening.value_mm:.2f} mm. {slid}".strip()
+    parts = [part.value_mm for part in movement.openings if part.exceeds(2 * LEAST_MOVEMENT_MM, STRETCH_SDS)]
+    if parts and max(parts) > 0:
+        return "grown", f"A part of it opened by {max(parts):.2f} mm. {slid}".strip()
+    if slid:
+        return "grown", slid
+    return ("narrowed", f"A part of it closed by {-min(parts):.2f} mm.") if parts else None
+
+
+def _look_figures(findings: _Findings) -> dict[str, Any]:
+    figures: dict[str, Any] = {"length_change_mm": round(findings.added_mm - findings.lost_mm, 1)}
+    if findings.widening:
+        figures["width_change_mm"] = round(findings.widening.change_mm, 3)
+        figures["width_threshold_mm"] = round(findings.widening.threshold_mm, 3)
+    if math.isfinite(findings.detectable_mm):
+        figures["basis"] = "width" if findings.on_widths else "movement"
+        figures["detectable_mm"] = math.ceil(100 * findings.detectable_mm) / 100
+    return figures
+
+
+def _threshold_mm(opening: Estimate) -> float:
+    return max(LEAST_MOVEMENT_MM, OPENING_SDS * opening.sd_mm)
+
+
+def _interval(estimate: Estimate, scale_share: float) -> Interval:
+    half_mm = float(np.hypot(INTERVAL_SDS * estimate.sd_mm, scale_share * estimate.value_mm))
+    return round(estimate.value_mm - half_mm, 3), round(estimate.value_mm + half_mm, 3)

@@ -1,0 +1,54 @@
+"""Photographs in which one side of a crack has moved by a known amount, and visits to them."""
+
+import cv2
+import numpy as np
+
+from crackfly.sim.camera_effects import CameraEffects
+from crackfly.sim.walls.photograph import PhotographWall
+from tests.support.rendered_inspections import Sweep, render_inspection
+
+
+def darkest_course(picture):
+    """For each row, the column of the crack that runs from the picture's top to its bottom."""
+    grey = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 1.5)
+    cost = np.clip(grey / cv2.blur(grey, (41, 41)), 0.6, 1)
+    steps = np.arange(-2, 3)
+    for row in range(1, len(cost)):
+        above = np.pad(cost[row - 1], 2, constant_values=np.inf)
+        cost[row] += np.min([np.roll(above, -step)[2:-2] + 0.02 * abs(step) for step in steps], axis=0)
+    columns = [cost[-1].argmin()]
+    for row in cost[-2::-1]:
+        near = np.clip(columns[-1] + steps, 0, len(row) - 1)
+        columns.append(near[(row[near] + 0.02 * abs(steps)).argmin()])
+    return np.array(columns[::-1], np.float32)
+
+
+def with_side_moved(picture, course, right_px, up_px=0.0):
+    """The wall right of `course` moves as one piece, and the crack's floor fills the gap."""
+    columns, rows = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in picture.shape[::-1]))
+    past = columns - course[:, None]
+    columns -= np.clip(past, 0, right_px)
+    rows += np.float32(up_px) * (past > right_px)
+    return cv2.remap(picture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def relit(picture, seed):
+    """Under light that falls off across the wall and has soft patches, with the contrast changed a little."""
+    rng = np.random.default_rng([seed, 3])
+    light = cv2.resize(rng.uniform(0.7, 1.0, (3, 4)), picture.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    tones = 255 * (np.arange(256) / 255) ** rng.uniform(0.85, 1.15)
+    return cv2.convertScaleAbs(tones[picture] * light)
+
+
+def visit(folder, picture, width_mm, standoff_m, seed, white_level=140.0, step=0.1):
+    """Renders a flight for which the base stations have moved. Odd seeds fly in columns."""
+    shift_m = np.random.default_rng([seed, 4]).uniform(-0.015, 0.015, 3)
+    sweep = Sweep(
+        standoff_m,
+        step=step,
+        frames_per_s=0.75 / step,
+        columns=bool(seed % 2),
+        extra_error_m=lambda done: shift_m + 0 * done[:, None],
+        effects=CameraEffects(white_level=white_level),
+    )
+    render_inspection(folder, PhotographWall(picture, width_mm), sweep, seed=seed)
