@@ -49,7 +49,9 @@ def inheritance(earlier: Sequence[CrackMap], new: CrackMap) -> list[Inherited]:
         raise refusals[0]
     unused = itertools.count(1 + max((crack.id for old in earlier for crack in _all_cracks(old)), default=0))
     return [
-        _inherited(crack, numbers[crack.id] if crack.id in numbers else next(unused), forebears.get(crack.id, []))
+        _inherited(
+            crack, numbers[crack.id] if crack.id in numbers else next(unused), forebears.get(crack.id, [])
+        )
         for crack in cracks
     ]
 

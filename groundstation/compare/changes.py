@@ -1,12 +1,14 @@
 """What became of one crack: the figures, and the verdict with its reason."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
 from crackfly.groundstation.mapping.result.register import Interval, PointMm
 
 ChangeStatus = Literal["new", "grown", "narrowed", "gone", "inconclusive", "unchanged", "not_seen"]
+STATUSES: tuple[ChangeStatus, ...] = get_args(ChangeStatus)  # the gravest first
 
 
 class Station(BaseModel):
@@ -39,3 +41,12 @@ class Change(BaseModel):
     length_change_mm: float | None = None  # what one picture shows and the other does not
     shared_length_mm: float | None = None  # that both visits traced
     stations: list[Station] = []
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether it opened or closed past its threshold."""
+        return abs(self.opening_mm or 0) > (self.opening_threshold_mm or 0)
+
+
+def gravest_first(changes: Iterable[Change]) -> list[Change]:
+    return sorted(changes, key=lambda change: (STATUSES.index(change.status), -abs(change.opening_mm or 0)))

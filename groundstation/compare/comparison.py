@@ -14,6 +14,7 @@ from crackfly.groundstation.compare.changes import Change
 from crackfly.groundstation.compare.correlation import correlate
 from crackfly.groundstation.compare.pair import lay_over
 from crackfly.groundstation.compare.verdicts import judge_cracks
+from crackfly.groundstation.inspection.visit import visit_date
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.register import Crack
 
@@ -32,10 +33,15 @@ class Comparison:
     def aligned(self) -> bool:
         return self.alignment.residual_mm is not None
 
+    @property
+    def simulated(self) -> bool:
+        return self.old.register.simulated or self.new.register.simulated
+
     def values(self) -> dict[str, Any]:
         alignment, (old_date, new_date) = self.alignment, self.dates
         return {
             "format": 1,
+            "simulated": self.simulated,
             "old_date": old_date and old_date.isoformat(),
             "new_date": new_date and new_date.isoformat(),
             "changes": [change.model_dump() for change in self.changes],
@@ -67,4 +73,5 @@ def compare_maps(old: CrackMap, new: CrackMap, progress: Progress = no_progress)
     pair = lay_over(old, new)
     courses = pair.courses(old.register.cracks, new.register.cracks)
     changes = judge_cracks(pair, courses, correlate(pair, courses, progress))
-    return Comparison(old, new, (None, None), pair.alignment, changes)
+    dates = visit_date(old.inspection), visit_date(new.inspection)
+    return Comparison(old, new, dates, pair.alignment, changes)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy import sparse
+import scipy
 
 from crackfly.base.arrays import Array, Floats, Mask
 from crackfly.base.parallel import in_parallel
@@ -28,7 +28,7 @@ MOST_ROUNDS = 4
 @dataclass(frozen=True)
 class Evidence:
     jumps_mm: Floats  # for each stretch, how far its left side moved against its right, in u and v
-    covariance: sparse.csr_array  # of the flattened jumps
+    covariance: "scipy.sparse.csr_array"  # of the flattened jumps
     darkness: Darkness  # for each step
 
 
@@ -53,7 +53,7 @@ def correlate(pair: Pair, courses: Courses, progress: Progress) -> Evidence:
 
     in_parallel(read_tile, _tiles(courses, pair.pixel_mm), "Comparing", progress)
     values, *indices = np.hstack(entries)
-    covariance = sparse.csr_array((values, np.array(indices, int)), shape=(2 * count, 2 * count))
+    covariance = scipy.sparse.csr_array((values, np.array(indices, int)), shape=(2 * count, 2 * count))
     return Evidence(jumps_mm, covariance, Darkness(*darkness.T))
 
 

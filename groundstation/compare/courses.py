@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from crackfly.base.arrays import Array, Floats, Mask
 from crackfly.groundstation.compare.alignment import Alignment
@@ -59,7 +59,9 @@ def lay_courses(
     before, old_owners, old_lines = _steps(
         [[_moved(np.array(path), alignment) for path in crack.paths] for crack in old], pixel_mm
     )
-    after, new_owners, new_lines = _steps([[np.array(path) for path in crack.paths] for crack in new], pixel_mm)
+    after, new_owners, new_lines = _steps(
+        [[np.array(path) for path in crack.paths] for crack in new], pixel_mm
+    )
     reach_mm = 4 * pixel_mm + 2 * slack_mm
     twins = _twins(after, before, old_lines, reach_mm)
     lone = np.flatnonzero(_twins(before, after, new_lines, reach_mm) == NONE)
@@ -136,9 +138,11 @@ def _twins(steps: Floats, others: Floats, other_lines: Array, reach_mm: float) -
     if not len(others):
         return np.full(len(steps), NONE)
     places_mm, other_places_mm = ((table[:, 0:2] + table[:, 2:4]) / 2 for table in (steps, others))
-    apart_mm, nearest = KDTree(other_places_mm).query(places_mm)
+    apart_mm, nearest = scipy.spatial.KDTree(other_places_mm).query(places_mm)
     forward = (others[:, 2:4] - others[:, 0:2])[nearest]
-    along = ((places_mm - other_places_mm[nearest]) * forward).sum(axis=1) / ((forward**2).sum(axis=1) + 1e-12)
+    along = ((places_mm - other_places_mm[nearest]) * forward).sum(axis=1) / (
+        (forward**2).sum(axis=1) + 1e-12
+    )
     first, last = (np.diff(other_lines, **{side: NONE}) != 0 for side in ("prepend", "append"))
     beyond: Mask = (first[nearest] & (along < -0.5)) | (last[nearest] & (along > 0.5))
     return np.where((apart_mm < reach_mm + steps[:, 6] / 2) & ~beyond, nearest, NONE)

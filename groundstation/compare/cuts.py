@@ -23,10 +23,13 @@ class Cuts:
     def influence(self, places: Floats) -> Floats:
         """How far each place moves for a unit jump of each cut: the angle that it subtends, in turns."""
         points, starts, ends = (
-            (array[:, 0] + 1j * array[:, 1]).astype(np.complex64) for array in (places, self.starts, self.ends)
+            (array[:, 0] + 1j * array[:, 1]).astype(np.complex64)
+            for array in (places, self.starts, self.ends)
         )
         turns = np.angle((ends - points[:, None]) * np.conj(starts - points[:, None])) / (2 * np.pi)
-        return np.asarray(turns @ (self.numbers[:, None] == np.arange(len(self.stretches))).astype(np.float32))
+        return np.asarray(
+            turns @ (self.numbers[:, None] == np.arange(len(self.stretches))).astype(np.float32)
+        )
 
 
 def cuts_of(courses: Courses, chosen: Array, first_mm: Floats, pixel_mm: float) -> Cuts:

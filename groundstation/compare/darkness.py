@@ -25,7 +25,9 @@ class Darkness:
 
 
 def darkness_of(patch: Patch, places_mm: Floats, normals: Floats, reach_mm: Floats) -> Floats:
-    profiles = patch.grey_at(places_mm[:, None] + (reach_mm[:, None] * _OFFSETS)[..., None] * normals[:, None])
+    profiles = patch.grey_at(
+        places_mm[:, None] + (reach_mm[:, None] * _OFFSETS)[..., None] * normals[:, None]
+    )
     inner = abs(_OFFSETS) <= 1
     return np.asarray(2 * reach_mm * (1 - profiles[:, inner].mean(1) / (profiles[:, ~inner].mean(1) + 1e-3)))
 

@@ -1,18 +1,17 @@
 """The changes as charts: on the wall, along each crack, and over the visits."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
 from crackfly.base.arrays import Floats
 from crackfly.base.charts import BLUE, FAINT, INK, ORANGE, PALE_BLUE, PAPER, RED, Chart, Colour, Plot
-from crackfly.groundstation.compare.changes import Change
+from crackfly.groundstation.compare.changes import STATUSES, Change, gravest_first
 from crackfly.groundstation.compare.comparison import Comparison
 from crackfly.groundstation.compare.history import History
 from crackfly.groundstation.compare.wording import (
     STATUS_WORDS,
     crack_name,
+    label_of,
     threshold,
     visit_name,
     visit_names,
@@ -32,11 +31,6 @@ from crackfly.groundstation.reports.phrases import SIMULATED
 
 MOST_ROWS = 7  # of a history, which fill a page
 ROW_PT = 88
-_GRAVITY = list(STATUS_WORDS)
-
-
-def gravest_first(changes: Sequence[Change]) -> list[Change]:
-    return sorted(changes, key=lambda change: (_GRAVITY.index(change.status), -abs(change.opening_mm or 0)))
 
 
 def draw_changes(comparison: Comparison) -> Chart:
@@ -45,13 +39,15 @@ def draw_changes(comparison: Comparison) -> Chart:
     for change in reversed(gravest_first(comparison.changes)):
         before, after = comparison.paths_mm(change)
         shown = after or before
-        for paths, shade, width_pt in ((shown, PAPER, 3), (shown, STATUS_COLOURS[change.status], 2), (before, INK, 0.4)):
+        for paths, shade, width_pt in (
+            (shown, PAPER, 3),
+            (shown, STATUS_COLOURS[change.status], 2),
+            (before, INK, 0.4),
+        ):
             for path in paths:
                 plot.line(path, shade, width_pt)
-        moved = change.opening_mm is not None and abs(change.opening_mm) > (change.opening_threshold_mm or 0)
-        labelled[crack_name(change)] = (f": {change.opening_mm:+.2f} mm" if moved else "", shown)
-    labels = [(name + opening, paths) for name, (opening, paths) in reversed(labelled.items())]
-    draw_labels(plot, labels[:MOST_LABELS])
+        labelled[crack_name(change)] = label_of(change), shown
+    draw_labels(plot, list(reversed(labelled.values()))[:MOST_LABELS])
     draw_legend(plot, {words: STATUS_COLOURS[status] for status, words in STATUS_WORDS.items()})
     draw_legend(plot, {"earlier course": INK}, threshold(comparison), row=1)
     _title(plot, "{} to {}".format(*visit_names(comparison)))
@@ -88,7 +84,9 @@ def draw_movement(comparison: Comparison, change: Change, width_pt: float = WIDT
     plot = chart.plot((32, 44, width_pt - 8, 116), (0, low, end_mm, high))
     ends_mm = np.concatenate([[0], along_mm, [end_mm]])
     for values, colour in ((slidings, ORANGE), (openings, BLUE)):
-        middle, lows, highs = (np.column_stack([ends_mm, column]) for column in np.pad(values, ((1, 1), (0, 0)), "edge").T)
+        middle, lows, highs = (
+            np.column_stack([ends_mm, column]) for column in np.pad(values, ((1, 1), (0, 0)), "edge").T
+        )
         plot.area(np.vstack([lows, highs[::-1]]), f"{colour}30")
         plot.line(middle, colour, 1.2)
         plot.dots(middle[1:-1], 1.3, colour)
@@ -106,9 +104,9 @@ def draw_movement(comparison: Comparison, change: Change, width_pt: float = WIDT
     return chart
 
 
-def draw_history(history: History, numbers: Sequence[int] | None = None) -> Chart:
-    """A row for each crack: by default, for those that changed most."""
-    numbers = most_changed(history)[:MOST_ROWS] if numbers is None else numbers
+def draw_history(history: History) -> Chart:
+    """A row for each of the cracks that changed most."""
+    numbers = most_changed(history)[:MOST_ROWS]
     chart = Chart(WIDTH_PT, ROW_PT * len(numbers) + 34)
     top_pt, times = chart.height_pt - 8, _times(history)
     shown = f"{len(numbers)} of {len(history.cracks)} cracks over {len(times)} visits, with 95% intervals"
@@ -119,9 +117,13 @@ def draw_history(history: History, numbers: Sequence[int] | None = None) -> Char
     for row, number in enumerate(numbers):
         listed = [(times[each.visit], each.crack, each) for each in history.cracks[number] if each.crack]
         series = {
-            "Mean width, mm": [(at, crack.width_mean_mm, *crack.width_interval_mm) for at, crack, _ in listed],
+            "Mean width, mm": [
+                (at, crack.width_mean_mm, *crack.width_interval_mm) for at, crack, _ in listed
+            ],
             "Opening, mm": [
-                (at, each.opening_mm, *each.opening_interval_mm) for at, _, each in listed if each.opening_interval_mm
+                (at, each.opening_mm, *each.opening_interval_mm)
+                for at, _, each in listed
+                if each.opening_interval_mm
             ],
             "Length, mm": [(at, *[crack.length_mm] * 3) for at, crack, _ in listed],
         }
@@ -140,8 +142,12 @@ def draw_history(history: History, numbers: Sequence[int] | None = None) -> Char
 def most_changed(history: History) -> list[int]:
     def gravity(number: int) -> tuple[int, float, int]:
         sightings = history.cracks[number]
-        ranks = [_GRAVITY.index(each.change.status) for each in sightings if each.change]
-        return min(ranks, default=len(_GRAVITY)), -max(abs(each.opening_mm or 0) for each in sightings), number
+        ranks = [STATUSES.index(each.change.status) for each in sightings if each.change]
+        return (
+            min(ranks, default=len(STATUSES)),
+            -max(abs(each.opening_mm or 0) for each in sightings),
+            number,
+        )
 
     return sorted(history.cracks, key=gravity)
 

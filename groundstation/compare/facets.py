@@ -37,7 +37,9 @@ class Facets:
         """
         mean, difference = (new + old) / 2, new - old
         across, up, noise_across, noise_up = (
-            cv2.filter2D(picture, -1, kernel) for picture in (mean, difference) for kernel in (_SLOPE, _SLOPE.T)
+            cv2.filter2D(picture, -1, kernel)
+            for picture in (mean, difference)
+            for kernel in (_SLOPE, _SLOPE.T)
         )
         uu, uv, vv = self._sums(across * across), self._sums(across * up), self._sums(up * up)
         powers, axes = np.linalg.eigh(np.stack([uu, uv, uv, vv], axis=1).reshape(-1, 2, 2))

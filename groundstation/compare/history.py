@@ -3,12 +3,14 @@
 import datetime
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from crackfly.base.errors import CrackflyError
 from crackfly.base.progress import Progress, no_progress
 from crackfly.groundstation.compare.changes import Change
-from crackfly.groundstation.compare.comparison import Comparison, DifferentWalls, compare_maps, date_of
+from crackfly.groundstation.compare.comparison import Comparison, DifferentWalls, compare_maps
 from crackfly.groundstation.compare.pairing import heirs_of
+from crackfly.groundstation.inspection.visit import visit_date
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.register import Crack, Interval
 
@@ -32,10 +34,15 @@ class History:
     comparisons: list[Comparison]  # of each visit with the last one that saw some of the same wall
     cracks: dict[int, list[Sighting]]  # by number: its id when first listed, unless that was taken
 
+    def only(self, numbers: Sequence[int]) -> "History":
+        if missing := set(numbers) - set(self.cracks):
+            raise CrackflyError(f"This wall's history has no crack {min(missing)}.")
+        return replace(self, cracks={number: self.cracks[number] for number in numbers})
+
 
 def history_of(maps: Sequence[CrackMap], progress: Progress = no_progress) -> History:
     """Visits are put in the order of their dates if all have one, and otherwise taken as given."""
-    dated = [(date_of(saved), saved) for saved in maps]
+    dated = [(visit_date(saved.inspection), saved) for saved in maps]
     if all(date for date, _ in dated):
         dated.sort(key=lambda visit: visit[0] or datetime.date.min)
     history = History([saved for _, saved in dated], [date for date, _ in dated], [], {})
@@ -52,7 +59,9 @@ def _add_visit(history: History, visit: int) -> None:
     for earlier in reversed(range(visit)):
         # A crack that the last visit missed is looked up in the one that last listed it.
         lasts = {number: _last_listed(sightings) for number, sightings in history.cracks.items()}
-        waiting = {last.crack.id: number for number, last in lasts.items() if last.crack and last.visit == earlier}
+        waiting = {
+            last.crack.id: number for number, last in lasts.items() if last.crack and last.visit == earlier
+        }
         if compared and not (waiting and unclaimed):
             continue
         try:

@@ -54,7 +54,9 @@ def movement_of(courses: Courses, steps: Array, evidence: Evidence, pixel_mm: fl
     main = movements[0]
     return max(
         movements,
-        key=lambda each: each.size_mm - (each is not main) * CLEARLY * max(each.opening.sd_mm, each.sliding.sd_mm),
+        key=lambda each: (
+            each.size_mm - (each is not main) * CLEARLY * max(each.opening.sd_mm, each.sliding.sd_mm)
+        ),
     )
 
 
@@ -62,7 +64,10 @@ def _along(line: Courses, evidence: Evidence, pixel_mm: float) -> Movement | Non
     stretches, firsts, counts = np.unique(line.stretches, return_index=True, return_counts=True)
     lasts, middles, order = firsts + counts - 1, firsts + counts // 2, np.arange(len(stretches))
     # Across the crack's general course, as a gauge would be glued, and not across each of its zigzags.
-    ahead = line.ends_mm[lasts[np.minimum(order + 1, order[-1])]] - line.starts_mm[firsts[np.maximum(order - 1, 0)]]
+    ahead = (
+        line.ends_mm[lasts[np.minimum(order + 1, order[-1])]]
+        - line.starts_mm[firsts[np.maximum(order - 1, 0)]]
+    )
     ahead /= np.hypot(*ahead.T)[:, None] + 1e-9
     sds_mm = np.sqrt(evidence.covariance.diagonal().reshape(-1, 2)[stretches])
     known = sds_mm.max(axis=1) < WORST_SD_PX * pixel_mm
@@ -72,7 +77,10 @@ def _along(line: Courses, evidence: Evidence, pixel_mm: float) -> Movement | Non
     lengths_mm = np.add.reduceat(line.lengths_mm, firsts)[known]
     flat = (2 * stretches[:, None] + (0, 1)).ravel()
     jumps_mm, covariance = _smoothed(
-        evidence.jumps_mm[stretches].ravel(), evidence.covariance[flat][:, flat].toarray(), stretches, pixel_mm
+        evidence.jumps_mm[stretches].ravel(),
+        evidence.covariance[flat][:, flat].toarray(),
+        stretches,
+        pixel_mm,
     )
 
     def estimates(directions: Floats) -> list[Estimate]:

@@ -32,5 +32,7 @@ def lay_over(old_map: CrackMap, new_map: CrackMap) -> Pair:
     alignment = align(old, new, pixel_mm)
     slack_mm = alignment.residual_mm
     if slack_mm is None:
-        slack_mm = math.hypot(*(saved.register.quality.position_uncertainty_mm for saved in (old_map, new_map)))
+        slack_mm = math.hypot(
+            *(saved.register.quality.position_uncertainty_mm for saved in (old_map, new_map))
+        )
     return Pair(old, new, alignment, pixel_mm, slack_mm)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from crackfly.base.arrays import Array
 from crackfly.groundstation.compare.courses import NONE, Courses
@@ -23,7 +23,10 @@ class Pairing:
 
 def pair_cracks(courses: Courses, old_count: int, new_count: int) -> list[Pairing]:
     """Where a crack was traced as two, or two as one, each piece of it belongs to one pair alone."""
-    of_old, of_new = _steps_by_crack(courses.old_cracks, old_count), _steps_by_crack(courses.new_cracks, new_count)
+    of_old, of_new = (
+        _steps_by_crack(courses.old_cracks, old_count),
+        _steps_by_crack(courses.new_cracks, new_count),
+    )
     both = (courses.old_cracks != NONE) & (courses.new_cracks != NONE)
     shared = Counter(zip(courses.old_cracks[both].tolist(), courses.new_cracks[both].tolist(), strict=True))
     best_of_old, best_of_new = {}, {}
@@ -38,7 +41,7 @@ def pair_cracks(courses: Courses, old_count: int, new_count: int) -> list[Pairin
     places_mm, anchors = courses.places_mm, owners.copy()
     for steps in (*(of_new[new] for new in best_of_new), *(of_old[old] for old in best_of_old)):
         owned, loose = steps[anchors[steps] != NONE], steps[owners[steps] == NONE]
-        owners[loose] = anchors[owned[KDTree(places_mm[owned]).query(places_mm[loose])[1]]]
+        owners[loose] = anchors[owned[scipy.spatial.KDTree(places_mm[owned]).query(places_mm[loose])[1]]]
     of_pair = _steps_by_crack(owners, len(pairs))
     shared_mm = np.bincount(anchors + 1, courses.lengths_mm)[1:].tolist()
     return [

@@ -9,10 +9,10 @@ import numpy as np
 from crackfly.base.arrays import Array
 from crackfly.groundstation.compare.changes import Change, ChangeStatus, Station
 from crackfly.groundstation.compare.correlation import Evidence
-from crackfly.groundstation.compare.pair import Pair
 from crackfly.groundstation.compare.courses import NONE, Courses
 from crackfly.groundstation.compare.looks import WIDTH_SDS, Looks, Widening
 from crackfly.groundstation.compare.movement import Estimate, Movement, movement_of
+from crackfly.groundstation.compare.pair import Pair
 from crackfly.groundstation.compare.pairing import Pairing, pair_cracks
 from crackfly.groundstation.mapping.result.register import Crack, Interval
 
@@ -116,7 +116,10 @@ class _Judge:
     ) -> tuple[ChangeStatus, str, dict[str, Any]]:
         if self._looks.only_in(steps, later):
             sign = 1 if later else -1
-            sizes = {"length_change_mm": sign * crack.length_mm, "width_change_mm": sign * crack.width_mean_mm}
+            sizes = {
+                "length_change_mm": sign * crack.length_mm,
+                "width_change_mm": sign * crack.width_mean_mm,
+            }
             if later:
                 return "new", "The earlier visit saw this place, and it had no such line.", sizes
             return "gone", "It no longer shows. It may have been filled or covered.", sizes

@@ -2,15 +2,18 @@
 
 import datetime
 from collections import Counter
-from typing import get_args
 
-from crackfly.groundstation.compare.changes import Change, ChangeStatus
+from crackfly.groundstation.compare.changes import STATUSES, Change, gravest_first
 from crackfly.groundstation.compare.comparison import Comparison
+from crackfly.groundstation.compare.history import History
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.register import Interval
+from crackfly.groundstation.mapping.result.wording import mean_width
+from crackfly.groundstation.reports.phrases import SIMULATED
 
-STATUS_WORDS: dict[str, str] = {status: status.replace("_", " ") for status in get_args(ChangeStatus)}
+STATUS_WORDS: dict[str, str] = {status: status.replace("_", " ") for status in STATUSES}
 CHANGE_HEADINGS = ("Old", "New", "Status", "Opening", "Sliding", "Width change", "Length change", "Why")
+HISTORY_HEADINGS = ("No.", "Visit", "Status", "Opening since first", "Mean width", "Length")
 NOT_ALIGNED = (
     "The wall is too plain to be recognised, so the visits were laid over each other by position alone. "
     "Make sure that they show one wall."
@@ -36,6 +39,21 @@ def change_row(change: Change) -> tuple[str, ...]:
     )
 
 
+def history_lines(history: History) -> list[tuple[str, ...]]:
+    return [
+        (
+            str(number),
+            visit_name(history.maps[each.visit], history.dates[each.visit]),
+            STATUS_WORDS[each.change.status] if each.change else "first listed",
+            with_interval(each.opening_mm, each.opening_interval_mm) if each is not sightings[0] else "",
+            mean_width(each.crack) if each.crack else "",
+            f"{each.crack.length_mm:.0f} mm" if each.crack else "",
+        )
+        for number, sightings in sorted(history.cracks.items())
+        for each in sightings
+    ]
+
+
 def with_interval(value_mm: float | None, interval_mm: Interval | None) -> str:
     if value_mm is None or interval_mm is None:
         return ""
@@ -44,6 +62,17 @@ def with_interval(value_mm: float | None, interval_mm: Interval | None) -> str:
 
 def crack_name(change: Change) -> str:
     return f"old {change.old_id}" if change.new_id is None else str(change.new_id)
+
+
+def label_of(change: Change) -> str:
+    return crack_name(change) + (f": {change.opening_mm:+.2f} mm" if change.has_moved else "")
+
+
+def count_statuses(changes: list[Change]) -> Counter[str]:
+    """A crack that was traced in several pieces counts once, by its gravest piece."""
+    return Counter(
+        {crack_name(change): change.status for change in reversed(gravest_first(changes))}.values()
+    )
 
 
 def visit_name(saved: CrackMap, date: datetime.date | None) -> str:
@@ -61,7 +90,9 @@ def visit_names(comparison: Comparison) -> tuple[str, str]:
 
 
 def threshold(comparison: Comparison) -> str:
-    sizes = sorted({f"{change.detectable_mm:.2f}" for change in comparison.changes if change.detectable_mm}, key=float)
+    sizes = sorted(
+        {f"{change.detectable_mm:.2f}" for change in comparison.changes if change.detectable_mm}, key=float
+    )
     if not sizes:
         return ""
     if len(sizes) == 1:
@@ -71,13 +102,12 @@ def threshold(comparison: Comparison) -> str:
 
 def summary(comparison: Comparison) -> str:
     old, new = visit_names(comparison)
-    # A crack that was traced in several pieces counts once, by its gravest piece.
-    order = list(STATUS_WORDS)
-    gravest_last = sorted(comparison.changes, key=lambda change: -order.index(change.status))
-    counts = Counter[str]({crack_name(change): change.status for change in gravest_last}.values())
+    counts = count_statuses(comparison.changes)
     found = ", ".join(f"{counts[status]} {words}" for status, words in STATUS_WORDS.items() if counts[status])
     sentences = [f"From {old} to {new}: {found or 'neither visit lists a crack'}."]
-    if opened := [change for change in comparison.changes if change.status == "grown" and _opened(change)]:
+    if opened := [
+        change for change in comparison.changes if change.has_moved and (change.opening_mm or 0) > 0
+    ]:
         most = max(opened, key=lambda change: change.opening_mm or 0)
         by = with_interval(most.opening_mm, most.opening_interval_mm).lstrip("+")
         sentences.append(f"Crack {crack_name(most)} opened {'most, ' * (len(opened) > 1)}by {by}.")
@@ -87,8 +117,9 @@ def summary(comparison: Comparison) -> str:
 def cautions(comparison: Comparison) -> list[str]:
     old, new = comparison.dates
     backwards = "The visit given as the earlier one has the later date, so growth reads as narrowing."
-    return [NOT_ALIGNED] * (not comparison.aligned) + [backwards] * bool(old and new and old > new)
-
-
-def _opened(change: Change) -> bool:
-    return (change.opening_mm or 0) > (change.opening_threshold_mm or 0)
+    applying = {
+        f"{SIMULATED}: these changes are not those of a real wall.": comparison.simulated,
+        NOT_ALIGNED: not comparison.aligned,
+        backwards: old and new and old > new,
+    }
+    return [caution for caution, applies in applying.items() if applies]

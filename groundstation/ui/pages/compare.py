@@ -1,199 +1,231 @@
-"""Two inspections of one wall, laid over each other."""
+"""Two visits to one wall, laid over each other, and the wall's history."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
+from typing import Any
 
-import numpy as np
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
-from crackfly.base.arrays import Floats
-from crackfly.base.charts import INK
-from crackfly.groundstation.compare.changes import Change
-from crackfly.groundstation.compare.comparison import NOT_ALIGNED, Comparison, change_row
+from crackfly.base.charts import ORANGE
+from crackfly.base.errors import CrackflyError
+from crackfly.groundstation.compare import wording
+from crackfly.groundstation.compare.changes import Change, gravest_first
+from crackfly.groundstation.compare.history import History
+from crackfly.groundstation.inspection.project import visits_of
 from crackfly.groundstation.reports.palette import STATUS_COLOURS
 from crackfly.groundstation.ui.look.inputs import Choice, PathField
-from crackfly.groundstation.ui.look.layout import GAP, STRETCH, card, column, row
+from crackfly.groundstation.ui.look.layout import GAP, STRETCH, card, column, panel, row
 from crackfly.groundstation.ui.look.table import Column, Row, Table
 from crackfly.groundstation.ui.look.widgets import Button, EmptyState, Figure, Note, grid_of, label
+from crackfly.groundstation.ui.pages.compare_views import (
+    ChangesView,
+    HistoryView,
+    MovementProfile,
+    Overlay,
+    overlay_of,
+)
 from crackfly.groundstation.ui.pages.page import Page
 from crackfly.groundstation.ui.state.inspection import FILES_LANE
-from crackfly.groundstation.ui.state.map_shapes import box_around, flattened, label_place
+from crackfly.groundstation.ui.state.map_shapes import box_around, label_place
 from crackfly.groundstation.ui.state.workspace import Workspace
 from crackfly.groundstation.ui.views.legend import Legend
-from crackfly.groundstation.ui.views.painting import Painting, Pyramid, Strokes
-from crackfly.groundstation.ui.views.sheet import Sheet, rgb
-from crackfly.groundstation.ui.views.wall_view import REACH_PX, PaintedWall
-from crackfly.groundstation.ui.work import tasks
+from crackfly.groundstation.ui.views.sheet import rgb
+from crackfly.groundstation.ui.views.wall_view import REACH_PX
+from crackfly.groundstation.ui.work import comparisons, tasks
 from crackfly.groundstation.ui.work.jobs import Job
 
 MOST_LABELS = 40
-STATUSES = {status: status.replace("_", " ").capitalize() for status in STATUS_COLOURS}
+STATUSES = {status: words.capitalize() for status, words in wording.STATUS_WORDS.items()}
 COLUMNS = (
-    Column("Old", 52, True),
-    Column("New", 56, True),
-    Column("Length", 86, True),
-    Column("Width", 86, True),
-    Column("Status", 80),
+    Column("Old", 44, True),
+    Column("New", 48, True),
+    Column("Opening", 124, True),
+    Column("Width", 80, True),
+    Column("Length", 76, True),
+    Column("Status", 104),
 )
 
 
-@dataclass(frozen=True)
-class Overlay:
-    """A comparison made ready to show. Changes are known by their place in its list."""
-
-    comparison: Comparison
-    paintings: dict[str, Painting]  # on the earlier and on the later wall
-    strokes: Strokes
-    paths_mm: dict[int, list[Floats]]
-
-
-def overlay_of(comparison: Comparison) -> Overlay:
-    pairs = [comparison.paths_mm(change) for change in comparison.changes]
-    paths_mm = {index: after or before for index, (before, after) in enumerate(pairs)}
-    paths, owners = flattened(paths_mm)
-    shades = np.repeat(
-        [list(STATUS_COLOURS).index(comparison.changes[owner].status) for owner in owners],
-        [len(path) for path in paths],
-    )
-    strokes = Strokes(paths, owners, list(STATUS_COLOURS.values()), shades.astype(int), thickness_px=4)
-    old_courses = Strokes(
-        *flattened(dict(enumerate(before for before, _ in pairs))), [INK], thickness_px=1, halo=None
-    )
-    paintings = {}
-    for name, saved, moved in (
-        ("old", comparison.old, comparison.alignment.old_from_new),
-        ("new", comparison.new, None),
-    ):
-        mosaic, coverage = (
-            Pyramid(layer, saved.register.mm_per_px, own_from_wall=moved)
-            for layer in (saved.mosaic, saved.coverage)
-        )
-        paintings[name] = Painting(mosaic, coverage=coverage)
-    paintings["changes"] = Painting(mosaic, coverage=coverage, strokes=(strokes, old_courses))
-    return Overlay(comparison, paintings, strokes, paths_mm)
-
-
-class ChangesView(PaintedWall):
-    selected_mm: Floats | None = None
-    labels: Sequence[tuple[str, tuple[float, ...]]] = ()
-
-    def sketch(self, sheet: Sheet) -> None:
-        super().sketch(sheet)
-        for words, (u, v, right, up) in self.labels:
-            sheet.badge(words, (u, v), shift_px=(52 * right, -26 * up))
-        if self.selected_mm is not None:
-            sheet.selection(self.selected_mm)
-
-
 class ComparePage(Page):
-    name, symbol, title, purpose = "Compare", "compare", "Compare", "Which cracks are new, grown or gone"
+    name, symbol, title, purpose = "Compare", "compare", "Compare", "Which cracks moved, grew or are new"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.overlay: Overlay | None = None
-        self.old = PathField(
-            partial(workspace.files.folder, "The earlier inspection"), "An inspection's folder"
-        )
+        self.history: History | None = None
+        self._following: Job | None = None
+        self.old = PathField(partial(workspace.files.folder, "The earlier visit"), "An inspection's folder")
         self.new = PathField(
-            partial(workspace.files.folder, "The later inspection"), "A later one, of the same wall"
+            partial(workspace.files.folder, "The later visit"), "A later one, of the same wall"
         )
         self.compare = Button("Compare", self._compare, "compare", "primary")
         choices = row(
-            label("Earlier", "muted"),
-            self.old,
-            8,
-            label("Later", "muted"),
-            self.new,
-            8,
-            self.compare,
+            *(label("Earlier", "muted"), self.old, 8, label("Later", "muted"), self.new, 8, self.compare),
             margins=(14, 10, 12, 10),
         )
-        advice = "They are lined up by the wall's own texture, so the base stations may have moved since."
+        advice = "They are lined up by the wall's own texture, so either may be a flight or photographs."
         self._stack = QStackedWidget()
-        self._stack.addWidget(
-            card(column(EmptyState("compare", "Choose two inspections of one wall", advice)))
-        )
-        self._stack.addWidget(self.splitter("compare", self._make_view(), self._make_table(), 404))
+        self._stack.addWidget(card(column(EmptyState("compare", "Choose two visits to one wall", advice))))
+        self._stack.addWidget(self.splitter("compare", self._make_view(), self._make_table(), 490))
         self.setLayout(column(card(choices), self._stack, gap=GAP, grow=self._stack))
+        self.bind("V", self._flick)
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self.new.path is None:
-            self.new.show_path(self.workspace.inspection.folder)
+        folder = self.workspace.inspection.folder
+        if folder and self.new.path is None:
+            self.new.show_path(folder)
+            with suppress(CrackflyError, OSError, ValueError):  # the user can still choose one
+                visits = visits_of(folder)
+                if self.old.path is None and (place := visits.index(folder.resolve())):
+                    self.old.show_path(visits[place - 1])
 
     def _make_view(self) -> QFrame:
-        self.view, self.unaligned = ChangesView("The changes on the wall"), Note()
+        self.view, self.chart = ChangesView("The changes on the wall"), HistoryView()
+        self.cautions, self.summary = Note(), label(wrap=True)
         self.view.clicked.connect(self._pick)
-        self.showing = Choice({"changes": "Changes", "old": "Earlier wall", "new": "Later wall"}, "chip")
+        self._views = QStackedWidget()
+        self._views.addWidget(self.view)
+        self._views.addWidget(self.chart)
+        self.showing = Choice({"changes": "Changes", "old": "", "new": "", "history": "History"}, "chip")
         self.showing.chosen.connect(self._paint)
-        legend = Legend(
-            {words: rgb(STATUS_COLOURS[status]) for status, words in STATUSES.items()}
-            | {"Old course": rgb(INK)}
-        )
-        return card(
-            column(
-                self.unaligned,
-                self.view,
-                row(46, legend, STRETCH, gap=0),
-                row(46, label("Show", "small"), 8, self.showing, STRETCH, gap=0),
-                gap=6,
-                margins=(8, 12, 12, 8),
-                grow=self.view,
-            )
-        )
+        shown = row(12, self.showing, 8, label("V flicks", "small"), STRETCH, gap=0)
+        parts = self.cautions, column(self.summary, margins=(12, 0, 0, 4)), self._views, shown
+        return card(column(*parts, gap=6, margins=(8, 12, 12, 8), grow=self._views))
 
     def _make_table(self) -> QFrame:
         self.table = Table("Changes", COLUMNS, sorted_by=len(COLUMNS) - 1)
         self.table.picked.connect(partial(self._select, reveal=True))
         self.counts = {status: Figure(words) for status, words in STATUSES.items()}
-        side = card(
-            column(
-                column(grid_of(self.counts.values(), 5), margins=13), self.table, gap=0, margins=(1, 1, 1, 5)
-            )
+        self.reason, self.profile = label(wrap=True), MovementProfile()
+        self.profile.setFixedHeight(130)
+        key = Legend({"Opening, mm": "accent", "Sliding": ORANGE, "Threshold": "muted"})
+        self._movement = panel(column(row(key, STRETCH), self.profile, gap=0))
+        self.export = Button("Export…", self._export, "export")
+        self.carry = Button(
+            "Carry forward",
+            self._carry,
+            tip="Give the later visit the earlier one's numbers, notes and rejections",
         )
+        details = column(
+            self.reason, self._movement, row(self.carry, STRETCH, self.export), margins=(13, 8, 13, 8)
+        )
+        counts = column(grid_of(self.counts.values(), 4), margins=13)
+        side = card(column(counts, self.table, details, gap=0, margins=(1, 1, 1, 5), grow=self.table))
         side.setMinimumWidth(340)
         return side
 
+    def _start(self, title: str, then: Callable[[Any], object], *task: Any) -> Job | None:
+        if not self.workspace.is_free_of_flight():
+            return None
+        job = Job(title, *task)
+        job.succeeded.connect(then)
+        self.workspace.say("")
+        return self.workspace.jobs.add(job, FILES_LANE)
+
     def _compare(self) -> None:
         space, old, new = self.workspace, self.old.path, self.new.path
+
+        def prepare(comparison: Any) -> None:
+            space.background.run(partial(overlay_of, comparison), self._show)
+
         if not (old and new):
             space.say("Choose both inspections first.", "warning")
-        elif space.is_free_of_flight():
-            job = Job("Comparing", tasks.compare, old, new)
-            job.succeeded.connect(
-                lambda result: space.background.run(partial(overlay_of, result), self._show)
-            )
+        elif job := self._start("Comparing", prepare, tasks.compare, old, new):
             job.ended.connect(lambda: self.compare.setEnabled(True))
             self.compare.setEnabled(False)
-            self.overlay = None
+            if self._following:
+                self._following.cancel()
+            self.overlay = self.history = None
             self._stack.setCurrentIndex(0)
-            space.say("")
-            space.jobs.add(job, FILES_LANE)
 
     def _show(self, overlay: Overlay) -> None:
-        self.overlay, changes = overlay, overlay.comparison.changes
+        self.overlay, comparison = overlay, overlay.comparison
+        changes = comparison.changes
         self.table.set_rows([_row(index, change) for index, change in enumerate(changes)])
-        counts = Counter[str](change.status for change in changes)
+        counts = wording.count_statuses(changes)
         for status, figure in self.counts.items():
             figure.set(str(counts[status]))
-        self.unaligned.say("" if overlay.comparison.aligned else NOT_ALIGNED, "warning")
-        changed = [(index, change) for index, change in enumerate(changes) if change.status != "unchanged"]
-        self.view.labels = [
-            (STATUSES[each.status], label_place(overlay.paths_mm[index]))
-            for index, each in changed[:MOST_LABELS]
-        ]
+        self.cautions.say(" ".join(wording.cautions(comparison)), "warning")
+        self.summary.setText(wording.summary(comparison))
+        for side, word, name in zip(
+            ("old", "new"), ("Earlier", "Later"), wording.visit_names(comparison), strict=True
+        ):
+            self.showing.buttons[side].setText(f"{word}: {name[:24].replace('&', '&&')}")
+        places = {id(change): index for index, change in enumerate(changes)}
+        labels = {
+            wording.crack_name(each): (
+                wording.label_of(each),
+                label_place(overlay.paths_mm[places[id(each)]]),
+            )
+            for each in reversed(gravest_first(changes)[:MOST_LABELS])
+        }
+        self.view.labels = list(labels.values())
+        self.chart.show_pixels(None)
+        self.showing.show_value("changes")
         self._stack.setCurrentIndex(1)
         self._select([])
         self._paint()
         self.view.fit()
 
     def _paint(self) -> None:
-        if self.overlay:
-            self.view.show_painting(
-                self.overlay.paintings[self.showing.value], self.overlay.comparison.new.register.wall_size_mm
+        if not self.overlay:
+            return
+        comparison, shown = self.overlay.comparison, self.showing.value
+        self._views.setCurrentWidget(self.chart if shown == "history" else self.view)
+        if shown != "history":
+            self.view.show_painting(self.overlay.paintings[shown], comparison.new.register.wall_size_mm)
+        elif not (self.history or self._following):
+            folders = comparison.old.inspection, comparison.new.inspection
+            self._following = self._start(
+                "Following cracks", self._follow, comparisons.follow_cracks, *folders
             )
+            if self._following:
+                self._following.ended.connect(lambda: setattr(self, "_following", None))
+
+    def _follow(self, history: History) -> None:
+        self.history = history
+        self.workspace.background.run(partial(comparisons.history_picture, history), self.chart.show_pixels)
+
+    def _flick(self) -> None:
+        self.showing.show_value("new" if self.showing.value == "old" else "old")
+        self._paint()
+
+    def _export(self) -> None:
+        def write(task: Callable[..., None], subject: object, path: Path) -> None:
+            self._start("Exporting", lambda _: self.workspace.say(f"Written: {path}"), task, subject, path)
+
+        files = self.workspace.files
+        if self.showing.value == "history" and self.history:
+            then = partial(write, comparisons.export_history, self.history)
+            files.new("Export the history", "history.csv", then, "Table or chart (*.csv *.png *.json)")
+        elif self.overlay:
+            then = partial(write, comparisons.export_changes, self.overlay.comparison)
+            files.new(
+                "Export the changes",
+                "changes.html",
+                then,
+                "Page, picture or table (*.html *.png *.csv *.json)",
+            )
+
+    def _carry(self) -> None:
+        if not self.overlay:
+            return
+        old, new = self.overlay.comparison.old.inspection, self.overlay.comparison.new.inspection
+
+        def show_again(_: object) -> None:
+            if self.workspace.inspection.folder == new:
+                self.workspace.inspection.open(new)
+            self.old.show_path(old)
+            self.new.show_path(new)
+            self._compare()
+            self.workspace.say(
+                "Numbers, notes, kinds and rejections were carried forward. The Map page can undo it."
+            )
+
+        self._start("Carrying forward", show_again, comparisons.carry, old, new)
 
     def _pick(self, place_mm: tuple[float, float]) -> None:
         nearest = self.overlay and self.overlay.strokes.nearest(place_mm, REACH_PX / self.view.px_per_mm)
@@ -201,6 +233,13 @@ class ComparePage(Page):
 
     def _select(self, keys: list[int], reveal: bool = False) -> None:
         self.table.select(keys)
+        change = self.overlay.comparison.changes[keys[0]] if self.overlay and keys else None
+        self.reason.setText(
+            change.reason if change else "Choose a crack to see how it moved along its length."
+        )
+        self._movement.setVisible(bool(change and change.stations))
+        if change and change.stations:
+            self.profile.show_change(change)
         self.view.selected_mm = box_around(self.overlay.paths_mm[keys[0]]) if self.overlay and keys else None
         if reveal and self.view.selected_mm is not None:
             self.view.reveal(self.view.selected_mm)
@@ -208,18 +247,11 @@ class ComparePage(Page):
 
 
 def _row(index: int, change: Change) -> Row:
-    old, new, _, length, width = change_row(change)
-    rank = list(STATUSES).index(change.status)
-    order = (
-        change.old_id or 0,
-        change.new_id or 0,
-        change.length_change_mm or 0,
-        change.width_change_mm or 0,
-        rank,
-    )
+    old, new, _, opening, _, width, length, _ = wording.change_row(change)
+    sizes = change.old_id, change.new_id, change.opening_mm, change.width_change_mm, change.length_change_mm
     return Row(
         index,
-        (old, new, length, width, STATUSES[change.status]),
-        order,
+        (old, new, opening, width, length, STATUSES[change.status]),
+        (*(size or 0 for size in sizes), list(STATUSES).index(change.status)),
         swatch=rgb(STATUS_COLOURS[change.status]),
     )
