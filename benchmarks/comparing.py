@@ -1,76 +1,181 @@
-"""How often `compare` is right, on pairs of flights between which the base stations moved."""
+"""How well `compare` does on photographs of walls, flown again and again with one side of a crack moved.
+
+Each photograph needs a crack that runs from its top to its bottom.
+"""
 
 import argparse
+import itertools
 import tempfile
-from collections import Counter, defaultdict
+import time
+from collections import Counter
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from crackfly.groundstation.actions import compare_inspections
-from crackfly.groundstation.rehearsal.scoring import score_cracks
-from crackfly.sim.walls.concrete import ConcreteWall
-from crackfly.sim.walls.cracks import TrueCrack
-from crackfly.sim.walls.generate import generate_wall
-from tests.support.rendered_inspections import Sweep, render_inspection
+from crackfly.base.images import read_grey
+from crackfly.groundstation.actions import compare_inspections, is_mapped, map_inspection
+from crackfly.groundstation.compare.changes import Change
+from crackfly.groundstation.compare.comparison import Comparison, DifferentWalls
+from crackfly.groundstation.mapping.geometry.lines import perpendicular
+from tests.support.moved_walls import darkest_course, relit, visit, with_side_moved
 
-# For each standoff in metres: the wall, and its cracks' widths, in millimetres.
-WALLS = {0.13: ((900.0, 600.0), (0.3, 5.0)), 0.3: ((1500.0, 1000.0), (1.0, 5.0))}
-FATES = ("new", "0.5 mm wider", "a third longer", "unchanged", "unchanged", "unchanged")
-
-
-def earlier_state(crack: TrueCrack, fate: str) -> TrueCrack:
-    if fate == "a third longer":
-        return TrueCrack([crack.paths[0][: len(crack.paths[0]) * 3 // 4]], crack.floor)
-    return crack
+OPENINGS_MM = (0.0, 0.1, 0.3, 1.0)
+# Standoff in metres, and the grey level of white. Five visits make ten pairs.
+UNCHANGED = ((0.3, 140), (0.13, 140), (0.3, 90), (0.2, 200), (0.25, 110))
+NEAR_COURSE_MM = 45  # a map's origin is off by up to a few centimetres
 
 
-def later_state(crack: TrueCrack, fate: str) -> TrueCrack:
-    if fate == "a third longer":
-        return TrueCrack(crack.paths[:1], crack.floor)
-    widening_mm = np.array([0, 0, 0.5 * (fate == "0.5 mm wider")])
-    return TrueCrack([path + widening_mm for path in crack.paths], crack.floor)
+class Walls:
+    def __init__(self, photographs: list[Path], width_mm: float, folder: Path, first_seed: int) -> None:
+        self.photographs, self.width_mm, self.folder, self.first_seed = (
+            photographs,
+            width_mm,
+            folder,
+            first_seed,
+        )
+        self.read = cache(self._read)
+        self.mapping_s: dict[Path, float] = {}
+        self.time_shares: list[float] = []
+
+    def _read(self, photograph: Path):
+        picture = read_grey(photograph)
+        course = darkest_course(picture)
+        across = np.array([len(course), course[-1] - course[0]])
+        return picture, course, across / np.hypot(*across), self.width_mm / picture.shape[1]
+
+    def flown(
+        self, photograph: Path, number: int, standoff_m: float, opening_mm=0.0, white=140, relight=False
+    ):
+        seed = self.first_seed + 100 * self.photographs.index(photograph) + number
+        folder = self.folder / f"{photograph.stem}-{seed}-{standoff_m}-{opening_mm}"
+        if not (folder / "poses.csv").exists():
+            picture, course, across, mm_per_px = self.read(photograph)
+            if opening_mm:
+                picture = with_side_moved(picture, course, *(opening_mm / mm_per_px * across).tolist())
+            visit(
+                folder, relit(picture, seed) if relight else picture, self.width_mm, standoff_m, seed, white
+            )
+        if not is_mapped(folder):
+            started_s = time.process_time()
+            map_inspection(folder)
+            self.mapping_s[folder] = time.process_time() - started_s
+        return folder
+
+    def compared(self, old: Path, new: Path) -> Comparison:
+        started_s = time.process_time()
+        comparison = compare_inspections(old, new)
+        if old in self.mapping_s and new in self.mapping_s:
+            self.time_shares.append(
+                (time.process_time() - started_s) / min(map(self.mapping_s.get, (old, new)))
+            )
+        return comparison
+
+    def true_opening_mm(self, photograph: Path, change: Change, opening_mm: float) -> float | None:
+        """None unless the change was measured along the crack that moved."""
+        _, course, across, mm_per_px = self.read(photograph)
+        if not change.stations:
+            return None
+        places = np.array([station.at_mm for station in change.stations])
+        rows = np.clip(len(course) - places[:, 1] / mm_per_px, 0, len(course) - 1).astype(int)
+        if np.mean(abs(course[rows] * mm_per_px - places[:, 0]) < NEAR_COURSE_MM) < 0.8:
+            return None
+        top, bottom = max(rows.min() - 200, 0), min(rows.max() + 200, len(course) - 1)
+        normal = perpendicular(np.array([course[bottom] - course[top], top - bottom]))
+        return float(opening_mm * (normal @ across) / np.hypot(*normal))
 
 
-def compare_flights(seed: int, standoff_m: float, folder: Path) -> list[tuple[str, str]]:
-    """Each crack's fate, and what was said of it."""
-    size_mm, widths_mm = WALLS[standoff_m]
-    wall = generate_wall(size_mm, seed, cracks=len(FATES), widths_mm=widths_mm, lengths_mm=(200, 400))
-    fated = list(zip(wall.cracks, FATES, strict=True))
-    before = [earlier_state(crack, fate) for crack, fate in fated if fate != "new"]
-    after = [later_state(crack, fate) for crack, fate in fated]
-    shift_m = np.random.default_rng(seed).uniform(-0.015, 0.015, 3)
-    moved = Sweep(standoff_m, columns=bool(seed % 2), extra_error_m=lambda done: shift_m + 0 * done[:, None])
-    render_inspection(
-        folder / "old", ConcreteWall(size_mm, seed, before, wall.joints), Sweep(standoff_m), seed=seed
+def measure_openings(walls: Walls, standoffs_m: list[float]) -> None:
+    print(
+        "| Standoff | Opened by | Read | Worst error | Within 0.05 mm | Called grown |\n" + "|---" * 6 + "|"
     )
-    render_inspection(folder / "new", ConcreteWall(size_mm, seed, after, wall.joints), moved, seed=seed + 500)
-    comparison = compare_inspections(folder / "old", folder / "new")
-    pairings = score_cracks(comparison.new.register.cracks, after, tolerance_mm=35).pairings
-    fates = {
-        record.id: fate for pairing, fate in zip(pairings, FATES, strict=True) for record in pairing.records
-    }
-    said = [(fates.get(change.new_id or 0, "no crack"), change.status) for change in comparison.changes]
-    return said + [
-        (fate, "missed") for pairing, fate in zip(pairings, FATES, strict=True) if not pairing.records
+    held, halves_mm = [], {standoff_m: [] for standoff_m in standoffs_m}
+    for standoff_m, (number, opening_mm) in itertools.product(standoffs_m, enumerate(OPENINGS_MM, 1)):
+        read_mm, errors_mm, grown = [], [], 0
+        for photograph in walls.photographs:
+            first = 10 * (1 + standoffs_m.index(standoff_m))
+            old = walls.flown(photograph, first, standoff_m)
+            changes = walls.compared(
+                old, walls.flown(photograph, first + number, standoff_m, opening_mm)
+            ).changes
+            truths = [(each, walls.true_opening_mm(photograph, each, opening_mm)) for each in changes]
+            on_course = [(each, truth_mm) for each, truth_mm in truths if truth_mm is not None]
+            held += [
+                each.opening_interval_mm[0] <= mm <= each.opening_interval_mm[1] for each, mm in on_course
+            ]
+            if on_course:
+                main, truth_mm = max(on_course, key=lambda entry: len(entry[0].stations))
+                read_mm.append(main.opening_mm)
+                errors_mm.append(abs(main.opening_mm - truth_mm))
+                halves_mm[standoff_m].append(np.ptp(main.opening_interval_mm) / 2)
+                grown += main.status == "grown"
+        count, close = len(walls.photographs), sum(error <= 0.05 for error in errors_mm)
+        print(
+            f"| {100 * standoff_m:.0f} cm | {opening_mm:g} mm | {', '.join(f'{mm:z.2f}' for mm in read_mm)} "
+            f"| {max(errors_mm):.3f} mm | {close} of {count} | {grown} of {count} |",
+            flush=True,
+        )
+    print(f"\nIntervals that hold the truth, on all pieces of the moved cracks: {sum(held)} of {len(held)}")
+    for standoff_m, halves in halves_mm.items():
+        print(f"Mean half-width from {100 * standoff_m:.0f} cm: {np.mean(halves):.3f} mm")
+
+
+def unchanged_visits(walls: Walls, photograph: Path) -> list[Path]:
+    return [
+        walls.flown(photograph, 50 + number, standoff_m, white=white, relight=True)
+        for number, (standoff_m, white) in enumerate(UNCHANGED)
     ]
+
+
+def measure_unchanged(walls: Walls) -> None:
+    said, held, pairs = Counter[str](), [], 0
+    for photograph in walls.photographs:
+        for number, pair in enumerate(itertools.combinations(unchanged_visits(walls, photograph), 2)):
+            pairs += 1
+            for change in walls.compared(*pair[:: (-1) ** number]).changes:
+                said[change.status] += 1
+                if change.opening_interval_mm:
+                    held.append(change.opening_interval_mm[0] <= 0 <= change.opening_interval_mm[1])
+    print(f"\n{pairs} pairs of unchanged walls, {said.total()} cracks: {dict(said.most_common())}")
+    print(f"Intervals that hold 0: {sum(held)} of {len(held)}", flush=True)
+
+
+def measure_refusals(walls: Walls) -> None:
+    accepted, tried = [], 0
+    for first, second in itertools.permutations(walls.photographs, 2):
+        for old, new in ((0, 2), (1, 1), (3, 0)):
+            tried += 1
+            try:
+                compare_inspections(unchanged_visits(walls, first)[old], unchanged_visits(walls, second)[new])
+                accepted.append(f"{first.stem} and {second.stem}")
+            except DifferentWalls:
+                pass
+    print(f"\nPairs of different walls refused: {tried - len(accepted)} of {tried}", *accepted, sep="\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--walls", type=int, default=8)
+    parser.add_argument("photographs", type=Path, nargs="+")
+    parser.add_argument("--width-mm", type=float, default=1200)
     parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--standoffs-m", type=float, nargs="+", default=[0.3, 0.13])
+    parser.add_argument("--parts", nargs="+", default=["openings", "unchanged", "refusals"])
+    parser.add_argument(
+        "--keep", type=Path, help="a folder in which flights and maps are kept for the next run"
+    )
     arguments = parser.parse_args()
-    print("| Standoff | The crack is | `compare` said |\n|---|---|---|")
-    for standoff_m in WALLS:
-        verdicts: dict[str, Counter[str]] = defaultdict(Counter)
-        for seed in range(arguments.first_seed, arguments.first_seed + arguments.walls):
-            with tempfile.TemporaryDirectory() as folder:
-                for fate, status in compare_flights(seed, standoff_m, Path(folder)):
-                    verdicts[fate][status] += 1
-        for fate, counts in sorted(verdicts.items()):
-            said = ", ".join(f"{status} {count}" for status, count in counts.most_common())
-            print(f"| {100 * standoff_m:.0f} cm | {fate} | {said} |", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        walls = Walls(
+            arguments.photographs, arguments.width_mm, arguments.keep or Path(folder), arguments.first_seed
+        )
+        if "openings" in arguments.parts:
+            measure_openings(walls, arguments.standoffs_m)
+        if "unchanged" in arguments.parts:
+            measure_unchanged(walls)
+        if "refusals" in arguments.parts:
+            measure_refusals(walls)
+    if shares := walls.time_shares:
+        print(f"\nCPU time, comparing ÷ mapping: median {np.median(shares):.2f}, most {max(shares):.2f}")
 
 
 if __name__ == "__main__":

@@ -8,12 +8,13 @@ import numpy as np
 
 from crackfly.base.arrays import Floats
 from crackfly.base.errors import CrackflyError
+from crackfly.groundstation.compare.crack_shapes import match_cracks
 from crackfly.groundstation.compare.pictures import Picture, bounds_of, grid_of, texture_of
 from crackfly.groundstation.compare.search import Guess, Search, evened
 
 TILE_PX, REACH_PX = 32, 6
 MOST_TILES = 120
-LEAST_LIKENESS = 0.3  # of two tiles. Unrelated ones reach about 0.2
+LEAST_LIKENESS = 0.36  # of two tiles. Unrelated ones reach about 0.25
 LEAST_MATCHES = 3
 LEAST_AGREEING = 0.5  # of the tiles that both maps saw
 LEAST_LEAD = 1.25
@@ -70,18 +71,20 @@ def align(old: Picture, new: Picture, pixel_mm: float) -> Alignment:
         if not picture.seen_mm2:
             raise CrackflyError(f"{picture.saved.inspection} saw none of its wall, so it cannot be compared.")
     finest_mm = 1.5 * pixel_mm
-    search, plain = Search(old, new, finest_mm), [_is_plain(picture) for picture in (old, new)]
+    search = Search(old, new, finest_mm)
     for guess in (lambda: search.at(0, 1), search.best):
         alignment, agreeing = _refine(old, new, guess(), search.mm_per_px, finest_mm)
         if (
-            alignment.residual_mm is not None
-            and (agreeing > LEAST_AGREEING or any(plain))
+            agreeing > LEAST_AGREEING
             and abs(alignment.scale - 1) < MOST_SCALE_CHANGE
             and search.at(alignment.turn_deg, alignment.scale).lead > LEAST_LEAD
         ):
             return alignment
-    # On a plain wall only cracks can match. Where one visit has none, its declared place is all there is.
+    plain = [_is_plain(picture) for picture in (old, new)]
     cracked = [bool(picture.saved.register.cracks) for picture in (old, new)]
+    if any(plain) and all(cracked) and (old_from_new := match_cracks(old, new, pixel_mm)) is not None:
+        return Alignment(old_from_new, pixel_mm)
+    # Where a plain wall had no crack at one visit, its declared place is all there is to go by.
     if all(plain) and not all(cracked) and np.allclose(old.size_mm, new.size_mm, rtol=0.02):
         return Alignment(np.eye(2, 3))
     raise DifferentWalls(

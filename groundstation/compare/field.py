@@ -92,7 +92,7 @@ class Basis:
             explained = (BENDS[:, None] * (modes.T @ (spectrum * left_target)) ** 2 / growth).sum(axis=1)
             misfit = np.maximum(squares - explained, 1e-9)
             costs = np.log(growth).sum(axis=1) + freedom * np.log(misfit)
-            # The largest bend that is about as likely as the best, since too small a one would pass for a jump.
+            # The largest bend that is about as likely as the best, lest some of it pass for a jump.
             pick = np.flatnonzero(costs <= costs.min() + 1)[-1]
             choices.append((costs.min(), np.sqrt(BENDS[pick]) * spectrum, float(misfit[pick] / freedom)))
         return min(choices, key=lambda choice: choice[0])[1:]

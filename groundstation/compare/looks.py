@@ -71,7 +71,7 @@ class Looks:
         return length_mm
 
     def _darkness(self, steps: Array) -> tuple[float, float, float]:
-        """The means of the old and the new, positive for pale cracks too, and the noise of their difference."""
+        """The old and the new mean, positive for pale cracks too, and the noise of their difference."""
         if not len(steps):
             return 0.0, 0.0, 0.0
         old, new, noise, contrast = (float(column[steps].mean()) for column in vars(self.darkness).values())

@@ -96,7 +96,7 @@ def _along(line: Courses, evidence: Evidence, pixel_mm: float) -> Movement | Non
 
 
 def _smoothed(jumps_mm: Floats, noise: Floats, stretches: Array, pixel_mm: float) -> tuple[Floats, Floats]:
-    """The jumps and their covariance, given that neighbours move much alike: how much, they tell themselves."""
+    """The jumps and covariance, given that neighbours move alike. How closely, they tell themselves."""
     apart = abs(stretches[:, None] - stretches) / VARIES_OVER
     likelihoods, means, covariances = [], [], []
     for variation_px in VARIATIONS_PX:

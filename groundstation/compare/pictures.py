@@ -66,7 +66,7 @@ class Picture:
             part = cv2.GaussianBlur(part, (0, 0), missing_mm / step_mm)
         corner_mm = self.saved.canvas.to_mm(np.array([left, top]) * shrink - 0.5)
         if step_mm > COARSEST_SAMPLE_PX * mm_per_px:
-            part, step_mm = cv2.resize(part, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC), step_mm / 2
+            part, step_mm = cv2.resize(part, None, fx=2, fy=2, interpolation=cv2.INTER_LANCZOS4), step_mm / 2
         return Patch(part, seen[top:bottom, left:right], corner_mm + np.array([0.5, -0.5]) * step_mm, step_mm)
 
     def _level(self, level: int) -> tuple[Grey, Grey]:

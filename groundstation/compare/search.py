@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -15,11 +16,12 @@ TURNS_DEG, SCALES = np.arange(-15, 15.1, 2.5), (0.92, 0.96, 1.0, 1.04, 1.08)
 LEAST_OVERLAP = 0.15  # of the smaller map
 PEAK_PX = 6
 
+Drawn = Callable[[Picture, Mask, float], Floats]  # from where it was seen, and the size of a pixel
+
 
 @dataclass(frozen=True)
 class Guess:
     old_from_new: Floats  # 2 × 3, in millimetres
-    evidence: float  # the correlation, times the root of the pixels behind it
     lead: float  # over the next best place. Near 1 where only a repeating pattern or one line matches
 
 
@@ -32,7 +34,9 @@ def evened(logs: Floats, seen: Mask) -> Floats:
 
 
 class Search:
-    def __init__(self, old: Picture, new: Picture, finest_mm: float) -> None:
+    def __init__(self, old: Picture, new: Picture, finest_mm: float, drawn: Drawn | None = None) -> None:
+        """`drawn` gives something else to match than the wall's texture."""
+        self._drawn = drawn
         smaller_mm = math.sqrt(min(old.seen_mm2, new.seen_mm2))
         larger_mm = math.sqrt(max(old.size_mm.prod(), new.size_mm.prod()))
         self.mm_per_px = max(smaller_mm / SMALLER_MAP_PX, larger_mm / LARGER_MAP_PX, finest_mm)
@@ -56,13 +60,15 @@ class Search:
         rivals[: 2 * PEAK_PX + 1, : 2 * PEAK_PX + 1] = 0
         turning[:, 2] += np.where(peak < self._old_shape, peak, peak - self._shape)[::-1]
         turning[:, 2] *= self.mm_per_px
-        return Guess(turning, float(evidence[*peak]), float(likeness[*peak] / max(rivals.max(), 1e-6)))
+        return Guess(turning, float(likeness[*peak] / max(rivals.max(), 1e-6)))
 
     def _whole(self, picture: Picture) -> tuple[Floats, Mask]:
         columns, rows = np.ceil(picture.size_mm / self.mm_per_px).astype(int) + 1
         places_mm = grid_of(np.zeros(2), (rows, columns), self.mm_per_px)
         patch = picture.patch(places_mm, self.mm_per_px)
         seen = patch.seen_at(places_mm)
+        if self._drawn:
+            return self._drawn(picture, seen, self.mm_per_px), seen
         return evened(patch.log_at(places_mm), seen), seen
 
     def _turning(self, turn_deg: float, scale: float) -> Floats:
@@ -70,6 +76,7 @@ class Search:
         return cv2.getRotationMatrix2D((columns / 2, rows / 2), -turn_deg, scale)
 
     def _evidence(self, turning: Floats) -> Floats:
+        """For each shift, the correlation times the root of the pixels behind it."""
         turned = cv2.warpAffine(self._new, turning, self._new.shape[::-1])
         evidence: Floats = self._correlate(self._old_spectrum, turned) * self._weights
         return evidence

@@ -3,8 +3,13 @@
 import cv2
 import numpy as np
 
+from crackfly.base.images import write_image
 from crackfly.sim.camera_effects import CameraEffects
+from crackfly.sim.walls.concrete import ConcreteWall
+from crackfly.sim.walls.cracks import TrueCrack
 from crackfly.sim.walls.photograph import PhotographWall
+from crackfly.sim.walls.surface import window_over
+from tests.support.known_maps import known_map
 from tests.support.rendered_inspections import Sweep, render_inspection
 
 
@@ -40,8 +45,9 @@ def relit(picture, seed):
     return cv2.convertScaleAbs(tones[picture] * light)
 
 
-def visit(folder, picture, width_mm, standoff_m, seed, white_level=140.0, step=0.1):
+def visit(folder, picture, width_mm, standoff_m, seed, white_level=140.0):
     """Renders a flight for which the base stations have moved. Odd seeds fly in columns."""
+    step = 0.1 if standoff_m > 0.15 else 0.15  # of a frame; a default plan gives about 0.1
     shift_m = np.random.default_rng([seed, 4]).uniform(-0.015, 0.015, 3)
     sweep = Sweep(
         standoff_m,
@@ -52,3 +58,35 @@ def visit(folder, picture, width_mm, standoff_m, seed, white_level=140.0, step=0
         effects=CameraEffects(white_level=white_level),
     )
     render_inspection(folder, PhotographWall(picture, width_mm), sweep, seed=seed)
+
+
+def noisy_map(folder, wall, seed=0, noise=1.0, **options):
+    """A known map with a lens's blur and a sensor's noise."""
+    review = known_map(folder, wall, **options)
+    mosaic = cv2.GaussianBlur(review.crack_map.mosaic.astype(np.float32), (0, 0), 0.6)
+    mosaic += noise * np.random.default_rng([seed, 5]).standard_normal(mosaic.shape)
+    write_image(folder / "map/mosaic.png", cv2.convertScaleAbs(mosaic))
+    return review
+
+
+class PartedWall(PhotographWall):
+    """Concrete whose first crack runs from its bottom to its top, with all that lies right of it moved."""
+
+    MM_PER_PX = 0.4
+
+    def __init__(self, size_mm, paths, right_mm=0.0, up_mm=0.0, seed=3):
+        """`right_mm` may be a function of the height, as a share of the wall's."""
+        self.cracks = [TrueCrack([path]) for path in paths]
+        whole = ConcreteWall(size_mm, seed, self.cracks).reflectance(
+            window_over((0, 0), size_mm, self.MM_PER_PX)
+        )
+        heights = 1 - (np.arange(len(whole)) + 0.5) / len(whole)
+        course = np.interp(heights * size_mm[1], paths[0][:, 1], paths[0][:, 0]) / self.MM_PER_PX - 0.5
+        right_mm = right_mm(heights)[:, None] if callable(right_mm) else right_mm
+        moves_px = np.float32(right_mm / self.MM_PER_PX), up_mm / self.MM_PER_PX
+        self.picture = with_side_moved(
+            cv2.convertScaleAbs(whole[::-1], alpha=255), np.float32(course), *moves_px
+        )
+        super().__init__(self.picture, size_mm[0])
+        shift_mm = np.array([np.mean(right_mm), up_mm, 0])
+        self.cracks[1:] = [TrueCrack([path + shift_mm * (path[0, 0] > paths[0][0, 0])]) for path in paths[1:]]
