@@ -72,8 +72,8 @@ def align(old: Picture, new: Picture, pixel_mm: float) -> Alignment:
             raise CrackflyError(f"{picture.saved.inspection} saw none of its wall, so it cannot be compared.")
     finest_mm = 1.5 * pixel_mm
     search = Search(old, new, finest_mm)
-    for guess in (lambda: search.at(0, 1), search.best):
-        alignment, agreeing = _refine(old, new, guess(), search.mm_per_px, finest_mm)
+    for guess in search.guesses():
+        alignment, agreeing = _refine(old, new, guess, search.mm_per_px, finest_mm)
         if (
             agreeing > LEAST_AGREEING
             and abs(alignment.scale - 1) < MOST_SCALE_CHANGE

@@ -41,7 +41,7 @@ class Courses:
 
     @property
     def places_mm(self) -> Floats:
-        return (self.starts_mm + self.ends_mm) / 2
+        return np.asarray((self.starts_mm + self.ends_mm) / 2)
 
     @property
     def lengths_mm(self) -> Floats:

@@ -32,7 +32,7 @@ def match_cracks(old: Picture, new: Picture, pixel_mm: float) -> Floats | None:
         return texture_of(lines, np.ones_like(seen), 0.8, 4)
 
     search, tree = Search(old, new, pixel_mm, drawn), scipy.spatial.KDTree(places_mm[old])
-    for guess in (search.at(0, 1), search.best()):
+    for guess in search.guesses():
         old_from_new = guess.old_from_new
         for reach_mm in np.geomspace(3 * search.mm_per_px, NEAR_PX * pixel_mm, ROUNDS):
             apart_mm, nearest = tree.query(cv2.transform(places_mm[new][None], old_from_new)[0])

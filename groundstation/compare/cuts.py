@@ -43,7 +43,7 @@ def cuts_of(courses: Courses, chosen: Array, first_mm: Floats, pixel_mm: float) 
         last = min(len(run), int(2 * STRETCH_PX / STEP_PX))
         for tip, behind in ((starts[run[0]], ends[run[last - 1]]), (ends[run[-1]], starts[run[-last]])):
             supposed += _onward(tip, (tip - behind) / (np.hypot(*(tip - behind)) + 1e-9), others)
-    pieces = np.reshape(supposed, (-1, 2, 2))
+    pieces: Floats = np.reshape(supposed, (-1, 2, 2))
     return Cuts(
         np.concatenate([starts[chosen], pieces[:, 0]]),
         np.concatenate([ends[chosen], pieces[:, 1]]),

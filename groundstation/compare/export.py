@@ -34,7 +34,7 @@ def html_changes(comparison: Comparison) -> bytes:
         base64.b64encode(cv2.imencode(".jpg", each)[1].data).decode() for each in pixels_of(charts, 2.5)
     ]
     template = (files(__package__) / "changes.html.j2").read_text("utf-8")
-    page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
+    page: str = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         wall=comparison.new.register.wall_name,
         summary=wording.summary(comparison),
         cautions=wording.cautions(comparison),

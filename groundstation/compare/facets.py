@@ -27,8 +27,10 @@ class Facets:
         self._runs = np.flatnonzero(np.diff(self.labels, prepend=-1, axis=1))
         self._run_labels = self.labels.ravel()[self._runs]
         self._areas = np.maximum(self._sums(np.ones(usable.shape, np.float32)), 1)
-        up, across = np.indices(usable.shape, np.float32)
-        self.places = np.column_stack([self._sums(across), self._sums(up)]) / self._areas[:, None]
+        self.places = np.column_stack(
+            [self._sums(axis) for axis in np.indices(usable.shape, np.float32)[::-1]]
+        )
+        self.places /= self._areas[:, None]
 
     def read(self, old: Floats, new: Floats, applied_px: Floats, blur_px: float) -> Readings:
         """Where the old picture shows each facet, along its two main directions.

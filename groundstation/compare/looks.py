@@ -78,5 +78,5 @@ class Looks:
         sign = -1 if old + new < 0 else 1
         # A change of contrast in the wall's texture may or may not have reached the crack. Assume what
         # changes the crack least.
-        old = float(np.clip(new, *sorted((old, old * contrast))))
+        old = sorted((old, old * contrast, new))[1]
         return sign * old, sign * new, noise / len(steps) ** 0.5

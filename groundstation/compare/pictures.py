@@ -60,7 +60,8 @@ class Picture:
         last = np.array(grey.shape[::-1]) - 1
         left, top = np.clip(corners.min(axis=0), 0, last).astype(int)
         right, bottom = np.clip(corners.max(axis=0), 0, last).astype(int) + 1
-        part, step_mm = grey[top:bottom, left:right].astype(np.float32), own_mm * shrink
+        part: Floats = grey[top:bottom, left:right].astype(np.float32)
+        step_mm = own_mm * shrink
         missing_mm = BLUR_PX * math.sqrt(max(mm_per_px**2 - self.frame_mm_per_px**2, 0))
         if missing_mm > 0.3 * step_mm:
             part = cv2.GaussianBlur(part, (0, 0), missing_mm / step_mm)
@@ -94,7 +95,7 @@ def bounds_of(places: Floats, spare: float = 0.0) -> Floats:
 def grid_of(first_mm: Floats, shape: tuple[int, int], mm_per_px: float) -> Floats:
     """Places whose rows run up the wall, so that turns keep their sense."""
     u, v = (first_mm[axis] + mm_per_px * np.arange(shape[1 - axis]) for axis in (0, 1))
-    return cv2.merge(np.meshgrid(u.astype(np.float32), v.astype(np.float32)))
+    return np.asarray(cv2.merge(np.meshgrid(u.astype(np.float32), v.astype(np.float32))))
 
 
 def texture_of(logs: Floats, usable: Mask, fine_px: float, coarse_px: float) -> Floats:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -47,9 +47,11 @@ class Search:
         enough = self._overlaps > max(LEAST_OVERLAP * min(old_seen.sum(), new_seen.sum()), 1)
         self._weights = enough / np.sqrt(np.maximum(self._overlaps, 1))
 
-    def best(self) -> Guess:
+    def guesses(self) -> Iterator[Guess]:
+        """Two flights hardly differ in turn or scale, so that is tried before the whole search is paid for."""
+        yield self.at(0, 1)
         tried = itertools.product(TURNS_DEG, SCALES)
-        return self.at(*max(tried, key=lambda how: self._evidence(self._turning(*how)).max()))
+        yield self.at(*max(tried, key=lambda how: self._evidence(self._turning(*how)).max()))
 
     def at(self, turn_deg: float, scale: float) -> Guess:
         turning = self._turning(turn_deg, scale)

@@ -106,7 +106,8 @@ class HistoryView(QScrollArea):
     """The report's own chart, as wide as there is room for."""
 
     def __init__(self) -> None:
-        super().__init__(accessibleName="The cracks' history", alignment=Qt.AlignmentFlag.AlignHCenter)
+        super().__init__(alignment=Qt.AlignmentFlag.AlignHCenter)
+        self.setAccessibleName("The cracks' history")
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self._label, self.picture = QLabel(), QPixmap()
         self.setWidget(self._label)
