@@ -49,7 +49,7 @@ def draw_changes(comparison: Comparison) -> Chart:
         labelled[crack_name(change)] = label_of(change), shown
     draw_labels(plot, list(reversed(labelled.values()))[:MOST_LABELS])
     draw_legend(plot, {words: STATUS_COLOURS[status] for status, words in STATUS_WORDS.items()})
-    draw_legend(plot, {"earlier course": INK}, threshold(comparison), row=1)
+    draw_legend(plot, {}, f"The thin line is the earlier course. {threshold(comparison)}", row=1)
     _title(plot, "{} to {}".format(*visit_names(comparison)))
     return plot.chart
 
@@ -109,7 +109,9 @@ def draw_history(history: History) -> Chart:
     numbers = most_changed(history)[:MOST_ROWS]
     chart = Chart(WIDTH_PT, ROW_PT * len(numbers) + 34)
     top_pt, times = chart.height_pt - 8, _times(history)
-    shown = f"{len(numbers)} of {len(history.cracks)} cracks over {len(times)} visits, with 95% intervals"
+    shown = f"{len(times)} visits, with 95% intervals. Openings count from each crack's first visit."
+    if len(numbers) < len(history.cracks):
+        shown += f" These are {len(numbers)} of {len(history.cracks)} cracks."
     chart.text((0, top_pt), shown, colour=FAINT)
     if any(saved.register.simulated for saved in history.maps):
         chart.text((WIDTH_PT, top_pt), SIMULATED, 9, RED, align=1, bold=True)

@@ -22,7 +22,7 @@ class Sighting:
     visit: int  # an index into the history's maps
     crack: Crack | None  # None where that visit does not list it
     change: Change | None  # since it was last listed
-    # Since it was first listed. None once a step between two visits could not be measured.
+    # Since it was first listed, if that could be measured.
     opening_mm: float | None
     opening_interval_mm: Interval | None
 
@@ -49,6 +49,8 @@ def history_of(maps: Sequence[CrackMap], progress: Progress = no_progress) -> Hi
     for visit in range(len(dated)):
         progress("Comparing visits", visit / len(dated))
         _add_visit(history, visit)
+        if visit > 1:
+            _measure_from_first(history, visit)
     return history
 
 
@@ -92,6 +94,27 @@ def _add_visit(history: History, visit: int) -> None:
         history.cracks[number] = [Sighting(visit, crack, firsts.get(id), 0.0, (0.0, 0.0))]
 
 
+def _measure_from_first(history: History, visit: int) -> None:
+    """Steps that are added up add their errors too, and one poor visit would spoil all that follow."""
+    try:
+        comparison = compare_maps(history.maps[0], history.maps[visit])
+    except DifferentWalls:
+        return
+    changes = {(change.old_id, change.new_id): change for change in comparison.changes}
+    for sightings in history.cracks.values():
+        first, last = sightings[0], sightings[-1]
+        if (first.visit, last.visit) == (0, visit) and first.crack and last.crack:
+            direct = changes.get((first.crack.id, last.crack.id))
+            if direct and _span_mm(direct.opening_interval_mm) < _span_mm(last.opening_interval_mm):
+                sightings[-1] = replace(
+                    last, opening_mm=direct.opening_mm, opening_interval_mm=direct.opening_interval_mm
+                )
+
+
+def _span_mm(interval: Interval | None) -> float:
+    return interval[1] - interval[0] if interval else math.inf
+
+
 def _last_listed(sightings: list[Sighting]) -> Sighting:
     return next(sighting for sighting in reversed(sightings) if sighting.crack)
 
@@ -101,6 +124,6 @@ def _after(last: Sighting, visit: int, crack: Crack, change: Change) -> Sighting
         return Sighting(visit, crack, change, None, None)
     intervals = last.opening_interval_mm, change.opening_interval_mm
     total_mm = sum(low + high for low, high in intervals) / 2
-    half_mm = math.hypot(*(high - low for low, high in intervals)) / 2
+    half_mm = math.hypot(*map(_span_mm, intervals)) / 2
     interval = round(total_mm - half_mm, 3), round(total_mm + half_mm, 3)
     return Sighting(visit, crack, change, round(total_mm, 3), interval)

@@ -95,7 +95,8 @@ def bounds_of(places: Floats, spare: float = 0.0) -> Floats:
 def grid_of(first_mm: Floats, shape: tuple[int, int], mm_per_px: float) -> Floats:
     """Places whose rows run up the wall, so that turns keep their sense."""
     u, v = (first_mm[axis] + mm_per_px * np.arange(shape[1 - axis]) for axis in (0, 1))
-    return np.asarray(cv2.merge(np.meshgrid(u.astype(np.float32), v.astype(np.float32))))
+    places_mm: Floats = cv2.merge(np.meshgrid(u.astype(np.float32), v.astype(np.float32)))
+    return places_mm
 
 
 def texture_of(logs: Floats, usable: Mask, fine_px: float, coarse_px: float) -> Floats:

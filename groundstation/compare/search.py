@@ -48,7 +48,7 @@ class Search:
         self._weights = enough / np.sqrt(np.maximum(self._overlaps, 1))
 
     def guesses(self) -> Iterator[Guess]:
-        """Two flights hardly differ in turn or scale, so that is tried before the whole search is paid for."""
+        """Two flights hardly differ in turn or scale, so that is tried before the whole search."""
         yield self.at(0, 1)
         tried = itertools.product(TURNS_DEG, SCALES)
         yield self.at(*max(tried, key=lambda how: self._evidence(self._turning(*how)).max()))

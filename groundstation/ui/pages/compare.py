@@ -87,7 +87,10 @@ class ComparePage(Page):
         self.cautions, self.summary = Note(), label(wrap=True)
         self.view.clicked.connect(self._pick)
         self._views = QStackedWidget()
-        self._views.addWidget(self.view)
+        legend = Legend({words: rgb(STATUS_COLOURS[status]) for status, words in STATUSES.items()})
+        self._views.addWidget(
+            panel(column(self.view, row(12, legend, STRETCH, gap=0), gap=4, grow=self.view))
+        )
         self._views.addWidget(self.chart)
         self.showing = Choice({"changes": "Changes", "old": "", "new": "", "history": "History"}, "chip")
         self.showing.chosen.connect(self._paint)
@@ -174,7 +177,7 @@ class ComparePage(Page):
         if not self.overlay:
             return
         comparison, shown = self.overlay.comparison, self.showing.value
-        self._views.setCurrentWidget(self.chart if shown == "history" else self.view)
+        self._views.setCurrentIndex(shown == "history")
         if shown != "history":
             self.view.show_painting(self.overlay.paintings[shown], comparison.new.register.wall_size_mm)
         elif not (self.history or self._following):

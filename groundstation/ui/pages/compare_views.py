@@ -64,10 +64,10 @@ class ChangesView(PaintedWall):
 
     def sketch(self, sheet: Sheet) -> None:
         super().sketch(sheet)
-        for words, (u, v, right, up) in self.labels:
-            sheet.badge(words, (u, v), shift_px=((14 + 4 * len(words)) * right, -26 * up))
         if self.selected_mm is not None:
             sheet.selection(self.selected_mm)
+        for words, (u, v, right, up) in self.labels:
+            sheet.badge(words, (u, v), shift_px=((14 + 4 * len(words)) * right, -26 * up))
 
 
 class MovementProfile(SmallChart):
