@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -78,10 +79,14 @@ def _with_our_names(values: dict[str, Any], source: Path | str) -> dict[str, Any
         name = next(
             (ours for ours, others in _OTHER_NAMES.items() if plain.replace("_", "") in others), plain
         )
-        close = difflib.get_close_matches(name, _OPTIONAL_KEYS, n=1, cutoff=0.8)
-        if close and close[0] != name:
-            raise CrackflyError(f"{source}: unknown key '{key}'; did you mean '{close[0]}'?")
+        if (meant := _likely_meant(name)) != name:
+            raise CrackflyError(f"{source}: unknown key '{key}'; did you mean '{meant}'?")
         if name in renamed:
             raise CrackflyError(f"{source}: '{name}' is given twice, in different spellings. Keep one.")
         renamed[name] = value
     return renamed
+
+
+@lru_cache
+def _likely_meant(name: str) -> str:
+    return next(iter(difflib.get_close_matches(name, _OPTIONAL_KEYS, n=1, cutoff=0.8)), name)

@@ -9,6 +9,7 @@ from crackfly.base.lengths import parse_length_m
 from crackfly.calibration.account import save_calibration
 from crackfly.calibration.board import Board
 from crackfly.calibration.from_images import calibrate_images
+from crackfly.calibration.printable import write_chessboard
 from crackfly.calibration.result import Calibration
 
 
@@ -22,3 +23,8 @@ def calibrate(
     if output is not None:
         save_calibration(calibration, Path(output))
     return calibration
+
+
+def chessboard(output: File, *, board: str = "9x6", square: str = "24mm", paper: str = "a4") -> None:
+    """Writes a PDF to print at true scale."""
+    write_chessboard(Path(output), Board.parse(board, parse_length_m(square)), paper)

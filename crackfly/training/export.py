@@ -34,7 +34,7 @@ def export_float(network: nn.Module, card: ModelCard, path: Path, **inputs: torc
         outputs = [f"{kind}{stride}" for stride in card.strides for kind in ("boxes", "scores")]
     if card.task == "segmenter":
         network, outputs = nn.Sequential(network, nn.Sigmoid()), ["probabilities"]
-    free_sides = {name: {2: "rows", 3: "columns"} for name in ("image", *outputs)}
+    free = {"segmenter": {2: "rows", 3: "columns"}, "widths": {0: "strips", 2: "rows"}}.get(card.task)
     content = io.BytesIO()
     with _quiet():
         torch.onnx.export(
@@ -43,7 +43,7 @@ def export_float(network: nn.Module, card: ModelCard, path: Path, **inputs: torc
             content,  # type: ignore[arg-type]
             input_names=list(inputs),
             output_names=outputs,
-            dynamic_axes=free_sides if card.task == "segmenter" else None,
+            dynamic_axes=dict.fromkeys((*inputs, *outputs), free) if free else None,
             opset_version=17,
             dynamo=False,
         )

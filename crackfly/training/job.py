@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from crackfly.base.errors import CrackflyError
-from crackfly.base.files import read_bytes, refuse_to_overwrite, write_atomically
+from crackfly.base.files import write_atomically
 from crackfly.base.progress import Progress, no_progress
 from crackfly.onboard.inference.card import ModelCard
 from crackfly.training.data.datasets import read_dataset
@@ -28,8 +28,9 @@ from crackfly.training.export import export_float
 from crackfly.training.loop import Schedule, TrainingCheck, best_device, fit
 from crackfly.training.losses import Objective
 from crackfly.training.networks.catalogue import DEFAULT_ARCHITECTURES, build, find_architecture
-from crackfly.training.pretrained import load_pretrained, shipped_weights
+from crackfly.training.pretrained import as_it_was_trained, load_pretrained, shipped_weights
 from crackfly.training.publishing import publish
+from crackfly.training.run_folder import check_folder, logged, resumed, write_run
 from crackfly.training.settings import TrainingSettings
 
 VIEWS = {
@@ -55,24 +56,33 @@ def train(
     settings: TrainingSettings,
     resume: bool = False,
     progress: Progress = no_progress,
+    say: Callable[[str], None] = lambda line: None,
 ) -> Trained:
-    if not resume:
-        if (folder / "run.json").exists():
-            raise CrackflyError(f"{folder} holds a training run. Add --resume, or choose another folder.")
-        refuse_to_overwrite(folder)
+    """`say` is given what was understood of the images, and then the lines of the log."""
+    check_folder(folder, resume)
     card = _blank_card(settings)
-    dataset = split(read_dataset(data, settings.background), settings.seed, settings.group_by)
+    start = _starting_weights(settings, card)
+    dataset = read_dataset(data, settings.background, prefer_masks=card.task == "segmenter")
+    dataset, keeps_anchors = split(dataset, settings.seed, settings.group_by), True
+    if resume:
+        dataset, keeps_anchors = resumed(folder, settings, dataset)
+    for line in dataset.describe():
+        say(line)
     _check_labels(dataset, card.task)
     learning, checking = (
         prepare(dataset, part, card.task, card.input_size, progress) for part in ("train", "val")
     )
     checking = list(spread_over(checking, VALIDATION_IMAGES))
     card = _card_for(card, dataset, learning)
+    if start and keeps_anchors:
+        card = as_it_was_trained(card, start)
     torch.manual_seed(settings.seed)
-    network, start = build(card), _starting_weights(settings, card)
+    network = build(card)
     if start:
         load_pretrained(network, card, start)
-    _record_run(folder, settings, dataset, resume)
+    if not resume:
+        write_run(folder, settings, dataset, keeps_anchors)
+    progress = logged(progress, folder, say)
 
     device = best_device()
     history = fit(
@@ -145,19 +155,6 @@ def _starting_weights(settings: TrainingSettings, card: ModelCard) -> Path | Non
         if like_shipped and not (settings.weights or settings.from_scratch)
         else settings.weights
     )
-
-
-def _record_run(folder: Path, settings: TrainingSettings, dataset: Dataset, resume: bool) -> None:
-    parts = {record.file.relative_to(dataset.folder).as_posix(): record.part for record in dataset.records}
-    run = {"format": 1, "settings": asdict(settings), "classes": dataset.classes, "parts": parts}
-    content = json.dumps(run, indent=1, default=str).encode()
-    path = folder / "run.json"
-    if not resume:
-        write_atomically(path, content)
-    elif not path.exists():
-        raise CrackflyError(f"{folder} holds no training run to resume. Leave out --resume to start one.")
-    elif read_bytes(path, 500_000_000) != content:
-        raise CrackflyError(f"To resume, give the same images and options as before. They are in {path}.")
 
 
 def _feed(

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from crackfly.base.errors import CrackflyError
 from crackfly.base.files import read_bytes
 from crackfly.onboard.inference.card import ModelCard
 from crackfly.onboard.inference.levels import INPUT_SCALE, INPUT_ZERO
+from crackfly.onboard.models import BUILT_LINE_CLASS
 from crackfly.training.networks.blocks import ConvBlock
 from crackfly.training.networks.catalogue import load_network
 from crackfly.training.networks.tiny_yolov4 import PublishedTinyYolov4
@@ -25,6 +27,21 @@ def shipped_weights(task: str) -> Path:
     return SHIPPED / f"{task}.safetensors"
 
 
+def as_it_was_trained(card: ModelCard, path: Path) -> ModelCard:
+    """For the same classes, the starting model's threshold and anchors. Its boxes are multiples of those
+    anchors, so new ones would undo what it knows."""
+    if path.suffix.lower() != ".safetensors" or not path.is_file():
+        return card
+    source = load_network(path, card.task)[1]
+    classes = tuple(name for name in source.classes if name != BUILT_LINE_CLASS)
+    same = (classes, source.architecture, source.input_size) == (
+        card.classes,
+        card.architecture,
+        card.input_size,
+    )
+    return replace(card, anchors=source.anchors, threshold=source.threshold) if same else card
+
+
 def load_pretrained(network: nn.Module, card: ModelCard, path: Path) -> None:
     """Layers whose size depends on the classes keep their random start, if the number of classes differs."""
     if not path.is_file():
@@ -35,6 +52,8 @@ def load_pretrained(network: nn.Module, card: ModelCard, path: Path) -> None:
             width = ", without --width" if source_card.width is None else f" --width {source_card.width:g}"
             raise CrackflyError(f"{path} needs --architecture {source_card.architecture}{width}.")
         _load_matching(network, source.state_dict())
+        if card.task == "segmenter":
+            _load_known_classes(network, card, source, source_card)
     elif (card.architecture, card.width) == ("alexnet", 1.0):
         _load_torchvision(network, path)
     elif isinstance(network, PublishedTinyYolov4) and card.width == 1.0:
@@ -53,6 +72,17 @@ def _load_matching(network: nn.Module, state: Mapping[str, Tensor]) -> set[str]:
         name: value for name, value in state.items() if name in own and own[name].shape == value.shape
     }
     return set(network.load_state_dict(matching, strict=False).missing_keys)
+
+
+def _load_known_classes(
+    network: nn.Module, card: ModelCard, source: nn.Module, source_card: ModelCard
+) -> None:
+    """A segmenter's head has a few rows for each class. Those of the classes that both know carry over."""
+    own, theirs = network.state_dict(), source.state_dict()
+    for name in set(card.classes) & set(source_card.classes):
+        for key in ("decoder.head.weight", "decoder.head.bias"):
+            rows = theirs[key].chunk(len(source_card.classes))[source_card.classes.index(name)]
+            own[key].chunk(len(card.classes))[card.classes.index(name)].copy_(rows)
 
 
 def _load_torchvision(network: nn.Module, path: Path) -> None:

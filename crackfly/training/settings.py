@@ -3,6 +3,21 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from crackfly.base.errors import CrackflyError
+
+_TASKS = ("classifier", "detector", "segmenter")
+_RANGES = {
+    "width": (0.01, 2),
+    "size_px": (64, 1280),
+    "steps": (1, 10**9),
+    "minutes": (0.01, 10**6),
+    "batch_size": (2, 1024),
+    "learning_rate": (1e-7, 10),
+    "mosaic": (0, 1),
+    "label_smoothing": (0, 0.5),
+    "seed": (0, 2**32),
+}
+
 
 @dataclass(frozen=True)
 class TrainingSettings:
@@ -21,3 +36,10 @@ class TrainingSettings:
     seed: int = 0
     group_by: str | None = None
     background: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.task not in _TASKS:
+            raise CrackflyError(f"There is no task '{self.task}'. Choose from: {', '.join(_TASKS)}.")
+        for name, (least, most) in _RANGES.items():
+            if (value := getattr(self, name)) is not None and not least <= value <= most:
+                raise CrackflyError(f"{name} must be between {least:g} and {most:g}.")

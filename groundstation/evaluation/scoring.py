@@ -1,7 +1,7 @@
 """Scores models on labelled images, exactly as `detect` runs them."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import methodcaller
 from pathlib import Path
@@ -22,6 +22,7 @@ from crackfly.groundstation.evaluation.judges import (
 from crackfly.groundstation.vision.photographs import PhotographDetector
 from crackfly.groundstation.vision.segmenter import Segmenter
 from crackfly.onboard.models import float_twin
+from crackfly.training.data.labels.folders import plain
 from crackfly.training.data.records import Dataset, LabelledFile
 from crackfly.training.evaluation import pictures
 
@@ -48,7 +49,7 @@ class Evaluation:
     def tables(self) -> Iterator[tuple[list[str], list[list[str]]]]:
         """Headings and rows: the figures, then the classifier's confusion matrix and each class's AP."""
         keys = [key for key in COLUMNS if any(row.get(key) is not None for row in self.figures.values())]
-        rows = [[name, *(_cell(row.get(key)) for key in keys)] for name, row in sorted(self.figures.items())]
+        rows = [[name, *(cell(row.get(key)) for key in keys)] for name, row in sorted(self.figures.items())]
         yield [f"{self.images} images ({self.part})", *(COLUMNS[key] for key in keys)], rows
         if classifier := self.figures.get("classifier"):
             counts = zip(classifier["classes"], classifier["confusion"], strict=True)
@@ -57,7 +58,7 @@ class Evaluation:
                 [[name, *map(str, row)] for name, row in counts],
             )
         if len(by_class := self.figures.get("boxes", {}).get("ap50_by_class", {})) > 1:
-            yield ["Class", "AP50"], [[name, _cell(value)] for name, value in by_class.items()]
+            yield ["Class", "AP50"], [[name, cell(value)] for name, value in by_class.items()]
 
 
 def evaluate(
@@ -70,7 +71,7 @@ def evaluate(
     """Scores the models named by task, or else all the shipped ones. Pictures go into `folder`."""
     if folder:
         refuse_to_overwrite(folder)
-    part, records = _choose_part(dataset, part)
+    part, records = choose_part(dataset, part)
     judges = _judges(dataset, models)
     badness = np.empty((len(records), len(judges)))
     for index, record in enumerate(records):
@@ -90,11 +91,13 @@ def evaluate(
     return evaluation
 
 
-def _choose_part(dataset: Dataset, part: str | None) -> tuple[str, list[LabelledFile]]:
+def choose_part(dataset: Dataset, part: str | None) -> tuple[str, list[LabelledFile]]:
     """Unless told otherwise, images that were trained on are left out."""
     parts = {record.part for record in dataset.records}
     part = part or next((name for name in ("test", "val") if name in parts), "all")
     records = [record for record in dataset.records if part in ("all", record.part)]
+    if not records and part in dataset.unlabelled_parts:
+        raise CrackflyError(f"The part '{part}' of {dataset.folder} has no labels to score against.")
     if not records:
         choices = ", ".join([*sorted(filter(None, parts)), "all"])
         raise CrackflyError(f"{dataset.folder} has no part called '{part}'. Choose from: {choices}.")
@@ -110,11 +113,24 @@ def _judges(dataset: Dataset, models: Mapping[str, Path]) -> dict[tuple[str, str
             judges["classifier", kind] = ClassifierJudge(pair, dataset.classes)
         if "detector" in tasks and (not kind or pair.detector.path != stages.detector.path):
             judges["detector", kind] = DetectorJudge(pair, dataset.classes, dataset.has_boxes)
+    _refuse_unsorted(dataset, judges.values())
     if "segmenter" in models and not dataset.has_masks:
         raise CrackflyError(f"{dataset.folder} has no masks or polygons to score a segmenter against.")
     if dataset.has_masks and "segmenter" in tasks:
         judges["segmenter", ""] = SegmenterJudge(Segmenter(models.get("segmenter")), dataset.classes)
     return judges
+
+
+def _refuse_unsorted(dataset: Dataset, judges: Iterable[Judge]) -> None:
+    """Folders such as `north` and `south` would make every image a cracked one."""
+    known = {plain(name) for judge in judges for name in judge.classes}
+    if dataset.has_boxes or not known or known & set(map(plain, dataset.classes)):
+        return
+    if all(record.names for record in dataset.records):
+        raise CrackflyError(
+            f"The folders of {dataset.folder} ({', '.join(dataset.classes[:5])}) name neither a class that "
+            "the model knows nor sound images. Call them Positive and Negative, or give --background."
+        )
 
 
 def _float_twins(stages: PhotographDetector) -> PhotographDetector:
@@ -140,5 +156,5 @@ def _draw_mistakes(judge: Judge, dataset: Dataset, worst: Sequence[LabelledFile]
     pictures.draw_sheet(sheet, "Worst mistakes" + (f" ({judge.key})" if judge.key else ""), path)
 
 
-def _cell(value: float | None) -> str:
+def cell(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"

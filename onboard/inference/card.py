@@ -36,6 +36,10 @@ class ModelCard:
 
     @classmethod
     def from_metadata(cls, metadata: Mapping[str, str], source: Path, task: str | None = None) -> "ModelCard":
+        if is_from_ultralytics(metadata):
+            raise CrackflyError(
+                f"{source} was exported by Ultralytics. Such a model runs only on the ground, as --detector."
+            )
         try:
             values = json.loads(metadata[METADATA_KEY])
             if values.pop("format") != FORMAT:
@@ -62,6 +66,10 @@ class ModelCard:
         )
         if not sound:
             raise ValueError(self)
+
+
+def is_from_ultralytics(metadata: Mapping[str, str]) -> bool:
+    return METADATA_KEY not in metadata and "names" in metadata
 
 
 def _frozen(value: Any) -> Any:

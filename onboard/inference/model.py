@@ -1,5 +1,6 @@
 """An ONNX file, opened with its card."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import onnxruntime
@@ -27,7 +28,10 @@ class Model:
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise CrackflyError(f"{path} is not an ONNX model, or is damaged or cut short.") from error
         self.path = path
-        self.card = ModelCard.from_metadata(self._session.get_modelmeta().custom_metadata_map, path, task)
+        self.card = self._read_card(self._session.get_modelmeta().custom_metadata_map, task)
+
+    def _read_card(self, metadata: Mapping[str, str], task: str | None) -> ModelCard:
+        return ModelCard.from_metadata(metadata, self.path, task)
 
     def run(self, image: Floats, **others: Floats) -> list[Floats]:
         outputs: list[Floats] = self._session.run(None, {"image": image, **others})

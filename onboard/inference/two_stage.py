@@ -1,5 +1,6 @@
 """The classifier that gates the detector, as on the deck."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +9,10 @@ import numpy as np
 from crackfly.base.arrays import Floats, Grey
 from crackfly.onboard import models
 from crackfly.onboard.inference.boxes import decode, sigmoid, suppress
+from crackfly.onboard.inference.card import ModelCard, is_from_ultralytics
 from crackfly.onboard.inference.levels import network_input
 from crackfly.onboard.inference.model import Model
+from crackfly.onboard.inference.ultralytics import UltralyticsDetector
 
 ScoredBox = tuple[float, float, float, float, float]  # x0, y0, x1, y1 in the image's pixels, and the score
 
@@ -38,11 +41,20 @@ class Classifier(Model):
 
 class Detector(Model):
     def __init__(self, path: Path | None = None) -> None:
+        self._exported: UltralyticsDetector | None = None
         super().__init__(path or models.DETECTOR, "detector")
+
+    def _read_card(self, metadata: Mapping[str, str], task: str | None) -> ModelCard:
+        if not is_from_ultralytics(metadata):
+            return super()._read_card(metadata, task)
+        self._exported = UltralyticsDetector.opened(self._session, self.path)
+        return self._exported.card
 
     def __call__(self, grey: Grey, threshold: float | None = None) -> Floats:
         """Rows of x0, y0, x1, y1, score and class, best first, in the image's pixels."""
         card = self.card
+        if self._exported:
+            return self._exported(grey, threshold or card.threshold)
         outputs = self.run(network_input(grey, card.input_size))
         rows = suppress(decode(outputs, card, threshold or card.threshold), card)
         rows[:, :4] *= np.tile(np.divide(grey.shape[::-1], card.input_size), 2)

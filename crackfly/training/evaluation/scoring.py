@@ -7,6 +7,7 @@ import numpy as np
 
 from crackfly.onboard.inference.model import Model
 from crackfly.onboard.inference.two_stage import Classifier, Detector
+from crackfly.onboard.models import BUILT_LINE_CLASS
 from crackfly.training.data.example import UNKNOWN, Example
 from crackfly.training.evaluation import metrics
 
@@ -24,9 +25,10 @@ def score_model(path: Path, task: str, examples: Sequence[Example]) -> float:
         boxes = [detector(example.grey, CURVE_THRESHOLD) for example in examples]
         return metrics.mean_average_precision(boxes, [example.boxes for example in examples])
     segmenter, tally = Model(path, task), metrics.Tally()
+    findings = [name != BUILT_LINE_CLASS for name in segmenter.card.classes]
     for example in examples:
         assert example.mask is not None
-        probability = segmenter.run(example.grey.astype(np.float32)[None, None])[0][0].max(axis=0)
+        probability = segmenter.run(example.grey.astype(np.float32)[None, None])[0][0][findings].max(axis=0)
         known = example.mask != UNKNOWN
         tally += metrics.centreline_tally((probability > 0.5) & known, (example.mask > 0) & known)
     return tally.f1

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crackfly.base.progress import no_progress
+from crackfly.groundstation.cli.commands import experiment
 from crackfly.groundstation.cli.terminal import (
     ClassifierFile,
     DetectorFile,
@@ -15,15 +16,17 @@ from crackfly.groundstation.cli.terminal import (
     print_json,
     print_table,
     progress_bar,
+    warn,
 )
 
 if TYPE_CHECKING:
     from crackfly.groundstation.evaluation.scoring import Evaluation
 
 commands = typer.Typer()
+commands.add_typer(experiment.commands)
 
 Data = Annotated[
-    Path, typer.Argument(help="Class folders, or images with YOLO, VOC or COCO labels or masks.")
+    Path, typer.Argument(help="Class folders, or images with masks or with labels from a common tool.")
 ]
 BackgroundOption = Annotated[
     str | None,
@@ -128,12 +131,15 @@ def train(
         background=background,
     )
     with progress_bar() as progress:
-        model, evaluation = train_and_test(data, output, settings, resume, progress)
+        result = train_and_test(data, output, settings, resume, progress, warn)
     if as_json:
-        print_json({"model": str(model), **evaluation.to_json()})
-    else:
-        _print_tables(evaluation)
-        print(f"\nUse it with --{task.value} {model}")
+        print_json(result.to_json())
+        return
+    _print_tables(result.evaluation)
+    if result.start:
+        print()
+        print_table(*result.comparison())
+    print(f"\n{result.advice}")
 
 
 @commands.command(rich_help_panel="Models")
@@ -157,10 +163,13 @@ def evaluate(
 
     named = {"classifier": classifier, "detector": detector, "segmenter": segmenter}
     models = {task: path for task, path in named.items() if path}
+    dataset = read_dataset(data, background, prefer_masks=segmenter is not None)
+    for line in dataset.describe():
+        warn(line)
     with progress_bar() as progress:
-        result = scoring.evaluate(read_dataset(data, background), models, part, output, progress)
+        result = scoring.evaluate(dataset, models, part, output, progress)
     if as_json:
-        print_json(result.to_json())
+        print_json(result.to_json() | {"understood": dataset.describe()})
     else:
         _print_tables(result)
 

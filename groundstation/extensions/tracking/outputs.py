@@ -57,10 +57,30 @@ def write_video(
             writer.write(_drawn(picture, size, found, classes))
             progress("Writing the video", number / len(frames))
         writer.release()
+        _check_whole(partial, path, len(frames))
         partial.replace(path)
     finally:
         writer.release()
         partial.unlink(missing_ok=True)
+
+
+def _check_whole(partial: Path, path: Path, frames: int) -> None:
+    """OpenCV's writer reports no errors. A disk that filled up takes no more, and the video ends early."""
+    try:
+        with partial.open("ab", buffering=0) as file:
+            size = file.tell()
+            for _ in range(2):  # the first may be cut short without an error
+                file.write(bytes(65536))
+            file.truncate(size)
+    except OSError as error:
+        raise CrackflyError(f"Cannot write {path}: {error.strerror}.") from error
+    video = cv2.VideoCapture(str(partial), cv2.CAP_FFMPEG)
+    written = sum(1 for _ in iter(video.grab, False))
+    video.release()
+    if written < frames:
+        raise CrackflyError(
+            f"Cannot write {path}: only {written} of {frames} frames were stored. Is the disk full?"
+        )
 
 
 def _drawn(picture: Array, size: Sequence[int], found: Sequence[Sighting], classes: Sequence[str]) -> Array:

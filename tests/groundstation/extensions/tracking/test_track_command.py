@@ -1,4 +1,5 @@
 import json
+import resource
 import shutil
 
 import cv2
@@ -96,3 +97,14 @@ def test_bad_input_is_refused_with_its_cause(tmp_path, capfd, names, options, wo
         track([tmp_path / name for name in names], **{key: tmp_path / name for key, name in options.items()})
     assert capfd.readouterr().err == ""
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("name", ["ids.mp4", "ids.avi"])
+def test_a_video_that_the_disk_cannot_hold_is_not_called_written(crackfly, frames, tmp_path, name):
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    some = [frames / f"{number}.png" for number in range(8)]
+    result = crackfly("track", *some, "-o", tmp_path / name, exits=1, preexec_fn=little_room)
+    assert "Cannot write" in result.stderr and "Wrote" not in result.stdout
+    assert not list(tmp_path.iterdir())
