@@ -1,10 +1,14 @@
-"""Mapping an inspection, and exporting the map."""
+"""Mapping an inspection, reviewing the map, and reporting on it."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from crackfly.api.paths import File, optional_path
+from crackfly.base.progress import no_progress
 from crackfly.groundstation import actions
 from crackfly.groundstation.mapping.result.register import Register
+from crackfly.groundstation.review.session import Review
 
 
 def map_inspection(folder: File, *, scheme: str | None = None, segmenter: File | None = None) -> Register:
@@ -15,3 +19,15 @@ def map_inspection(folder: File, *, scheme: str | None = None, segmenter: File |
 def export(folder: File, file: File) -> None:
     """Writes the reviewed map to a new file, whose suffix chooses the format."""
     actions.export_map(actions.open_review(Path(folder)).crack_map, Path(file))
+
+
+def review(folder: File, *, author: str | None = None) -> Review:
+    """Each edit is saved at once. As a context manager, it also updates the reports in `map/` at the end."""
+    return actions.open_review(Path(folder), author=author)
+
+
+def report(folders: File | Iterable[File], file: File, **details: File) -> None:
+    """One PDF or HTML report on projects, walls or inspections. `details` are keys of `project.yaml`."""
+    listed = [folders] if isinstance(folders, str | os.PathLike) else folders
+    texts = {key: str(value) for key, value in details.items()}
+    actions.write_report([Path(folder) for folder in listed], Path(file), no_progress, **texts)

@@ -35,6 +35,15 @@ def pixels_of(charts: Sequence[Chart], px_per_pt: float) -> Iterator[Array]:
             page.close()
 
 
+def jpeg_of(pixels: Array) -> bytes:
+    """With its colour at full resolution, which thin lines need."""
+    output = io.BytesIO()
+    Image.frombytes("RGB", pixels.shape[1::-1], pixels.tobytes(), "raw", "BGR").save(
+        output, "JPEG", quality=82, subsampling=0
+    )
+    return output.getvalue()
+
+
 def png_of(chart: Chart, px_per_pt: float = 2.5) -> bytes:
     output, notes = io.BytesIO(), PngImagePlugin.PngInfo()
     notes.add_text("Software", MAKER)

@@ -3,7 +3,6 @@
 import datetime
 import itertools
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -33,23 +32,13 @@ class JobDetails(Document):
     conclusions: str = Field(default="", max_length=50_000)
 
 
-@dataclass(frozen=True)
-class ProjectWall:
-    folder: Path
-    visits: list[Path]  # oldest first
-
-    @property
-    def name(self) -> str:
-        return self.folder.resolve().name
-
-
 def is_project(folder: Path) -> bool:
     """A folder of walls counts even without `project.yaml`."""
     if not folder.is_dir() or is_inspection(folder):
         return False
-    return _details_file(folder).exists() or (
-        not _details_file(folder.resolve().parent).exists() and any(wall.visits for wall in walls_of(folder))
-    )
+    if _details_file(folder).exists() or _details_file(folder.resolve().parent).exists():
+        return _details_file(folder).exists()
+    return any(_is_visited(wall) for wall in _folders_in(folder))
 
 
 def project_of(folder: Path) -> Path | None:
@@ -58,21 +47,25 @@ def project_of(folder: Path) -> Path | None:
     return next((each for each in candidates if _details_file(each).exists()), None)
 
 
-def walls_of(project: Path) -> list[ProjectWall]:
+def walls_of(project: Path) -> list[Path]:
     """An inspection that lies straight in the project is a wall with one visit."""
     folders = _folders_in(project)
     if len(folders) > MAX_WALLS:
         raise CrackflyError(f"{project} holds more than the limit of {MAX_WALLS} walls.")
-    walls = [ProjectWall(each, [each] if is_inspection(each) else _visits_in(each)) for each in folders]
-    return [wall for wall in walls if wall.visits or _awaits_a_visit(wall.folder)]
+    return [wall for wall in folders if _is_visited(wall) or _awaits_a_visit(wall)]
+
+
+def wall_of(inspection: Path) -> Path | None:
+    """The folder of the project's wall to which it is a visit."""
+    wall = inspection.resolve().parent
+    return wall if _details_file(wall.parent).exists() else None
 
 
 def visits_of(folder: Path) -> list[Path]:
     """Of a wall, given its folder or one of its visits in a project. Oldest first; none for a lone one."""
     if not is_inspection(folder):
         return _visits_in(folder) if folder.is_dir() else []
-    wall = folder.resolve().parent
-    return _visits_in(wall) if _details_file(wall.parent).exists() else []
+    return _visits_in(wall) if (wall := wall_of(folder)) else []
 
 
 def add_wall(project: Path, name: str) -> Path:
@@ -96,19 +89,23 @@ def new_visit(wall: Path, simulated: bool = False) -> Path:
 
 
 def read_details(project: Path | None) -> JobDetails:
+    """The logo's path comes back whole."""
     if project is None or not (path := _details_file(project)).exists():
         return JobDetails()
-    return validate(JobDetails, _as_typed(path), path)
+    details = validate(JobDetails, _as_typed(path), path)
+    logo = details.logo and str(project.absolute() / Path(details.logo.replace("\\", "/")).expanduser())
+    return details.model_copy(update={"logo": logo})
 
 
-def write_details(project: Path, **changes: str) -> JobDetails:
+def write_details(project: Path, **changes: str) -> None:
     """Only the given fields change, so that what was typed into the file meanwhile stays."""
     path = _details_file(project)
     details = validate(JobDetails, read_details(project).model_dump() | changes, "The project")
     comments = re.findall(r"^#.*\n", path.read_text("utf-8", "replace"), re.M) if path.exists() else []
     values = {key: value for key, value in details.model_dump().items() if value}
+    if Path(details.logo).is_relative_to(project.absolute()):
+        values["logo"] = Path(details.logo).relative_to(project.absolute()).as_posix()
     write_atomically(path, "".join(comments) + yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
-    return details
 
 
 def _as_typed(path: Path) -> dict[str, Any]:
@@ -144,6 +141,10 @@ def _visits_in(wall: Path) -> list[Path]:
             "Put one in its folder's name, such as 2026-05-31."
         )
     return sorted(real or visits, key=lambda folder: visits[folder].date or datetime.date.min)
+
+
+def _is_visited(wall: Path) -> bool:
+    return is_inspection(wall) or any(map(is_inspection, _folders_in(wall)))
 
 
 def _awaits_a_visit(folder: Path) -> bool:

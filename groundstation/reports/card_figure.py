@@ -9,7 +9,7 @@ from crackfly.groundstation.mapping.result.register import Crack
 from crackfly.groundstation.reports.backdrop import Backdrop
 from crackfly.groundstation.reports.elevation import WIDTH_PT, scale_bar, size_px
 
-BOTTOM_PT, TOP_PT = 16, 134
+BOTTOM_PT, TOP_PT = 16, 152
 CLOSE_UP_PX = 70  # of the map, at least: any nearer shows only blur
 MOST_POINTS = 150
 
@@ -18,13 +18,13 @@ def card_figure(wall: Backdrop, crack: Crack) -> Chart:
     """Nothing is drawn over the crack itself."""
     chart, (low, high) = Chart(WIDTH_PT, TOP_PT), np.reshape(crack.box_mm, (2, 2))
     near_mm = max(CLOSE_UP_PX * wall.register.mm_per_px, 12 * crack.width_max_mm)
-    whole = _photograph(chart, wall, (0, 176), (low + high) / 2, np.maximum(1.15 * (high - low), 2 * near_mm))
-    close = _photograph(chart, wall, (182, 300), crack.widest_at_mm, near_mm)
+    whole = _photograph(chart, wall, (0, 170), (low + high) / 2, np.maximum(1.15 * (high - low), 2 * near_mm))
+    close = _photograph(chart, wall, (176, 306), crack.widest_at_mm, near_mm)
     whole.box(close.extent, None, PAPER, 1.5)
     whole.box(close.extent, None, BLUE, 0.75)
     close.box(close.extent, None, BLUE, 1.5)
-    chart.text((176, 7), "Whole crack", colour=FAINT, align=1)
-    chart.text((300, 7), "Widest place", colour=FAINT, align=1)
+    chart.text((170, 7), "Whole crack", colour=FAINT, align=1)
+    chart.text((306, 7), "Widest place", colour=FAINT, align=1)
     whole.dots(np.reshape([reading.at_mm for reading in crack.gauge_readings], (-1, 2)), 4, None, ORANGE)
     _profile(chart, crack)
     return chart
@@ -56,7 +56,7 @@ def _profile(chart: Chart, crack: Crack) -> None:
         for reading in crack.gauge_readings
     ]
     tallest_mm = 1.1 * max(points[:, 2].max() * above, 0.01, *(width_mm for _, width_mm in readings))
-    plot = chart.plot((332, 29, WIDTH_PT - 8, TOP_PT - 15), (0, 0, max(starts[-1], 1), tallest_mm))
+    plot = chart.plot((336, 29, WIDTH_PT - 8, TOP_PT - 15), (0, 0, max(starts[-1], 1), tallest_mm))
     kept = np.union1d(np.linspace(0, len(points) - 1, MOST_POINTS).astype(int), [points[:, 2].argmax()])
     profile = np.column_stack([along_mm, points[:, 2]])[kept]
     plot.area(np.vstack([profile * (1, above), profile[::-1] * (1, below)]), PALE_BLUE)

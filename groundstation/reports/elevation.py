@@ -24,7 +24,7 @@ from crackfly.groundstation.reports.palette import (
     SET_ASIDE,
     width_colour,
 )
-from crackfly.groundstation.reports.phrases import SIMULATED
+from crackfly.groundstation.reports.phrases import SIMULATED, needs_a_look
 
 PT_PER_MM = 72 / 25.4
 WIDTH_PT = 174 * PT_PER_MM  # of the text on an A4 page
@@ -48,7 +48,7 @@ def wall_plot(wall: Backdrop, box_mm: BoxMm | None = None, tallest_pt: float = L
     plot = chart.plot(box_pt, box_mm)
     plot.picture(wall.hatched(box_mm, size_px(plot)))
     for area in wall.register.not_wall:
-        _outline(plot, area, "#eef0f2e6", NOT_WALL)
+        _outline(plot, area, "#eef0f2d0", NOT_WALL)
     plot.box(box_mm, None, INK, 1.2)
     chart.plot(box_pt, np.divide(box_mm, 1000)).axes("From the left end, m", "Height, m")
     end_pt = scale_bar(plot, (0, 36), 110)
@@ -107,9 +107,9 @@ def elevation(wall: Backdrop, box_mm: BoxMm | None = None) -> Chart:
     """A whole wall with too many cracks to number shows its parts instead."""
     plot, register = wall_plot(wall, box_mm), wall.register
     for defect in register.defects:
-        _outline(plot, defect, "#d55e0038", DEFECT, f"D{defect.id} {defect.name}")
+        _outline(plot, defect, "#d55e0038", DEFECT)
     cracks = [crack for crack in register.cracks if box_mm is None or _meets(crack, box_mm)]
-    paths = [(np.array(path), _is_open(crack)) for crack in cracks for path in crack.paths]
+    paths = [(np.array(path), needs_a_look(crack)) for crack in cracks for path in crack.paths]
     is_crowded = box_mm is None and len(cracks) > MOST_LABELS
     for path, _ in [] if is_crowded else paths:
         plot.line(path, "#ffffffb0", 2.2)
@@ -123,7 +123,9 @@ def elevation(wall: Backdrop, box_mm: BoxMm | None = None) -> Chart:
     else:
         draw_labels(plot, [(str(crack.id), crack.paths) for crack in cracks])
     draw_legend(plot, dict(zip(_BAND_NAMES, _BAND_COLOURS, strict=True)), "Crack width, mm")
-    draw_legend(plot, _marks(wall), "Dashed: may be no crack" if any(map(_is_open, cracks)) else "", row=1)
+    draw_legend(
+        plot, _marks(wall), "Dashed: may be no crack" if any(map(needs_a_look, cracks)) else "", row=1
+    )
     return plot.chart
 
 
@@ -158,10 +160,6 @@ def _dense(path: ArrayLike) -> Floats:
     return np.asarray(shapely.LineString(path).segmentize(10).coords)
 
 
-def _is_open(crack: Crack) -> bool:
-    return bool(crack.doubt) and crack.review != "accepted"
-
-
 def _meets(crack: Crack, box_mm: BoxMm) -> bool:
     u0, v0, u1, v1 = crack.box_mm
     return u0 <= box_mm[2] and u1 >= box_mm[0] and v0 <= box_mm[3] and v1 >= box_mm[1]
@@ -178,15 +176,15 @@ def _stretches(path: Floats, shortest_mm: float) -> list[tuple[int, Floats]]:
     ]
 
 
-def _outline(plot: Plot, area: Area, fill: Colour, colour: Rgb, name: str = "") -> None:
+def _outline(plot: Plot, area: Area, fill: Colour, colour: Rgb) -> None:
     plot.area(area.outline_mm, fill, colour, 0.9)
     shown = shapely.box(*plot.extent.ravel()) & shapely.Polygon(area.outline_mm).buffer(0)
     if not shown.is_empty:
-        words = (name or area.name)[:30]
+        words = (f"A{area.id} " * bool(area.id) + area.name)[:30]
         half = np.array([width_of(words, 6.5) / 2 + 3, 6])
         middle = plot.to_pt(shown.representative_point().coords[0])
-        if name:  # a defect must stay in sight
-            middle[1] = plot.to_pt(shown.bounds[2:])[1] + 7
+        if colour == DEFECT or plot.pt_per_unit[0] * np.ptp(shown.bounds[::2]) < 2 * half[0]:
+            middle[1] = plot.to_pt(shown.bounds[2:])[1] + 7  # where it hides nothing of the area
         plot.chart.badge(np.clip(middle, plot.box_pt[0] + half, plot.box_pt[1] - half), words, colour, 6.5)
 
 

@@ -8,16 +8,23 @@ from crackfly.base.errors import CrackflyError
 from crackfly.base.files import write_atomically
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.reports.backdrop import Backdrop
-from crackfly.groundstation.reports.content import compose
+from crackfly.groundstation.reports.content.blocks import Report
+from crackfly.groundstation.reports.content.whole import compose_alone
 from crackfly.groundstation.reports.elevation import elevation
-from crackfly.groundstation.reports.html import html_report
+from crackfly.groundstation.reports.layout.html import html_report
 from crackfly.groundstation.reports.spreadsheet import csv_register
+from crackfly.groundstation.reports.standing import STANDING_NAME, standing_of
+
+QUICK_CARDS = 24  # in the report that every map and every review rewrites
 
 
-def _pdf(saved: CrackMap) -> bytes:
-    from crackfly.groundstation.reports.pdf import pdf_report
+def pdf_of(report: Report) -> bytes:
+    from crackfly.groundstation.reports.layout.pdf import pdf_report
 
-    return pdf_report(compose(saved))
+    return pdf_report(report)
+
+
+REPORT_LAYOUTS = {".pdf": pdf_of, ".html": html_report, ".htm": html_report}
 
 
 def _dxf(saved: CrackMap) -> bytes:
@@ -34,8 +41,8 @@ def _tiff(saved: CrackMap) -> bytes:
 
 # By the name that each has in `map/`.
 WRITERS: dict[str, Callable[[CrackMap], bytes]] = {
-    "report.html": lambda saved: html_report(compose(saved)),
-    "report.pdf": _pdf,
+    "report.html": lambda saved: html_report(compose_alone(saved)),
+    "report.pdf": lambda saved: pdf_of(compose_alone(saved)),
     "cracks.csv": lambda saved: csv_register(saved.register),
     "cracks.json": lambda saved: saved.register.model_dump_json().encode(),
     "cracks.dxf": _dxf,
@@ -43,7 +50,7 @@ WRITERS: dict[str, Callable[[CrackMap], bytes]] = {
     "overview.png": lambda saved: png_of(elevation(Backdrop(saved)), 3),
 }
 FORMATS = {name.rpartition(".")[2]: name for name in WRITERS}
-ALWAYS_WRITTEN = ("cracks.json", "cracks.csv", "report.html")
+ALWAYS_WRITTEN = ("cracks.json", "cracks.csv")
 
 
 def name_of_format(format_or_suffix: str) -> str:
@@ -62,5 +69,8 @@ def write_export(saved: CrackMap, path: Path) -> None:
 def publish(saved: CrackMap) -> None:
     """Bring `map/` up to date: the usual files, and any other export that is there and would go stale."""
     for name in WRITERS:
-        if name in ALWAYS_WRITTEN or (saved.folder / name).exists():
+        if name == "report.html":
+            write_atomically(saved.folder / name, html_report(compose_alone(saved, QUICK_CARDS)))
+        elif name in ALWAYS_WRITTEN or (saved.folder / name).exists():
             write_export(saved, saved.folder / name)
+    write_atomically(saved.folder / STANDING_NAME, standing_of(saved.register).model_dump_json())

@@ -1,86 +1,157 @@
 """Replays a review's edits on the cracks that a map found."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-import numpy as np
-
-from crackfly.base.arrays import Floats
 from crackfly.base.errors import CrackflyError
-from crackfly.groundstation.mapping.geometry.centrelines import sample_centrelines
-from crackfly.groundstation.mapping.result.register import Crack, PointMm, Register
+from crackfly.groundstation.mapping.result.register import Crack, GaugeReading, PointMm, Register, ReviewEntry
 from crackfly.groundstation.mapping.result.severity import find_scheme
-from crackfly.groundstation.review.edits import Annotate, Draw, Edit, Merge, Split
+from crackfly.groundstation.review.edits import (
+    Annotate,
+    Draw,
+    Edit,
+    Gauge,
+    Inherit,
+    MarkArea,
+    Merge,
+    RemoveArea,
+    Split,
+)
+from crackfly.groundstation.review.matching import Matcher, Wanted
 from crackfly.groundstation.review.reshaping import merged, split_at
+from crackfly.groundstation.review.tying import Tying
+from crackfly.groundstation.review.wording import describe
 
-ANCHOR_POINTS = 9
-ANCHOR_REACH_MM = 15.0  # mapping again, with more frames or another model, moves a crack less than this
+SAME_READING_MM = 3.0
+TWIN_REACH_PX = 3
 
 Measure = Callable[[tuple[PointMm, ...]], Crack]
 
 
-def anchor_of(crack: Crack) -> list[PointMm]:
-    places = sample_centrelines([crack.paths]).places_mm
-    chosen = ((np.arange(ANCHOR_POINTS) + 0.5) * len(places) / ANCHOR_POINTS).astype(int)
-    return [(u, v) for u, v in places[chosen].round(1).tolist()]
-
-
 @dataclass
+class _Done:
+    edit: Edit
+    crack_ids: list[int]
+
+
 class Replay:
-    """The cracks as they stand after some edits."""
+    """The cracks and areas after some edits. A crack's `severity` is empty unless the user chose one."""
 
-    found: Register
-    measure: Measure
-    cracks: dict[int, Crack] = field(init=False)
-    unmatched: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.cracks = {crack.id: crack for crack in self.found.cracks}
+    def __init__(self, found: Register, measure: Measure, tying: Tying, matcher: Matcher) -> None:
+        self._found, self._measure, self._tying, self._matcher = found, measure, tying, matcher
+        self.cracks = {crack.id: crack.model_copy(update={"severity": ""}) for crack in found.cracks}
+        self.areas: dict[int, MarkArea] = {}
+        self.unmatched: list[str] = []
+        self._done: list[_Done] = []
         self._last_id = max(self.cracks, default=0)
 
-    def apply(self, edit: Edit) -> int:
-        """Returns the id of the crack that results. An edit that does not fit raises, and changes nothing."""
-        match edit:
-            case Annotate():
-                fields = edit.model_dump(include={"review", "note", "kind"}, exclude_none=True)
-                return self._put(self._find(edit.crack).model_copy(update=fields))
-            case Merge():
-                parts = {crack.id: crack for crack in map(self._find, edit.cracks)}
-                whole = merged(list(parts.values()))
-                self.cracks = {id: crack for id, crack in self.cracks.items() if id not in parts}
-                return self._put(whole)
-            case Split():
-                longer, shorter = split_at(self._find(edit.crack), edit.at_mm)
-                self._put(longer)
-                return self._add(shorter)
-            case Draw():
-                drawn = self.measure(tuple(edit.path_mm)).model_copy(update={"review": "accepted"})
-                # A later map may find by itself what the user once had to draw.
-                twin = self._nearest(anchor_of(drawn), reach_mm=3 * self.found.mm_per_px)
-                if twin is not None and twin.length_mm > 0.8 * drawn.length_mm:
-                    return self._put(twin.model_copy(update={"review": "accepted"}))
-                return self._add(drawn)
+    def apply(self, edit: Edit, replaces_last: bool = False) -> int:
+        """Returns the id of what results. An edit that does not fit raises, and changes nothing."""
+        moved = self._tying.on_this_map(edit)
+        ids = self._apply(moved or edit, is_tied=moved is not None)
+        self._done[len(self._done) - replaces_last :] = [_Done(edit, ids)]
+        return ids[-1] if ids else getattr(edit, "id", 0)
 
     def apply_all(self, edits: list[Edit]) -> None:
         for edit in edits:
             try:
                 self.apply(edit)
             except CrackflyError as error:
-                words = edit.model_dump(include={"action", "review", "kind", "note"}, exclude_none=True)
-                self.unmatched.append(f"{', '.join(words.values())}. {error}")
+                self.unmatched.append(f"{describe(edit)}. {error}")
 
-    def register(self) -> Register:
-        scheme = find_scheme(self.found.severity_scheme)
-        cracks = [
-            crack.model_copy(update={"severity": scheme.class_of(crack)})
-            for _, crack in sorted(self.cracks.items())
+    def log(self) -> list[ReviewEntry]:
+        return [
+            ReviewEntry(
+                what=describe(done.edit, done.crack_ids), by=done.edit.by or "", at=done.edit.at or ""
+            )
+            for done in self._done
         ]
-        outcome = {
-            "cracks": [crack for crack in cracks if crack.review != "rejected"],
-            "rejected_cracks": [crack for crack in cracks if crack.review == "rejected"],
-            "unmatched_reviews": list(self.unmatched),
-        }
-        return self.found.model_copy(update=outcome)
+
+    def _apply(self, edit: Edit, is_tied: bool) -> list[int]:
+        """Returns the cracks concerned, with the one that results last."""
+        match edit:
+            case Annotate():
+                return [self._annotate(edit, self._annotated(edit, is_tied))]
+            case Merge():
+                parts = {crack.id: crack for crack in (self._find(each, is_tied) for each in edit.cracks)}
+                self.cracks = {id: crack for id, crack in self.cracks.items() if id not in parts}
+                return [*sorted(parts)[1:], self._put(merged(list(parts.values())))]
+            case Split():
+                longer, shorter = split_at(self._find(edit.crack, is_tied), edit.at_mm)
+                return [self._put(longer), self._add(shorter)]
+            case Draw():
+                return [self._draw(edit)]
+            case Gauge():
+                return [self._gauge(edit, self._find(edit.crack, is_tied))]
+            case MarkArea():
+                if edit.ties and not is_tied:
+                    raise CrackflyError("This map holds none of the pictures on which it was outlined.")
+                self.areas[edit.id] = edit
+            case RemoveArea():
+                self.areas.pop(edit.id, None)
+            case Inherit():
+                self._inherit(edit)
+        return []
+
+    def _annotate(self, edit: Annotate, crack: Crack) -> int:
+        scheme = find_scheme(self._found.severity_scheme)
+        if edit.severity and edit.severity not in scheme.classes:
+            raise CrackflyError(f"The classes of {scheme.title} are: {', '.join(scheme.classes)}.")
+        fields = edit.model_dump(include={"review", "note", "kind", "severity"}, exclude_none=True)
+        return self._put(crack.model_copy(update=fields))
+
+    def _draw(self, edit: Draw) -> int:
+        drawn = self._measure(tuple(edit.path_mm))
+        # A later map may find by itself what the user once had to draw.
+        reach_mm = TWIN_REACH_PX * max(self._found.mm_per_px, drawn.mm_per_px)
+        for twin in self._matcher.along(self._matcher.anchor_of(drawn), self.cracks.values(), reach_mm):
+            if twin.length_mm > 0.8 * drawn.length_mm:
+                return self._put(twin.model_copy(update={"review": "accepted"}))
+        return self._add(drawn.model_copy(update={"review": "accepted", "drawn": True, "severity": ""}))
+
+    def _gauge(self, edit: Gauge, crack: Crack) -> int:
+        readings = [
+            each for each in crack.gauge_readings if math.dist(each.at_mm, edit.at_mm) > SAME_READING_MM
+        ]
+        if edit.width_mm is not None:
+            readings.append(GaugeReading(at_mm=edit.at_mm, width_mm=edit.width_mm))
+        return self._put(crack.model_copy(update={"gauge_readings": readings}))
+
+    def _inherit(self, edit: Inherit) -> None:
+        """What the user has said on this visit stands."""
+        numbers: dict[int, int] = {}
+        for entry in edit.entries:
+            moved = self._tying.on_this_map(entry)
+            try:
+                crack = self._annotated(moved or entry, is_tied=moved is not None)
+            except CrackflyError as error:
+                self.unmatched.append(
+                    f"From the visit before: {describe(entry, [entry.number or 0])}. {error}"
+                )
+                continue
+            given = entry.model_dump(include={"review", "note", "kind"}, exclude_none=True)
+            unset = {
+                key: given[key] for key in given if getattr(crack, key) == Crack.model_fields[key].default
+            }
+            self._put(crack.model_copy(update=unset))
+            numbers.setdefault(crack.id, entry.number or 0)
+        self._last_id = max((entry.number or 0 for entry in edit.entries), default=0)
+        before, self.cracks = self.cracks, {}
+        for id, crack in sorted(before.items()):
+            if id not in numbers or numbers[id] in self.cracks:
+                numbers[id] = self._add(crack)
+            else:
+                self._put(crack.model_copy(update={"id": numbers[id]}))
+        for done in self._done:
+            done.crack_ids = [numbers.get(id, id) for id in done.crack_ids]
+
+    def _annotated(self, edit: Annotate, is_tied: bool) -> Crack:
+        wanted = Wanted(edit.crack, is_tied, edit.review == "rejected", edit.seen_width_mm)
+        return self._matcher.find(wanted, self.cracks.values())
+
+    def _find(self, anchor: list[PointMm], is_tied: bool) -> Crack:
+        return self._matcher.find(Wanted(anchor, is_tied), self.cracks.values())
 
     def _put(self, crack: Crack) -> int:
         self.cracks[crack.id] = crack
@@ -89,30 +160,3 @@ class Replay:
     def _add(self, crack: Crack) -> int:
         self._last_id += 1
         return self._put(crack.model_copy(update={"id": self._last_id}))
-
-    def _find(self, anchor: list[PointMm]) -> Crack:
-        crack = self._nearest(anchor, ANCHOR_REACH_MM)
-        # A verdict on a short mark must not pass to a long crack that has since absorbed it, or the reverse.
-        if crack is None or _distances_mm(anchor_of(crack), np.array(anchor)).mean() > _spread_mm(anchor):
-            u, v = anchor[len(anchor) // 2]
-            raise CrackflyError(f"No such crack lies at {u:.0f}, {v:.0f} mm.")
-        return crack
-
-    def _nearest(self, anchor: list[PointMm], reach_mm: float) -> Crack | None:
-        (u0, v0), (u1, v1) = np.min(anchor, axis=0) - reach_mm, np.max(anchor, axis=0) + reach_mm
-        best, best_mm = None, float("inf")
-        for crack in self.cracks.values():
-            left, bottom, right, top = crack.box_mm
-            if left <= u1 and right >= u0 and bottom <= v1 and top >= v0:
-                distances_mm = _distances_mm(anchor, sample_centrelines([crack.paths]).places_mm)
-                if np.median(distances_mm) <= reach_mm and distances_mm.mean() < best_mm:
-                    best, best_mm = crack, distances_mm.mean()
-        return best
-
-
-def _distances_mm(anchor: list[PointMm], places_mm: Floats) -> Floats:
-    return np.asarray(np.linalg.norm(np.array(anchor)[:, None] - places_mm, axis=2).min(axis=1))
-
-
-def _spread_mm(anchor: list[PointMm]) -> float:
-    return ANCHOR_REACH_MM + 0.3 * float(np.hypot(*np.ptp(anchor, axis=0)))

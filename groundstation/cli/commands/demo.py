@@ -31,7 +31,7 @@ def demo(
     """Plan, fly and map a simulated wall, and print its cracks. Needs no hardware."""
     from crackfly.groundstation.mapping.result.wording import verdict
     from crackfly.groundstation.rehearsal import demo as simulated
-    from crackfly.groundstation.reports.content import REGISTER_HEADINGS, register_row
+    from crackfly.groundstation.reports.phrases import REGISTER_HEADINGS, register_row
 
     prepared = simulated.prepare_demo(seed, photo, width, standoff, firmware)
     folder = output or simulated.unused_demo_folder()

@@ -1,7 +1,7 @@
-"""`crackfly map` and `export`."""
+"""`crackfly map`, `export` and `report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -42,9 +42,11 @@ def map_(
 ) -> None:
     """Stitch an inspection, measure its cracks, and write DIR/map/."""
     from crackfly.groundstation.actions import map_inspection
+    from crackfly.groundstation.mapping.result.recipe import read_recipe
     from crackfly.groundstation.mapping.result.wording import verdict
-    from crackfly.groundstation.reports.content import REGISTER_HEADINGS, register_row
+    from crackfly.groundstation.reports.phrases import REGISTER_HEADINGS, register_row
 
+    before = read_recipe(inspection)
     with progress_bar() as progress:
         saved = map_inspection(
             inspection,
@@ -56,15 +58,23 @@ def map_(
             progress=progress,
         )
     register = saved.register
+    given = {"segmenter": segmenter, "classifier": classifier, "detector": detector, "namer": namer}
+    for job, file in before.own_models(inspection).items() if before else ():
+        if not given.get(job):
+            warn(f"The map before this one was made with your own {job}. To keep it, add --{job} {file}")
+    for caution in register.cautions:
+        warn(caution)
     if register.frames.skipped:
         warn(f"{len(register.frames.skipped)} frames were skipped. The report names them, with the reasons.")
     if register.unmatched_reviews:
-        warn(f"{len(register.unmatched_reviews)} review entries match no crack. The report lists them.")
+        warn(f"{len(register.unmatched_reviews)} review entries are unmatched. The report says why.")
     if as_json:
         print(register.model_dump_json())
         return
     if register.cracks:
         print_table(REGISTER_HEADINGS, map(register_row, register.cracks))
+    if register.simulated:
+        print(f"{register.notice}.")
     print(f"{verdict(register)}\nReport: {saved.folder / 'report.html'}")
 
 
@@ -103,3 +113,38 @@ def export(
         print_json({"files": list(map(str, written))})
     else:
         print(*written, sep="\n")
+
+
+def _detail(help: str, metavar: str = "TEXT") -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="Details, instead of project.yaml's")
+
+
+@commands.command(rich_help_panel="Results")
+def report(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="A project, some of its walls, or inspections.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A new .pdf or .html file.")],
+    name: Annotated[str | None, _detail("The building.")] = None,
+    client: Annotated[str | None, _detail("Who it is for.")] = None,
+    address: Annotated[str | None, _detail("Of the building.")] = None,
+    job_number: Annotated[str | None, _detail("Your reference.")] = None,
+    inspector: Annotated[str | None, _detail("Who will sign it.")] = None,
+    company: Annotated[str | None, _detail("The inspector's firm.")] = None,
+    logo: Annotated[str | None, _detail("For the cover.", "IMAGE")] = None,
+    conclusions: Annotated[str | None, _detail("For the summary.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write one report for a client, on the latest visit to each wall."""
+    from crackfly.groundstation.actions import write_report
+
+    details = {"name": name, "client": client, "address": address, "job_number": job_number}
+    details |= {"inspector": inspector, "company": company, "logo": logo, "conclusions": conclusions}
+    with progress_bar() as progress:
+        write_report(
+            folders, output, progress, **{key: text for key, text in details.items() if text is not None}
+        )
+    if as_json:
+        print_json({"files": [str(output)]})
+    else:
+        print(output)

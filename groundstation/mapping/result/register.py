@@ -95,14 +95,14 @@ class Area(BaseModel):
 
     name: str
     outline_mm: list[PointMm]
+    id: int | None = None  # of one that the inspector marked
+    note: str = ""
 
 
 class Defect(Area):
     """What the inspector outlined. Its name says what it is, such as spalling."""
 
-    id: int
     area_mm2: float
-    note: str = ""
 
 
 class ReviewEntry(BaseModel):
@@ -146,6 +146,7 @@ class Register(BaseModel):
     axes: str = "u to the right of the wall's lower left corner, v up"
     wall_name: str = ""
     simulated: bool = False  # the frames are the simulator's, and show no real wall
+    notice: str = ""  # which this then says in words
     wall_size_mm: PointMm
     # Of every layer in `map/`, whose lower left corner is the wall's and whose first row is the top.
     mm_per_px: float

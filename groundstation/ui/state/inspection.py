@@ -7,7 +7,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from crackfly.groundstation.actions import is_mapped
+from crackfly.groundstation.mapping.result.recipe import is_mapped
 from crackfly.groundstation.review.edits import FILE_NAME
 from crackfly.groundstation.review.session import Review
 from crackfly.groundstation.ui.state.map_shapes import Layers, Shapes, shapes_of

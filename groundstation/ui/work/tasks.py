@@ -21,11 +21,21 @@ SIMULATED_BOARD_SPEED = 3.0
 
 
 def map_folder(channel: Channel, inspection: Path, choices: dict[str, Any]) -> None:
-    """The choices are keywords of `map_inspection`."""
+    """The choices are keywords of `map_inspection`. Without any, it is mapped as it was before."""
     _give_way()
-    from crackfly.groundstation.actions import map_inspection
+    from crackfly.groundstation.actions import bring_up_to_date, map_inspection
 
-    map_inspection(inspection, progress=channel.progress, **choices)
+    if choices:
+        map_inspection(inspection, progress=channel.progress, **choices)
+    else:
+        bring_up_to_date(inspection, channel.progress)
+
+
+def report(channel: Channel, folders: list[Path], file: Path) -> None:
+    _give_way()
+    from crackfly.groundstation.actions import write_report
+
+    write_report(folders, file, channel.progress)
 
 
 def publish(channel: Channel, inspection: Path) -> None:
@@ -38,11 +48,10 @@ def publish(channel: Channel, inspection: Path) -> None:
 def export(channel: Channel, inspection: Path, targets: dict[str, Path | str]) -> None:
     """By format, or `LABELS`. Each is told with its path as soon as it is written."""
     _give_way()
-    from crackfly.groundstation.actions import export_map
+    from crackfly.groundstation.actions import export_map, open_review
     from crackfly.groundstation.review.labels import export_labels
-    from crackfly.groundstation.review.session import Review
 
-    saved = Review(inspection).crack_map
+    saved = open_review(inspection, channel.progress).crack_map
     for number, (kind, target) in enumerate(targets.items()):
         channel.progress(kind.upper() if kind != LABELS else "Training labels", number / len(targets))
         if kind == LABELS:

@@ -12,6 +12,7 @@ from PIL import Image
 
 from crackfly.groundstation.actions import export_map
 from crackfly.groundstation.mapping.result.severity import find_scheme
+from crackfly.groundstation.mapping.result.wording import mean_width
 from crackfly.groundstation.reports.backdrop import Backdrop
 from crackfly.groundstation.reports.palette import NOT_SEEN
 from crackfly.sim.walls.generate import generate_wall
@@ -47,11 +48,11 @@ class Page(HTMLParser):
 
 def test_html_stands_alone_and_keeps_text_as_text(saved):
     page = Page(export_map(saved, "html"))
-    assert len(page.pictures) == 1 + 2
+    assert len(page.pictures) == 2 + 2
     assert not page.tags & {"script", "b", "i", "link"}
-    for expected in (HOSTILE, "<i>North</i>", "90% of the wall", "Rejected in review", "u to the right"):
+    for expected in (HOSTILE, "<i>North</i>", "90% of the wall", "Rejected in review", "from its left end"):
         assert expected in page.text
-    assert f"{WALL.cracks[0].width_mean_mm:.2f} ± 0.30 mm" in page.text
+    assert mean_width(saved.register.cracks[0]) in page.text
 
 
 def test_pdf_says_what_the_html_says(saved):
@@ -88,7 +89,8 @@ def test_dxf_is_in_millimetres_with_a_layer_for_each_class(saved):
     lines = [line for line in drawing.modelspace().query("LWPOLYLINE") if line.dxf.layer.startswith("CRACKS")]
     lengths = [np.hypot(*np.diff(line.get_points("xy"), axis=0).T).sum() for line in lines]
     assert sum(lengths) == pytest.approx(sum(crack.length_mm for crack in WALL.cracks[:2]))
-    assert {line.dxf.layer[7] for line in lines} == {crack.severity[0] for crack in saved.register.cracks}
+    classes = {find_scheme("bre-251").classify(crack.width_max_mm) for crack in WALL.cracks[:2]}
+    assert {line.dxf.layer[7] for line in lines} == {name[0] for name in classes}
     (unseen,) = drawing.modelspace().query('LWPOLYLINE[layer=="NOT_SEEN"]')
     assert min(u for u, _ in unseen.get_points("xy")) == pytest.approx(720, abs=1)
     assert any("% %d ^J Трещина" in text.plain_text() for text in drawing.modelspace().query("TEXT"))

@@ -1,5 +1,6 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -143,3 +144,82 @@ def test_a_drawn_crack_and_the_scheme_survive_mapping_again(tmp_path):
     shutil.rmtree(tmp_path / "map")
     map_inspection(tmp_path)
     assert "drawn" in (tmp_path / "map/cracks.csv").read_text()
+
+
+def test_a_note_saved_as_it_is_typed_is_one_edit(review):
+    review.judge(1, "accepted")
+    for note in ("d", "da", "damp"):
+        review.set_note(1, note)
+    reopened = Review(review.inspection)
+    assert [entry.what for entry in reopened.register.review_log] == [
+        "Crack 1: accepted",
+        "Crack 1: note “damp”",
+    ]
+    assert review.register == reopened.register
+    review.undo()
+    assert (review.register.cracks[0].note, review.register.cracks[0].review) == ("", "accepted")
+
+
+def test_what_is_not_wall_loses_its_cracks_and_leaves_the_coverage(tmp_path):
+    review = known_map(tmp_path, wall(FORK, SHORT, LONG), unseen_from_u_mm=468)
+    before = review.register
+    door = review.mark_not_wall([(380, -20), (600, 270)], "Door")
+    assert lengths(review) == pytest.approx({1: 380, 3: 100}, abs=2)
+    assert review.register.coverage == pytest.approx(1 - 52 * 130 / (520 * 400 - 140 * 270), abs=0.003)
+    review.mark_not_wall([(460, 260), (520, 400)])
+    assert review.register.coverage == 1
+    review.undo()
+    review.remove_area(door)
+    assert (review.register.cracks, review.register.coverage) == (before.cracks, before.coverage)
+
+
+def test_a_defect_has_its_size_on_the_wall_and_keeps_its_cracks(review):
+    review.mark_defect([(-100, 0), (100, 0), (100, 200), (-100, 200)], "Spalling")
+    review.mark_defect([(200, 0), (300, 100), (300, 0), (200, 100)], "Damp")  # an outline that crosses itself
+    assert [defect.area_mm2 for defect in Review(review.inspection).register.defects] == [20_000, 5000]
+    assert len(review.register.cracks) == 3
+    with pytest.raises(CrackflyError, match="millimetres"):
+        review.mark_defect([(0.1, 0.1), (0.3, 0.2)], "Rust")
+
+
+def test_a_chosen_class_stands_beside_the_measured_one(review):
+    review.set_class(2, "4 severe")
+    review.split(2, (400, 80))
+    chosen = [
+        (crack.severity, crack.severity_by_width) for crack in review.register.cracks if crack.id in (2, 4)
+    ]
+    assert chosen == [("4 severe", "2 slight")] * 2
+    review.set_class(2, None)
+    assert review.register.cracks[1].severity == "2 slight"
+    with pytest.raises(CrackflyError, match="5 very severe"):
+        review.set_class(2, "awful")
+
+
+def test_gauge_readings_pull_the_width_and_follow_their_part(review):
+    review.add_reading(3, (401, 200), 5.0)
+    review.add_reading(3, (400, 201), 1.1)  # corrects the first
+    review.add_reading(3, (400, 350), 1.1)
+    crack = review.register.cracks[2]
+    assert [(reading.width_mm, reading.ours_mm) for reading in crack.gauge_readings] == [(1.1, 1.5)] * 2
+    assert 1.1 < crack.width_mean_mm < 1.4
+    review.split(3, (400, 300))
+    review.remove_reading(4, (400, 350))
+    assert [len(crack.gauge_readings) for crack in review.register.cracks] == [0, 0, 1, 0]
+    assert review.register.cracks[3].width_mean_mm == 1.5
+    for place, width_mm in (((100, 100), 1.0), ((400, 250), -1.0), ((400, 250), float("nan"))):
+        with pytest.raises(CrackflyError):
+            review.add_reading(3, place, width_mm)
+
+
+def test_inherited_numbers_may_swap_and_leave_the_users_own_words(review):
+    review.set_note(1, "mine")
+    entries = [(1, 2, "old"), (2, 1, "kept"), (3, 9, None)]
+    review.inherit(
+        SimpleNamespace(crack_id=id, number=number, note=note, kind=None, review=None)
+        for id, number, note in entries
+    )
+    assert review.split(9, (400, 220)) == 10
+    assert [(crack.id, crack.note) for crack in Review(review.inspection).register.cracks[:2]] == [
+        (1, "kept"),
+        (2, "mine"),
+    ]

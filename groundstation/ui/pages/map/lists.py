@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTabWidget
 
 from crackfly.groundstation.mapping.result.register import Crack
 from crackfly.groundstation.mapping.result.wording import verdict
-from crackfly.groundstation.reports.content import quality_facts
+from crackfly.groundstation.reports.content.record import quality_facts
 from crackfly.groundstation.ui.look.layout import STRETCH, column, scrolling
 from crackfly.groundstation.ui.look.table import Column, Row, Table
 from crackfly.groundstation.ui.look.widgets import Checklist, FactList, label

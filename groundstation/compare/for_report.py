@@ -1,0 +1,35 @@
+"""What moved on a wall, as a part of its report."""
+
+from collections.abc import Sequence
+
+from crackfly.base.progress import Progress
+from crackfly.groundstation.compare import drawing, wording
+from crackfly.groundstation.compare.changes import gravest_first
+from crackfly.groundstation.compare.history import history_of
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.reports.content.blocks import Block, Flicker, Illustration, Listing, Words
+from crackfly.groundstation.reports.content.walls import Movement
+
+MOST_CURVES = 3
+_SHARES = (6, 6, 12, 15, 15, 9, 9, 30)
+
+
+def movement_of(maps: Sequence[CrackMap], progress: Progress) -> Movement:
+    """Of two or more visits, oldest first. It raises `DifferentWalls` if they have nothing in common."""
+    history = history_of(maps, progress)
+    latest = history.comparisons[-1]
+    changes, names = gravest_first(latest.changes), wording.visit_names(latest)
+    blocks: list[Block] = [Words(caution, "caution") for caution in wording.cautions(latest)]
+    if changes:
+        shares = dict[str, float](zip(wording.CHANGE_HEADINGS, _SHARES, strict=True))
+        blocks.append(Listing(shares, [wording.change_row(change) for change in changes]))
+        blocks.append(Illustration(drawing.draw_changes(latest), "Each crack in the colour of its change."))
+    blocks.append(
+        Flicker({name: drawing.draw_visit(latest, bool(later)) for later, name in enumerate(names)})
+    )
+    for change in [change for change in changes if change.has_moved and change.stations][:MOST_CURVES]:
+        blocks.append(Illustration(drawing.draw_movement(latest, change), "How far its two sides moved."))
+    if len(maps) > 2 and history.cracks:
+        blocks.append(Illustration(drawing.draw_history(history), "The cracks that changed most."))
+    counts = wording.count_statuses(changes)
+    return Movement(wording.summary(latest), counts["new"] + counts["grown"], blocks, wording.METHOD)

@@ -1,0 +1,1 @@
+"""What a report says, as blocks of words and charts."""

@@ -1,0 +1,192 @@
+"""The one page that a client reads."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import shapely
+
+from crackfly.groundstation.inspection.project import JobDetails
+from crackfly.groundstation.mapping.result.register import Register
+from crackfly.groundstation.mapping.result.wording import greatest_width, seen_share
+from crackfly.groundstation.reports import phrases
+from crackfly.groundstation.reports.content.blocks import (
+    Block,
+    Bullets,
+    Card,
+    Heading,
+    Illustration,
+    KeyFigures,
+    Listing,
+    Section,
+    SignOff,
+    Words,
+)
+from crackfly.groundstation.reports.content.walls import ReportedWall, widest_of
+
+MOST_WALLS, MOST_CRACKS, MOST_POINTS = 5, 5, 3
+ROOM_FOR_A_PICTURE = 5  # lines about the walls
+LONGEST_CONCLUSIONS, MOST_LINES = 700, 6  # more get a section of their own
+
+
+def summary_sections(
+    walls: Sequence[ReportedWall], unvisited: Sequence[str], job: JobDetails, cards: Mapping[str, Card]
+) -> list[Section]:
+    cracks = [crack for wall in walls for crack in wall.register.cracks]
+    areas_mm2 = [_area_mm2(wall.register) for wall in walls]
+    seen_mm2 = sum(size * wall.register.coverage for size, wall in zip(areas_mm2, walls, strict=True))
+    seen = int(1000 * seen_mm2 / max(sum(areas_mm2), 1) + 1e-6) / 10  # down, so that 100% means all
+    figures = [
+        ("Wall inspected", f"{sum(areas_mm2) / 1e6:.{2 if sum(areas_mm2) < 1e7 else 1}f} m²"),
+        ("Cracks", str(len(cracks))),
+        ("Greatest width", widest_of(cracks)),
+        ("Wall seen", seen_share(walls[0].register) if len(walls) == 1 else f"{seen:g}%"),
+    ]
+    is_long = len(job.conclusions) > LONGEST_CONCLUSIONS or job.conclusions.strip().count("\n") >= MOST_LINES
+    opening = textwrap.shorten(job.conclusions, LONGEST_CONCLUSIONS // 2, placeholder=" …")
+    conclusions = f"{opening} (In full under “Conclusions”.)" if is_long else job.conclusions.strip()
+    blocks: list[Block] = [
+        KeyFigures(figures),
+        Heading("What was inspected"),
+        _schedule(walls) if len(walls) <= MOST_WALLS else Words(_inspected(walls)),
+        Heading("The worst cracks"),
+        *_worst(walls, cards),
+        Heading("What moved"),
+        _moved(walls),
+        Heading("What was not seen"),
+        _not_seen(walls, unvisited),
+        Heading("The inspector's conclusions"),
+        Words(conclusions, "quote") if conclusions else Words("None were recorded.", "faint"),
+        SignOff(", ".join(filter(None, (job.inspector, job.company)))),
+    ]
+    sections = [Section("summary", "Summary", blocks, is_one_page=True)]
+    if is_long:
+        paragraphs = [Words(part) for part in job.conclusions.split("\n\n") if part.strip()]
+        sections.append(Section("conclusions", "Conclusions", paragraphs))
+    if len(walls) > MOST_WALLS:
+        missing = [Words(f"Not yet inspected: {', '.join(unvisited)}.")] if unvisited else []
+        sections.append(Section("schedule", "Schedule of walls", [_schedule(walls), *missing]))
+    return sections
+
+
+def period(walls: Sequence[ReportedWall]) -> str:
+    dates = sorted({wall.visit.date for wall in walls if wall.visit.date})
+    known = " to ".join(map(phrases.day, dict.fromkeys(dates[:1] + dates[-1:])))
+    return (
+        known + "; some dates not recorded" * any(not wall.visit.date for wall in walls)
+        if dates
+        else "Not recorded"
+    )
+
+
+def _area_mm2(register: Register) -> float:
+    not_wall = shapely.union_all([shapely.Polygon(area.outline_mm).buffer(0) for area in register.not_wall])
+    return float((shapely.box(0, 0, *register.wall_size_mm) - not_wall).area)
+
+
+def _inspected(walls: Sequence[ReportedWall]) -> str:
+    means = ", ".join(f"{count} {how}" for how, count in Counter(wall.means for wall in walls).items())
+    return f"{len(walls)} walls ({means}). Dates: {period(walls)}. The “Schedule of walls” lists them."
+
+
+def _schedule(walls: Sequence[ReportedWall]) -> Listing:
+    shares = {"Wall": 26, "Date": 18, "How": 17, "Size": 15, "Seen": 8, "Cracks": 8, "Defects": 8}
+    rows = [
+        (
+            wall.title,
+            phrases.day(wall.visit.date),
+            wall.means.capitalize(),
+            phrases.extent(wall.register.wall_size_mm),
+            seen_share(wall.register),
+            str(len(wall.register.cracks)),
+            str(len(wall.register.defects)),
+        )
+        for wall in walls
+    ]
+    return Listing(shares, rows, [f"wall-{number}" for number in range(1, len(walls) + 1)])
+
+
+def _worst(walls: Sequence[ReportedWall], cards: Mapping[str, Card]) -> list[Block]:
+    cracks = [(number, wall, crack) for number, wall in enumerate(walls, 1) for crack in wall.register.cracks]
+    cracks.sort(key=lambda entry: phrases.gravity(entry[2], entry[1].register), reverse=True)
+    rows = [
+        (
+            f"{wall.name}, no. {crack.id}" if len(walls) > 1 else f"No. {crack.id}",
+            greatest_width(crack),
+            phrases.length(crack.length_mm),
+            phrases.class_name(crack),
+            phrases.review_state(crack),
+        )
+        for _, wall, crack in cracks[:MOST_CRACKS]
+    ]
+    links = [f"wall-{number}-crack-{crack.id}" for number, _, crack in cracks[:MOST_CRACKS]]
+    shares = {"Crack": 26, "Greatest width": 20, "Length": 10, "Class": 31, "Review": 13}
+    is_seen = any(wall.register.coverage for wall in walls)
+    nothing = (
+        "No crack was found on the wall that was seen." if is_seen else "Nothing is known of the cracks."
+    )
+    blocks: list[Block] = [Listing(shares, rows, links) if rows else Words(nothing)]
+    if rows and sum(1 + 2 * bool(wall.movement) for wall in walls) <= ROOM_FOR_A_PICTURE:
+        blocks.append(
+            Illustration(cards[links[0]].chart, f"The worst: {cracks[0][1].name}, crack {cracks[0][2].id}.")
+        )
+    notes = []
+    if waiting := sum(crack.review == "unreviewed" for _, _, crack in cracks):
+        notes.append(f"Not reviewed by the inspector: {waiting} of {phrases.counted(len(cracks), 'crack')}.")
+    if lines := sum(len(wall.register.rejected_lines) for wall in walls):
+        notes.append(f"Set aside as no cracks, such as joints: {phrases.counted(lines, 'line')}.")
+    if unmatched := sum(len(wall.register.unmatched_reviews) for wall in walls):
+        notes.append(f"Not applied: {unmatched} of the inspector's edits.")
+    defects = Counter[str]()
+    for defect in (defect for wall in walls for defect in wall.register.defects):
+        defects[defect.name.lower()] += round(defect.area_mm2)
+    if defects:
+        sizes = (f"{name} over {phrases.area(size)}" for name, size in defects.most_common())
+        notes.append(f"Other defects: {phrases.some(sizes, 4)}.")
+    return blocks + ([Words(" ".join(notes))] if notes else [])
+
+
+def _moved(walls: Sequence[ReportedWall]) -> Block:
+    compared = [(wall.name, wall.movement) for wall in walls if wall.movement]
+    if not compared:
+        return Words("No earlier visit was compared, so this report says nothing of movement.")
+    compared.sort(key=lambda pair: -pair[1].weight)
+    lines = [f"{name}. {movement.summary}" for name, movement in compared[:MOST_POINTS]]
+    if rest := compared[MOST_POINTS:]:
+        changed = sum(movement.weight > 0 for _, movement in rest)
+        lines.append(
+            f"Also compared: {phrases.counted(len(rest), 'wall')}, {changed} with new or grown cracks."
+        )
+    if once := [wall.name for wall in walls if not wall.movement]:
+        lines.append(f"Not compared with an earlier visit: {phrases.some(once, 4)}.")
+    return Bullets(lines)
+
+
+def _not_seen(walls: Sequence[ReportedWall], unvisited: Sequence[str]) -> Block:
+    partly = sorted(
+        (wall for wall in walls if seen_share(wall.register) != "100%"),
+        key=lambda wall: wall.register.coverage,
+    )
+    lines = []
+    for wall in partly[:MOST_POINTS]:
+        causes = "; ".join(each.cause for each in wall.register.unseen[:2])
+        lines.append(
+            f"{wall.name}: {round(100 * (1 - wall.register.coverage), 1):g}% was not seen"
+            + (f": {causes}." if causes else ".")
+        )
+    if len(partly) > MOST_POINTS:
+        lines.append(
+            f"Also seen only in part: {phrases.some((wall.name for wall in partly[MOST_POINTS:]), 4)}."
+        )
+    if unvisited:
+        lines.append(f"Not yet inspected: {phrases.some(unvisited, 4)}.")
+    if not partly:
+        lines.append(
+            "The walls that were inspected were seen whole." if len(walls) > 1 else "The whole wall was seen."
+        )
+    limits = sorted({limit for wall in walls if (limit := wall.register.narrowest_crack_mm)})
+    if limits:
+        varies = ", depending on the wall," * (len(limits) > 1)
+        span = " to ".join(dict.fromkeys(f"{limit:g}" for limit in (limits[0], limits[-1])))
+        lines.append(f"Cracks narrower than {span} mm{varies} may not have shown.")
+    return Bullets(lines)

@@ -1,0 +1,30 @@
+"""The report as one HTML file, with no script and nothing to fetch."""
+
+import base64
+from collections.abc import Iterator
+from importlib.resources import files
+
+import jinja2
+
+from crackfly.base.chart_files import jpeg_of, pixels_of
+from crackfly.base.charts import Chart
+from crackfly.groundstation.reports.content.blocks import Block, Card, Flicker, Illustration, Report
+from crackfly.groundstation.reports.elevation import PX_PER_PT
+
+
+def html_report(report: Report) -> bytes:
+    blocks = (block for section in report.sections for block in section.blocks)
+    charts = list(dict.fromkeys(chart for block in blocks for chart in _charts_in(block)))
+    jpegs = dict(zip(charts, map(jpeg_of, pixels_of(charts, PX_PER_PT)), strict=True))
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters["base64"] = lambda picture: base64.b64encode(picture).decode()
+    environment.filters["kind"] = lambda block: type(block).__name__
+    template = environment.from_string((files(__package__) / "report.html.j2").read_text("utf-8"))
+    return template.render(vars(report), jpegs=jpegs).encode(errors="replace")
+
+
+def _charts_in(block: Block) -> Iterator[Chart]:
+    if isinstance(block, Illustration | Card):
+        yield block.chart
+    elif isinstance(block, Flicker):
+        yield from block.charts.values()
