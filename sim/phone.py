@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
@@ -116,7 +117,8 @@ class Phone:
         steps = (np.clip(light * self._falloff * exposure, 0, 1) * (len(_SRGB) - 1)).astype(np.uint16)
         grain = self.noise * rng.standard_normal(light.shape, np.float32)
         curves = [np.interp(_LINEAR * tint, _LINEAR, _SRGB).astype(np.float32) for tint in TINT]
-        return cv2.merge([np.clip(curve[steps] + grain + 0.5, 0, 255).astype(np.uint8) for curve in curves])
+        channels = [np.clip(curve[steps] + grain + 0.5, 0, 255).astype(np.uint8) for curve in curves]
+        return np.asarray(cv2.merge(channels))
 
     def save(self, path: Path, picture: Array) -> None:
         exif, content = Image.Exif(), io.BytesIO()
@@ -127,7 +129,7 @@ class Phone:
         write_atomically(path, content.getvalue())
 
 
-def aimed_at(point_mm: Sequence[float], distance_mm: float, turn_deg: Sequence[float] = (0, 0, 0)) -> Floats:
+def aimed_at(point_mm: ArrayLike, distance_mm: float, turn_deg: ArrayLike = (0, 0, 0)) -> Floats:
     """`wall_from_camera` in millimetres. The turn is about the wall's axes u, v and n."""
     rotation = cv2.Rodrigues(np.radians(turn_deg))[0] @ np.diag([1.0, -1.0, -1.0])
     return rigid(rotation, np.append(point_mm, 0) - distance_mm * rotation[:, 2])
@@ -136,7 +138,7 @@ def aimed_at(point_mm: Sequence[float], distance_mm: float, turn_deg: Sequence[f
 def hand_held_poses(
     size_mm: tuple[float, float], counts: tuple[int, int], phone: Phone, seed: int, tilt_deg: float = 8.0
 ) -> list[Floats]:
-    """Rows of photographs that overlap by about half, and reach a little past the wall. The first is level."""
+    """Rows of photographs that overlap by about half, and reach a little past the wall."""
     rng, camera = np.random.default_rng([seed, 7]), phone.camera
     fields = np.array(camera.field_of_view_mm(0.001))
     distance_mm = float(np.max(1.06 * np.array(size_mm) / (fields * (1 + 0.5 * (np.array(counts) - 1)))))
@@ -148,7 +150,7 @@ def hand_held_poses(
     for row, v in enumerate(rows[::-1]):
         for u in columns[:: -1 if row % 2 else 1]:
             turn_deg = np.clip(rng.normal(0, (tilt_deg, tilt_deg, 3)), -2 * tilt_deg, 2 * tilt_deg)
-            aim_mm = (u, v) + rng.normal(0, 0.02 * distance_mm, 2)
+            aim_mm = rng.normal((u, v), 0.02 * distance_mm)
             poses.append(
                 aimed_at(
                     aim_mm,

@@ -29,10 +29,11 @@ class Unknowns:
 
     def pose_columns(self, frames: Array) -> Array:
         """Three of position and three of attitude, both along the wall's axes."""
-        return 6 * frames[..., None] + np.arange(6)
+        return np.asarray(6 * frames[..., None] + np.arange(6))
 
     def lens_columns(self, lenses: Array) -> Array:
-        return self.first_shared + SHARED_NUMBERS + LENS_NUMBERS * lenses[..., None] + np.arange(LENS_NUMBERS)
+        first = self.first_shared + SHARED_NUMBERS
+        return np.asarray(first + LENS_NUMBERS * lenses[..., None] + np.arange(LENS_NUMBERS))
 
     def move(self, step: Floats) -> None:
         moves, shared, lenses = np.split(step, [self.first_shared, self.first_shared + SHARED_NUMBERS])

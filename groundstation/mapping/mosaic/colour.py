@@ -39,9 +39,9 @@ def in_colour(mosaic: Grey, placed: PlacedFrames, canvas: Canvas) -> Array:
     tints = np.clip(_PLAIN * (sums[..., :3] + 1e-9) / (sums[..., 3:] + 1e-9) + 0.5, 0, 255).astype(np.uint8)
     if tints.min() == tints.max():
         return mosaic
-    tints = cv2.resize(tints, None, fx=step, fy=step, interpolation=cv2.INTER_LINEAR)
+    stretched = cv2.resize(tints, None, fx=step, fy=step, interpolation=cv2.INTER_LINEAR)
     colour = cv2.cvtColor(mosaic, cv2.COLOR_GRAY2BGR)
-    return cv2.multiply(colour, tints[: len(mosaic), : mosaic.shape[1]], colour, scale=1 / _PLAIN)
+    return cv2.multiply(colour, stretched[: len(mosaic), : mosaic.shape[1]], colour, scale=1 / _PLAIN)
 
 
 def _has_colour(path: Path) -> bool:

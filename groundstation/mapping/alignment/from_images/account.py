@@ -34,10 +34,12 @@ def account_of(pictures: Sequence[Picture], solved: SolvedWall, scale: Scale) ->
     off_plane = find_off_plane(
         used, views, [link.pair for link in solved.links], _elsewhere(pictures, solved)
     )
-    sizes = (
-        np.log([marker.side_mm / scale.side_mm for marker in markers]) if isinstance(scale, Markers) else []
+    sizes: Floats = (
+        np.log([marker.side_mm / scale.side_mm for marker in markers])
+        if isinstance(scale, Markers)
+        else np.zeros(0)
     )
-    scale_sd = np.sqrt(solved.scale_sd**2 + UNSEEN_SCALE_SD**2 + _disagreement(np.array(sizes)) ** 2)
+    scale_sd = np.sqrt(solved.scale_sd**2 + UNSEEN_SCALE_SD**2 + _disagreement(sizes) ** 2)
     left_out = left_out_of(pictures, solved, scale)
 
     cautions = [_left_out_caution(left_out), _scale_caution(scale, scale_sd, len(used))]
@@ -158,7 +160,7 @@ def _marker_caution(markers: list[PlacedMarker], scale: Markers) -> str:
     odd = [one for one in markers if abs(one.side_mm / scale.side_mm - 1) > ODD_MARKER]
     if not odd:
         return ""
-    sizes = listed([f"marker {marker.number} measures {marker.side_mm:.1f} mm" for marker in odd])
+    sizes: Floats = listed([f"marker {marker.number} measures {marker.side_mm:.1f} mm" for marker in odd])
     return (
         f"The markers disagree: {sizes}, not {scale.side_mm:g} mm. "
         "Check that all are of one size, and lie flat on the wall."

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackfly.base.arrays import Array, Floats
+from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.groundstation.mapping.alignment.from_images.markers import paper_outline
 from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture, resized, resized_pixels
 
@@ -15,7 +15,8 @@ RATIO = 0.85  # of a match's distance to the next best
 LEAST_AGREEING = 6
 NEIGHBOURS = 8  # looked up for each feature
 _CONTRAST = 22.0  # in grey levels, to which every part of a picture is brought
-_LARGEST_GAIN = 14.0
+_LEAST_SPREAD = 0.15
+_FINEST_OCTAVE_PX = 3.6
 
 
 @dataclass(frozen=True)
@@ -25,24 +26,42 @@ class Features:
     rays_per_px: float
 
 
-def find_features(picture: Picture, side_px: int, most: int) -> Features:
-    """Contrast is evened out first, so that plain paint gives features beside a window or a crack."""
+def find_features(picture: Picture, side_px: int, most: int, coarser: Features | None = None) -> Features:
+    """`coarser` are those found at half the size. Only finer ones are added, so that none is there twice."""
     factor = min(1.0, side_px / picture.size_px.max())
-    small = resized(picture.grey, factor).astype(np.float32)
-    detail = small - cv2.blur(cv2.blur(small, (21, 21)), (21, 21))
-    spread = cv2.blur(cv2.blur(np.abs(detail), (41, 41)), (41, 41))
-    even = np.clip(128 + detail * _CONTRAST / (spread + _CONTRAST / _LARGEST_GAIN), 0, 255).astype(np.uint8)
-    wall = np.full(even.shape, 255, np.uint8)
-    for marker in picture.markers:
-        cv2.fillConvexPoly(wall, (factor * paper_outline(marker.corners, 0.3)).astype(np.int32), (0,))
-    sift = cv2.SIFT.create(most, contrastThreshold=0.04, enable_precise_upscale=True)
-    points, descriptors = sift.detectAndCompute(even, wall)
-    if not points:
-        return Features(np.zeros((0, 2)), np.zeros((0, 128), np.float32), 1.0)
-    pixels = resized_pixels(np.array([point.pt for point in points]), 1 / factor)
+    if coarser and coarser.rays_per_px * picture.camera.fx_px * factor < 1.3:
+        return coarser
+    even = evened(resized(picture.grey.astype(np.float32), factor))
+    wall = wall_mask(picture, factor, even.shape)
+    points, descriptors = cv2.SIFT.create(most, enable_precise_upscale=True).detectAndCompute(even, wall)
+    kept = [number for number, point in enumerate(points) if not coarser or point.size < _FINEST_OCTAVE_PX]
+    rays = picture.rays(resized_pixels(np.reshape([points[n].pt for n in kept], (-1, 2)), 1 / factor))
+    counts = descriptors[kept] if kept else np.zeros((0, 128), np.float32)
     # Square roots compare histograms better than their plain distance does.
-    roots = np.sqrt(descriptors / np.maximum(descriptors.sum(axis=1, keepdims=True), 1))
-    return Features(picture.rays(pixels), roots, 1 / (factor * picture.camera.fx_px))
+    roots = np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+    if coarser:
+        rays, roots = np.vstack([coarser.rays, rays]), np.vstack([coarser.descriptors, roots])
+    return Features(rays, roots, 1 / (factor * picture.camera.fx_px))
+
+
+def wall_mask(picture: Picture, factor: float, shape: tuple[int, ...]) -> Grey:
+    """0 on markers, which may be the same on two different walls."""
+    wall = np.full(shape, 255, np.uint8)
+    for marker in picture.markers:
+        cv2.fillConvexPoly(wall, (factor * paper_outline(marker.corners, 0.4)).astype(np.int32), (0,))
+    return wall
+
+
+def evened(levels: Floats) -> Grey:
+    """Plain paint gets as much contrast as brickwork, even right beside a window or a crack."""
+    median = cv2.medianBlur(cv2.convertScaleAbs(levels), 15)
+    limit = 4 * float(np.median(np.abs(levels - median)[::3, ::3])) + _LEAST_SPREAD
+    # The median alone has steps, which on a plain wall would be the strongest features.
+    ground = cv2.blur(median + np.clip(levels - median, -limit, limit), (15, 15))
+    detail = limit * np.arcsinh((levels - ground) / limit)
+    spread = cv2.blur(cv2.blur(np.abs(detail), (25, 25)), (25, 25))
+    even: Grey = np.clip(128 + detail * _CONTRAST / (spread + _LEAST_SPREAD), 0, 255).astype(np.uint8)
+    return even
 
 
 def likely_partners(features: Sequence[Features], asking: Sequence[int]) -> dict[int, list[int]]:
@@ -80,7 +99,7 @@ def guess_homographies(first: Features, second: Features) -> list[Floats]:
     needed = LEAST_AGREEING
     while len(rays) >= needed and len(guesses) < 3:
         homography, agreeing = cv2.findHomography(
-            rays / first.rays_per_px, other_rays / second.rays_per_px, cv2.USAC_PROSAC, 3.0, maxIters=2000
+            rays / first.rays_per_px, other_rays / second.rays_per_px, cv2.USAC_PROSAC, 4.0, maxIters=1000
         )
         if homography is None or len(Counter(map(bytes, rays[agreeing.ravel() > 0]))) < needed:
             break

@@ -46,7 +46,7 @@ def likeliest_zoom(links: Sequence[Link], unknown: Array) -> float:
 def first_poses(links: Sequence[Link], zooms: Floats, first_is_square: bool) -> Floats:
     """In units of the first picture's distance. The links must join all pictures."""
     count = len(zooms)
-    poses = _TILTED[_tilt_costs(links, zooms).argmin(axis=1)]
+    poses: Floats = _TILTED[_tilt_costs(links, zooms).argmin(axis=1)]
     if first_is_square:
         poses[0] = FACING
     by_pair = {link.pair: link for link in links}

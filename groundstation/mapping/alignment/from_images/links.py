@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import cv2
 import numpy as np
@@ -20,15 +19,18 @@ from crackfly.groundstation.mapping.alignment.from_images.features import (
 )
 from crackfly.groundstation.mapping.alignment.from_images.following import PATCHES, PicturePair
 from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture, magnification
+from crackfly.groundstation.mapping.alignment.from_images.sweeping import small_copy, sweep
 from crackfly.groundstation.mapping.alignment.image_term import WeighedMatch
 from crackfly.groundstation.mapping.alignment.match_graph import Pair
 from crackfly.groundstation.mapping.geometry.groups import connected_groups
 from crackfly.groundstation.mapping.geometry.views import apply_homography
 
-# The long side in pixels and the number of features: a quick search, then one for what is still apart.
-SEARCHES = ((480, 700), (1000, 2500))
+# The long side in pixels and the number of features: a quick search, then finer ones if need be.
+SEARCHES = ((280, 450), (560, 1600), (1120, 3000))
 FIRST_PARTNERS = 2  # tried for every picture; further ones only if they would join two groups
+SWEPT_APART = (1, 3, 9, 25)  # in the order given
 WEAKEST = 0.55  # of the likeness of both pictures' best links: any less is another course of bricks
+LEAST_EVIDENCE = 10.0  # for a guess that a search made
 RIVAL = 0.9  # of the best guess's likeness
 
 Guesser = Callable[[int, int], list[Floats]]
@@ -38,6 +40,7 @@ Guesser = Callable[[int, int], list[Floats]]
 class Link(WeighedMatch):
     second_from_first: Floats
     likeness: float
+    evidence: float
 
     @property
     def pair(self) -> Pair:
@@ -65,28 +68,38 @@ class Linker:
 
     def search(self) -> list[Link]:
         numbers = range(len(self.pictures))
-        self.attempt(itertools.pairwise(numbers), self._by_tracking)
+        self.attempt(itertools.pairwise(numbers), self._by_tracking, least_evidence=-np.inf)
+        features: list[Features] = []
         for side_px, most in SEARCHES:
             groups = self.groups
             if not groups.any():
                 break
-            find = partial(find_features, side_px=side_px, most=most)
-            features = in_parallel(find, self.pictures, "Finding features", self._progress)
+            features = self._finer_features(features, side_px, most)
             sizes = np.bincount(groups)
             self._search_among(
                 features, [n for n in numbers if groups[n] != sizes.argmax() or sizes.max() == 1]
             )
-            self._search_by_markers()
+            if side_px == SEARCHES[0][0]:
+                self._search_by_sweeping()
+        self._search_by_markers()
         return self.links
 
-    def attempt(self, pairs: Iterable[Pair], guesser: Guesser) -> None:
+    def attempt(
+        self, pairs: Iterable[Pair], guesser: Guesser, least_evidence: float = LEAST_EVIDENCE
+    ) -> None:
         def best(pair: Pair) -> Link | None:
             found = [link for guess in guesser(*pair) if (link := link_pictures(self.pictures, *pair, guess))]
-            return unrivalled(found, self.pictures)
+            return unrivalled([link for link in found if link.evidence > least_evidence], self.pictures)
 
         for link in in_parallel(best, sorted(pairs), "Matching pictures", self._progress):
             if link:
                 self._links[link.pair] = link
+
+    def _finer_features(self, coarser: list[Features], side_px: int, most: int) -> list[Features]:
+        def find(number: int) -> Features:
+            return find_features(self.pictures[number], side_px, most, coarser[number] if coarser else None)
+
+        return in_parallel(find, range(len(self.pictures)), "Finding features", self._progress)
 
     def _search_among(self, features: list[Features], asking: list[int]) -> None:
         partners, tried = likely_partners(features, asking), set[Pair]()
@@ -103,6 +116,39 @@ class Linker:
             }
             self.attempt(pairs - tried, lambda one, other: guess_homographies(features[one], features[other]))
             tried |= pairs
+
+    def _search_by_sweeping(self) -> None:
+        """Neighbours in the order given come first. In a large set, no others are tried."""
+        if not self.groups.any():
+            return
+        copies, count = in_parallel(small_copy, self.pictures), len(self.pictures)
+
+        def guess(job: tuple[int, list[int]]) -> dict[Pair, list[Floats]]:
+            one, others = job
+            return dict(
+                zip(((one, other) for other in others), sweep(self.pictures, copies, *job), strict=True)
+            )
+
+        guesses: dict[Pair, list[Floats]] = {}
+        for near, far in itertools.pairwise(SWEPT_APART):
+            groups = self.groups
+            jobs = [
+                (
+                    one,
+                    [
+                        other
+                        for other in range(one + near, min(one + far, count))
+                        if groups[other] != groups[one]
+                    ],
+                )
+                for one in range(count)
+            ]
+            guesses.clear()
+            for found in in_parallel(
+                guess, [job for job in jobs if job[1]], "Matching pictures", self._progress
+            ):
+                guesses.update(found)
+            self.attempt(guesses, lambda one, other: guesses[one, other])
 
     def _by_tracking(self, _: int, later: int) -> list[Floats]:
         tracked = self.pictures[later].from_previous
@@ -143,7 +189,9 @@ def link_pictures(
     if followed is None:
         return None
     rays = pictures[one].rays(followed.first_px), pictures[other].rays(followed.second_px)
-    return Link(one, other, *rays, followed.sureness, followed.second_from_first, followed.likeness)
+    return Link(
+        one, other, *rays, followed.sureness, followed.second_from_first, followed.likeness, followed.evidence
+    )
 
 
 def unrivalled(links: list[Link], pictures: Sequence[Picture]) -> Link | None:
@@ -178,7 +226,9 @@ def _marker_link(pictures: Sequence[Picture], one: int, other: int) -> Link | No
     homography = cv2.findHomography(here, there)[0]
     if homography is None or np.abs(apply_homography(homography, here) - there).max() > 0.004:
         return None
-    return Link(one, other, here, there, np.tile(np.eye(2), (len(here), 1, 1)), homography, 0.5)
+    return Link(
+        one, other, here, there, np.tile(np.eye(2), (len(here), 1, 1)), homography, 0.5, LEAST_EVIDENCE
+    )
 
 
 def _bare(pictures: Sequence[Picture], link: Link) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from crackfly.base.arrays import Floats
 from crackfly.groundstation.mapping.alignment.from_images.markers import CELLS, SQUARE, paper_outline
-from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture
+from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture, sampled
 from crackfly.groundstation.mapping.geometry.views import Views, apply_homography
 
 PAPER_MARGIN = 0.25  # of the side, as `crackfly markers` prints it
@@ -57,9 +57,7 @@ def _paper(picture: Picture, views: Views, frame: int, corners_mm: Floats) -> Fl
     steps = (np.arange((2 * _REACH + 1) * _PX_PER_SIDE) + 0.5) / _PX_PER_SIDE - _REACH
     places = np.stack(np.meshgrid(steps, steps), axis=-1).astype(np.float32)
     pixels = views.to_pixels(frame, cv2.perspectiveTransform(places, wall_from_square).astype(float))
-    grey = cv2.blur(
-        cv2.remap(picture.levels[1], (pixels / 2).astype(np.float32), None, cv2.INTER_LINEAR), (3, 3)
-    )
+    grey = cv2.blur(sampled(picture.levels[1], pixels / 2), (3, 3))
     outward = np.abs(places - 0.5).max(axis=-1) - 0.5
     margin = (outward > 0.5 / CELLS) & (outward < 0.8 / CELLS)
     white = np.abs(grey / max(np.median(grey[margin]), 1) - 1) < 0.07

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from crackfly.base.arrays import Floats, Grey
-from crackfly.groundstation.mapping.alignment.from_images.pictures import MarkerSighting
+from crackfly.groundstation.mapping.alignment.from_images.pictures import MarkerSighting, sampled
 from crackfly.groundstation.mapping.geometry.views import apply_homography
 
 DICTIONARY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
@@ -28,7 +28,7 @@ def find_markers(grey: Grey) -> list[MarkerSighting]:
     settings.errorCorrectionRate = 0
     outlines, numbers, _ = cv2.aruco.ArucoDetector(DICTIONARY, settings).detectMarkers(grey)
     found = []
-    for outline, number in zip(outlines, np.ravel([] if numbers is None else numbers).tolist(), strict=True):
+    for outline, number in zip(outlines, map(int, np.ravel([] if numbers is None else numbers)), strict=True):
         corners = exact_corners(grey, number, outline.reshape(4, 2))
         if corners is not None:
             found.append(MarkerSighting(number, corners))
@@ -57,8 +57,8 @@ def exact_corners(grey: Grey, number: int, corners: Floats) -> Floats | None:
     )
     picture_from_square = cv2.getPerspectiveTransform(SQUARE, corners.astype(np.float32))
     for _ in range(3):
-        pixels = apply_homography(picture_from_square, across).astype(np.float32)
-        profiles = _LIGHT[cv2.remap(grey, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)]
+        pixels = apply_homography(picture_from_square, across)
+        profiles = cv2.LUT(sampled(grey, pixels), _LIGHT)
         black, white = profiles[:, :2].mean(axis=1), profiles[:, -2:].mean(axis=1)
         clear = white > 1.5 * black + 1e-3
         if clear.mean() < 0.7:

@@ -12,7 +12,7 @@ import numpy as np
 
 from crackfly.base.arrays import Array, Floats, Mask
 from crackfly.base.parallel import in_parallel
-from crackfly.groundstation.mapping.alignment.from_images.pictures import LEVELS, Picture
+from crackfly.groundstation.mapping.alignment.from_images.pictures import LEVELS, Picture, sampled
 from crackfly.groundstation.mapping.alignment.match_graph import Pair
 from crackfly.groundstation.mapping.geometry.views import Views
 
@@ -77,8 +77,7 @@ def _lay(picture: Picture, views: Views, frame: int, cell_mm: float) -> _Sheet:
     )
     pixels, mm_per_px, inside_px = views.look(frame, points_mm)
     level = int(np.clip(np.log2(cell_mm / views.mm_per_px[frame]) + 0.3, 0, LEVELS))
-    places = (pixels / 2**level).clip(-1e4, 3e4).astype(np.float32)
-    grey = cv2.remap(picture.levels[level], places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    grey = sampled(picture.levels[level], pixels / 2**level)
     logs = cv2.GaussianBlur(np.log(grey.astype(np.float32) + 20), (0, 0), 0.9)
     detail = logs - cv2.blur(logs, (9, 9))
     inside = (inside_px * mm_per_px > 4 * cell_mm) & (mm_per_px < cell_mm)

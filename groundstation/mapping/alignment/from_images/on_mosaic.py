@@ -19,7 +19,7 @@ from crackfly.groundstation.mapping.geometry.groups import connected_groups
 from crackfly.groundstation.mapping.geometry.views import scaling
 
 MAX_PIXELS = 8_000_000  # of the mosaic, as it is searched
-LEAST_POINTS = 12  # among so many places, a few may agree by chance
+LEAST_EVIDENCE = 20.0  # more than between two pictures, since there are so many places to try
 _SMALLEST_PX = 100  # of the mosaic, that a photograph's long side can be found in
 _TEMPLATE_PX = 90
 _SIZE_STEP = 1.07
@@ -46,7 +46,7 @@ def link_to_mosaic(pictures: Sequence[Picture], progress: Progress) -> list[Link
 
     def best(number: int, guesses: list[Floats]) -> Link | None:
         found = filter(None, (link_pictures(pictures, number, 0, guess) for guess in guesses))
-        return unrivalled([link for link in found if len(link.first_rays) >= LEAST_POINTS], pictures)
+        return unrivalled([link for link in found if link.evidence > LEAST_EVIDENCE], pictures)
 
     def by_features(number: int) -> Link | None:
         own = find_features(pictures[number], 260, 500)

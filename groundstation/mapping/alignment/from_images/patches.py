@@ -14,7 +14,6 @@ _FILTER_PX = 9
 _CUT_PX = _WINDOW_PX + _FILTER_PX - 1
 _SAMPLES = 60  # that are independent, in one filtered patch
 LEAST_CORRELATION = 0.42
-LEAST_CONTRAST = 0.3  # in grey levels, of a patch that shows anything
 GOOD_SD_PX = 0.25  # no point is believed to be better than this, since no wall is quite flat
 
 _OFFSETS = np.arange(-REACH_PX, REACH_PX + 1)
@@ -29,6 +28,7 @@ class Shifts:
     shift_px: Floats
     information: Floats  # 2 × 2: the inverse of the shift's covariance
     found: Mask
+    shown: Mask  # with contrast enough that it should have been found
     contrast: Floats  # in the first picture and in the second
     likeness: Floats  # the agreement in sign, in which a faint grain counts as much as a joint
 
@@ -51,17 +51,19 @@ def cut_patches(grey: Grey, centres: Floats, steps: Floats) -> Floats:
     ).astype(np.float32)
     detail = cv2.GaussianBlur(strip, (3, 3), 0) - cv2.blur(strip, (_FILTER_PX, _FILTER_PX))
     inner = slice(_FILTER_PX // 2, _FILTER_PX // 2 + _WINDOW_PX)
-    return np.ascontiguousarray(detail.reshape(-1, _CUT_PX, _CUT_PX)[:, inner, inner])
+    windows: Floats = detail.reshape(-1, _CUT_PX, _CUT_PX)[:, inner, inner]
+    # Vignetting leaves an offset, which on plain paint would match anywhere.
+    return np.asarray(windows - np.einsum("nij->n", windows)[:, None, None] / _WINDOW_PX**2)
 
 
-def find_shifts(first: Floats, second: Floats) -> Shifts:
+def find_shifts(first: Floats, second: Floats, least_contrast: float) -> Shifts:
     """The middle of each first patch is looked for all over the second."""
     count, span, middle = len(first), len(_OFFSETS), slice(REACH_PX, REACH_PX + PATCH_PX)
     patches = first[:, middle, middle]
     contrast = np.sqrt(np.einsum("nij,nij->n", patches, patches)) / PATCH_PX
     energy = cv2.boxFilter((second**2).reshape(-1, _WINDOW_PX), -1, (PATCH_PX, PATCH_PX), anchor=(0, 0))
     other_contrast = np.sqrt(np.maximum(energy.reshape(second.shape)[:, :span, :span], 0))
-    surface = _correlate(patches, second) / (PATCH_PX**2 * contrast[:, None, None] * other_contrast + 1e-3)
+    surface = _correlate(patches, second) / (PATCH_PX**2 * contrast[:, None, None] * other_contrast + 1e-4)
 
     rows, columns = np.divmod((surface - _FAR_PENALTY).reshape(count, -1).argmax(axis=1), span)
     inside = (np.minimum(rows, columns) > 0) & (np.maximum(rows, columns) < span - 1)
@@ -83,7 +85,8 @@ def find_shifts(first: Floats, second: Floats) -> Shifts:
     return Shifts(
         shift_px=np.column_stack([columns, rows]) - REACH_PX + fraction.clip(-1, 1),
         information=(axes / variances[:, None]) @ axes.swapaxes(1, 2),
-        found=inside & (peak > LEAST_CORRELATION) & (contrasts.min(axis=1) > LEAST_CONTRAST),
+        found=inside & (peak > LEAST_CORRELATION) & (contrasts.min(axis=1) > least_contrast),
+        shown=contrasts.min(axis=1) > 2 * least_contrast,
         contrast=contrasts,
         likeness=2 * ((patches > 0) == (best > 0)).mean(axis=(1, 2)) - 1,
     )

@@ -45,11 +45,14 @@ class Picture:
         return self.shrunk(self.lens.camera)
 
     @cached_property
-    def levels(self) -> list[Grey]:
-        """Each half the size of the last. Its pixel (x, y) lies on that one's (2x, 2y)."""
-        levels = [self.grey]
+    def levels(self) -> list[Floats]:
+        """Each half the size of the last. Its pixel (x, y) lies on that one's (2x, 2y).
+
+        The small ones keep fractions of a grey level, which are all that plain paint shows.
+        """
+        levels = [self.grey, cv2.pyrDown(self.grey)]
         while len(levels) < LEVELS + 1:
-            levels.append(cv2.pyrDown(levels[-1]))
+            levels.append(cv2.pyrDown(levels[-1].astype(np.float32)))
         return levels
 
     @property
@@ -83,6 +86,12 @@ def resized(grey: Grey, factor: float) -> Grey:
     if factor == 1:
         return grey
     return cv2.resize(grey, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+
+
+def sampled(grey: Grey, pixels: Floats) -> Grey:
+    """At a grid of pixels (rows, columns, 2)."""
+    x, y = np.moveaxis(pixels.clip(-1e4, 3e4).astype(np.float32), -1, 0)
+    return cv2.remap(grey, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def resized_pixels(pixels: Floats, factor: float) -> Floats:

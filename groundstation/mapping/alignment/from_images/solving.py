@@ -105,7 +105,7 @@ class _Adjustment:
     def fitting(self) -> Array:
         errors_px = self.errors_px()
         usual_px = float(np.percentile(errors_px, 30, method="lower")) if len(errors_px) else 0.0
-        return errors_px <= np.clip(WORST_LINK_RATIO * usual_px, WORST_LINK_PX, 3 * WORST_LINK_PX)
+        return errors_px <= min(max(WORST_LINK_RATIO * usual_px, WORST_LINK_PX), 3 * WORST_LINK_PX)
 
     def cameras(self) -> list[Camera]:
         lenses = zip(self._pictures, self.unknowns.lenses, strict=False)
@@ -124,7 +124,8 @@ class _Adjustment:
         new = {(one, other) for one, other in choose_pairs(views).tolist()} - {
             link.pair for link in self.links
         }
-        self.links += filter(None, in_parallel(follow, sorted(new), "Placing pictures", progress))
+        found = in_parallel(follow, sorted(new), "Placing pictures", progress)
+        self.links += [link for link in found if link and link.evidence > 0]
         self._prior.breathing = True
         self._factors = self._adjust(Pace(0, 12, first_outlier_px=10, tightening=3))
         self.links = [link for link, fits in zip(self.links, self.fitting(), strict=True) if fits]
