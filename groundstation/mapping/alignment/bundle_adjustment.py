@@ -68,6 +68,7 @@ class Pace:
     most_iterations: int = 14
     first_outlier_px: float = 40.0  # at most
     tightening: float = 5.0  # of that, in each iteration
+    most_sd_px: float = np.inf  # of a match, however large the errors that the prior forces on it
     calm_mm: float = np.inf  # after a larger step it is not tightened, in the first half of the iterations
     enough_mm: float = 0.5  # a step so small ends the search
 
@@ -107,7 +108,7 @@ def minimise(
         settled = iteration >= pace.unsettled_iterations
         hessian, gradient = prior(unknowns, settled)
         if len(images):
-            image_hessian, image_gradient = images.linearise(unknowns, outlier_px)
+            image_hessian, image_gradient = images.linearise(unknowns, outlier_px, pace.most_sd_px)
             hessian, gradient = hessian + image_hessian, gradient + image_gradient
         factors = splu(hessian.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
         moved_mm = _take_step(unknowns, factors.solve(-gradient))

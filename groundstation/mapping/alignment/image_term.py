@@ -60,11 +60,11 @@ class ImageTerm:
     def median_errors_px(self, unknowns: Unknowns) -> Floats:
         return self._medians(np.linalg.norm(self._residuals(unknowns, derive=False)[0], axis=2))
 
-    def linearise(self, unknowns: Unknowns, least_outlier_px: float) -> Equations:
+    def linearise(self, unknowns: Unknowns, least_outlier_px: float, most_sd_px: float) -> Equations:
         residuals, jacobian = self._residuals(unknowns, derive=True)
         errors = np.linalg.norm(residuals, axis=2)
         medians = self._medians(errors)
-        typical = max(LEAST_MATCH_SD_PX, float(np.median(medians)))
+        typical = max(LEAST_MATCH_SD_PX, min(float(np.median(medians)), most_sd_px))
         outlier = max(3 * typical, least_outlier_px)
         weights = (
             self._present / (1 + (errors / outlier) ** 2) / (1 + (medians[:, None] / (2 * outlier)) ** 2)

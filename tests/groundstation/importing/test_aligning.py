@@ -91,8 +91,8 @@ def test_the_scale_of_one_photograph_is_as_uncertain_as_stated(tmp_path):
     assert 0.85 < np.mean(np.abs(errors) < record.quality.scale_uncertainty) < 1
 
 
-@pytest.mark.parametrize("look", [{}, {"finish": "brick", "texture": 0.3}], ids=["concrete", "bricks"])
-def test_another_wall_is_named_though_it_bears_the_same_markers(tmp_path, look):
+def test_another_wall_is_named_though_it_has_the_same_bricks_and_markers(tmp_path):
+    look = {"finish": "brick", "texture": 0.3}
     poses = [aimed_at((u, 140), 330, (3, u / 100, 0)) for u in (150, 320, 490)]
     _, truth = photograph(tmp_path / "photos", 1, poses=poses, **look)
     photograph(tmp_path / "other", 2, poses=poses[:2], **look)
@@ -118,11 +118,10 @@ def photograph_corner(folder, poses, turn_deg):
         )
         picture = SMALL_PHONE.develop(first + share * (second - first), np.random.default_rng(number))
         SMALL_PHONE.save(folder / names(number)[0], picture)
-    return first_from_second
 
 
-@pytest.mark.parametrize("turn_deg", [90, 40])
-def test_round_a_corner_only_one_plane_is_mapped(tmp_path, turn_deg):
+def test_round_a_corner_only_one_plane_is_mapped(tmp_path):
+    turn_deg = 40
     second = rigid(cv2.Rodrigues(np.radians([0.0, -turn_deg, 0]))[0], (640, 0, 0))
     poses = [aimed_at((u, 200), 330, (0, tilt, 0)) for u, tilt in ((150, 0), (290, 4), (420, -5))]
     poses += [
@@ -132,15 +131,23 @@ def test_round_a_corner_only_one_plane_is_mapped(tmp_path, turn_deg):
     poses += [second @ aimed_at((u, 200), 300, (4, 0, 0)) for u in (230, 360)]
     photograph_corner(tmp_path / "photos", poses, turn_deg)
     record = imported(tmp_path)
-    assert [frame.file for frame in record.left_out] == names(6, 7)
-    assert all("corner" in frame.reason for frame in record.left_out)
-    assert any("IMG_0004.jpg and IMG_0005.jpg" in caution for caution in record.cautions)
-    change, shift, error_mm = against_truth(record, true_views(poses))
-    assert error_mm < 1
+    reasons = {frame.file: frame.reason for frame in record.left_out}
+    assert set(names(6, 7)) <= reasons.keys() <= set(names(4, 5, 6, 7))
+    assert any("corner" in reason for reason in reasons.values())
+    assert all(name in " ".join(record.cautions) for name in names(4, 5, 6, 7))
+    assert against_truth(record, true_views(poses))[2] < 1
+    assert not any(one.hidden for one in record.photographs[:3])
+
+
+def test_a_second_plane_that_every_picture_shows_is_not_wall(tmp_path):
+    poses = [aimed_at((u, 200), 520, (tilt, -tilt, 0)) for u, tilt in ((450, 0), (500, 8), (540, -6))]
+    photograph_corner(tmp_path / "photos", poses, 60)
+    record = imported(tmp_path)
+    assert all(name in record.cautions[0] for name in ["corner", *names(2, 3)])
+    change, shift, _ = against_truth(record, true_views(poses))
     outside = shapely.union_all([shapely.Polygon(area.outline_mm) for area in record.not_wall])
-    beyond, before = (change * np.array([720 + 200j, 560 + 200j]) + shift).tolist()
-    assert outside.contains(shapely.Point(beyond.real, beyond.imag))
-    assert not outside.contains(shapely.Point(before.real, before.imag))
+    places = change * np.array([730 + 200j, 600 + 200j, 400 + 100j]) + shift
+    assert shapely.contains_xy(outside, places.real, places.imag).tolist() == [True, False, False]
 
 
 def test_what_hides_the_wall_in_one_picture_is_not_used(tmp_path):

@@ -107,13 +107,15 @@ def _upright(poses: Floats) -> Floats:
 def _elsewhere(pictures: Sequence[Picture], solved: SolvedWall) -> list[tuple[int, Floats]]:
     """Where a mapped picture matched one that lies on another plane."""
     number = {frame: place for place, frame in enumerate(solved.frames)}
-    points: dict[int, list[Floats]] = {}
-    for link in solved.misfits:
-        ends = ((link.first, link.first_rays, link.second), (link.second, link.second_rays, link.first))
-        for frame, rays, other in ends:
-            if frame in number and other not in number:
-                points.setdefault(number[frame], []).append(pixels_of(pictures[frame].camera, rays))
-    return [(frame, np.concatenate(parts)) for frame, parts in points.items()]
+    return [
+        (number[frame], pixels_of(pictures[frame].camera, rays))
+        for link in solved.misfits
+        for frame, rays, other in (
+            (link.first, link.first_rays, link.second),
+            (link.second, link.second_rays, link.first),
+        )
+        if frame in number and other not in number
+    ]
 
 
 def _disagreement(log_sizes: Floats) -> float:

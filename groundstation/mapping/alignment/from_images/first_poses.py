@@ -51,22 +51,33 @@ def first_poses(links: Sequence[Link], zooms: Floats, first_is_square: bool) -> 
         poses[0] = FACING
     by_pair = {link.pair: link for link in links}
     weakness = [
-        1 / (0.01 + max(link.likeness, 0) * min(len(link.first_rays), 24)) for link in by_pair.values()
+        1 / (0.01 + (max(link.likeness, 0) + 0.1) * min(len(link.first_rays), 24))
+        for link in by_pair.values()
     ]
     graph = sparse.coo_array((weakness, np.array(list(by_pair), np.int32).reshape(-1, 2).T), (count, count))
     order, parents = breadth_first_order(minimum_spanning_tree(graph), 0, directed=False)
     for frame in order[1:].tolist():
         parent = int(parents[frame])
         link = by_pair[min(frame, parent), max(frame, parent)]
-        rays = {link.first: link.first_rays, link.second: link.second_rays}
-        own, placed = (
-            apply_homography(homographies(poses[[one]])[0], rays[one] * zooms[one]) @ (1, 1j)
-            for one in (frame, parent)
-        )
-        change, shift = np.linalg.lstsq(np.column_stack([own, np.ones(len(own))]), placed)[0]
+        change, shift, _ = similarity(link, poses, zooms, frame)
         poses[frame] = turned_on_wall(poses[frame], np.angle(change))
         poses[frame, :3, 3] = shift.real, shift.imag, abs(change)
     return poses
+
+
+def similarity(link: Link, poses: Floats, zooms: Floats, frame: int) -> tuple[complex, complex, float]:
+    """The turn and scale and the shift that lay one of the link's pictures on the other.
+
+    Returns also the share of the points' spread that is left over, which is large across a corner.
+    """
+    on_wall = {
+        one: apply_homography(homographies(poses[[one]])[0], rays * zooms[one]) @ (1, 1j)
+        for one, rays in ((link.first, link.first_rays), (link.second, link.second_rays))
+    }
+    design = np.vander(on_wall.pop(frame), 2)
+    (placed,) = on_wall.values()
+    fit = np.linalg.lstsq(design, placed)[0]
+    return fit[0], fit[1], float(np.std(design @ fit - placed) / np.std(placed))
 
 
 def turned_on_wall(poses: Floats, angle_rad: float) -> Floats:

@@ -42,7 +42,7 @@ class Followed:
     sureness: Floats
     second_from_first: Floats  # of rays
     share: float  # of the patches that show something, those that agree
-    likeness: float  # from 0, for different walls, to 1
+    finest: Shifts
     evidence: float  # the logarithm of the odds against chance, roughly
 
 
@@ -72,15 +72,16 @@ class PicturePair:
 
     def follow(self, guess: Floats, levels: Sequence[int], patches: int = PATCHES) -> Followed | None:
         results: list[Followed] = []
-        lost = 0.0
+        lost, finest = 0.0, None
         for level in levels:
             compared = self.compare(guess, level, patches)
+            finest = compared.shifts if compared else finest
             if compared and (result := self._agreeing(compared, guess)):
                 results.append(result)
                 guess = result.second_from_first
             elif compared and results:
                 lost += _MARK_LOST * (compared.marked & ~compared.shifts.found).sum()
-        if not results:
+        if not results or finest is None:
             return None
         # On plain paint the finest level has only a few marks, and the one before holds the rest.
         used = results[-1:] if len(results[-1].first_px) > 0.6 * patches else results[-2:]
@@ -90,7 +91,7 @@ class PicturePair:
             np.concatenate([result.sureness for result in used]),
             guess,
             max(result.share for result in used),
-            results[-1].likeness,
+            finest,
             sum(result.evidence for result in results) - lost,
         )
 
@@ -170,7 +171,7 @@ class PicturePair:
             (axes * np.sqrt(values)[:, None]).swapaxes(1, 2)[good] * GOOD_SD_PX / size,
             guess @ correction,
             float(share),
-            float(np.median(compared.shifts.likeness[found][good])),
+            compared.shifts,
             float(np.log(odds).sum() - freedom - lost),
         )
 

@@ -19,6 +19,7 @@ from crackfly.groundstation.mapping.alignment.unknowns import (
 TILT_SD = 0.35
 LONE_TILT_SD = 0.08  # whoever measures in one photograph holds the camera square, within some degrees
 _HELD = 1e-5
+_ROUGH_SD = 0.02
 _LENS_SD = np.array([0.0, 0.05, 0.02, 0.01, 0.01])  # the first is the guess's own
 _CROPPED_LENS_SD = np.array([0.0, 0.05, 0.02, 0.03, 0.03])  # as a picture without EXIF data may be
 _CALIBRATED_LENS_SD = np.array([0.0, 0.003, 0.002, 0.002, 0.002])
@@ -38,18 +39,18 @@ class HandHeld:
     ) -> None:
         """`tracked` holds the pictures that follow on from the one before, in a video."""
         guesses = list(dict.fromkeys(picture.lens for picture in pictures))
-        self._spans, self._tracked, self._first_is_fixed = spans, tracked, first_is_fixed
+        self.spans, self._tracked, self._first_is_fixed = spans, tracked, first_is_fixed
         self._camera_of = len(pictures) + np.array([guesses.index(picture.lens) for picture in pictures])
         self._lens_sd = np.array([_lens_sd(guess) for guess in guesses])
         if first_is_fixed:
             self._lens_sd[0] = _HELD
-        self.breathing = False
+        self.is_rough = True  # until the pictures fit each other, the lengths give no more than the size
 
     def start(self, poses: Floats, zooms: Floats) -> Unknowns:
         lenses = np.zeros((len(poses) + len(self._lens_sd), LENS_NUMBERS))
         lenses[: len(poses), ZOOM] = lenses[self._camera_of, ZOOM] = zooms - 1
-        frames = self._spans.frames
-        poses[:, :3, 3] /= np.exp(np.median(self._spans.excess(poses[frames], lenses[frames])))
+        frames = self.spans.frames
+        poses[:, :3, 3] /= np.exp(np.median(self.spans.excess(poses[frames], lenses[frames])))
         return Unknowns(poses, lenses=lenses)
 
     def linearise(self, unknowns: Unknowns, settled: bool) -> Equations:
@@ -61,7 +62,7 @@ class HandHeld:
                 self._cameras(unknowns),
                 self._lenses(unknowns),
                 self._steadiness(unknowns),
-                self._lengths(unknowns, settled),
+                self._lengths(unknowns),
             )
             if len(rows[0])
         ]
@@ -94,7 +95,7 @@ class HandHeld:
 
     def _lenses(self, unknowns: Unknowns) -> _Rows:
         both = np.column_stack([np.arange(len(self._camera_of)), self._camera_of])
-        sds = np.tile(_BREATHING_SD if self.breathing else np.full(LENS_NUMBERS, _HELD), (len(both), 1))
+        sds = np.tile(np.full(LENS_NUMBERS, _HELD) if self.is_rough else _BREATHING_SD, (len(both), 1))
         if self._first_is_fixed:
             sds[0] = _HELD
         differences = unknowns.lenses[both[:, 0]] - unknowns.lenses[both[:, 1]]
@@ -110,15 +111,15 @@ class HandHeld:
         weights = 1 / (_STEADY_SD**2 + changes**2 / 4)
         return jacobian, changes, weights, unknowns.pose_columns(both)[..., 2:].reshape(len(both), 8)
 
-    def _lengths(self, unknowns: Unknowns, settled: bool) -> _Rows:
-        spans = self._spans
+    def _lengths(self, unknowns: Unknowns) -> _Rows:
+        spans = self.spans
         poses, lenses = unknowns.wall_from_camera_mm[spans.frames], unknowns.lenses[spans.frames]
         excess = spans.excess(poses, lenses)
         nudges = np.repeat(1e-6 * np.eye(6 + LENS_NUMBERS)[:, None], len(excess), axis=1)
         nudged = [spans.excess(moved_poses(poses, one[:, :6]), lenses + one[:, 6:]) for one in nudges]
         # A marker of another size, or one that stands off the wall, should not bend the map.
-        outlier = 3 * spans.sd + 2 * np.median(np.abs(excess)) + (0 if settled else 0.05)
-        weights = spans.sd**-2 / (1 + (excess / outlier) ** 2)
+        sd = np.maximum(spans.sd, _ROUGH_SD if self.is_rough else 0.0)
+        weights = sd**-2 / (1 + (excess / (3 * sd + 2 * np.median(np.abs(excess)))) ** 2) ** 2
         columns = np.column_stack([unknowns.pose_columns(spans.frames), unknowns.lens_columns(spans.frames)])
         return ((nudged - excess).T / 1e-6)[:, None], excess[:, None], weights[:, None], columns
 

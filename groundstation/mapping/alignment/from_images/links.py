@@ -27,9 +27,10 @@ from crackfly.groundstation.mapping.geometry.views import apply_homography
 
 # The long side in pixels and the number of features: a quick search, then finer ones if need be.
 SEARCHES = ((280, 450), (560, 1600), (1120, 3000))
+SMALL_SET = 24
 FIRST_PARTNERS = 2  # tried for every picture; further ones only if they would join two groups
 SWEPT_APART = (1, 3, 9, 25)  # in the order given
-WEAKEST = 0.55  # of the likeness of both pictures' best links: any less is another course of bricks
+WEAKEST = 0.45  # of the likeness of other links: any less is another course of bricks
 LEAST_EVIDENCE = 10.0  # for a guess that a search made
 RIVAL = 0.9  # of the best guess's likeness
 
@@ -39,7 +40,8 @@ Guesser = Callable[[int, int], list[Floats]]
 @dataclass(frozen=True)
 class Link(WeighedMatch):
     second_from_first: Floats
-    likeness: float
+    likeness: float  # of the fine grain, which no two bricks share
+    grain: float  # its contrast
     evidence: float
 
     @property
@@ -57,10 +59,20 @@ class Linker:
 
     @property
     def links(self) -> list[Link]:
-        best = np.zeros(len(self.pictures))
+        """But for those whose joints match while the grain does not, though such grain matches elsewhere."""
+        of_picture: dict[int, list[Link]] = {}
         for link in self._links.values():
-            np.maximum.at(best, list(link.pair), link.likeness)
-        return [one for one in self._links.values() if one.likeness >= WEAKEST * best[list(one.pair)].min()]
+            for picture in link.pair:
+                of_picture.setdefault(picture, []).append(link)
+        return [
+            link
+            for link in self._links.values()
+            if not any(
+                link.likeness < WEAKEST * other.likeness - 0.03 and link.grain > 0.6 * other.grain
+                for picture in link.pair
+                for other in of_picture[picture]
+            )
+        ]
 
     @property
     def groups(self) -> Array:
@@ -69,16 +81,19 @@ class Linker:
     def search(self) -> list[Link]:
         numbers = range(len(self.pictures))
         self.attempt(itertools.pairwise(numbers), self._by_tracking, least_evidence=-np.inf)
-        features: list[Features] = []
+        features: dict[int, Features] = {}
+        partners: dict[int, list[int]] = {}
         for side_px, most in SEARCHES:
             groups = self.groups
             if not groups.any():
                 break
-            features = self._finer_features(features, side_px, most)
             sizes = np.bincount(groups)
-            self._search_among(
-                features, [n for n in numbers if groups[n] != sizes.argmax() or sizes.max() == 1]
-            )
+            strays = [n for n in numbers if groups[n] != sizes.argmax() or sizes.max() == 1]
+            # Finer features are slow to find, so in a large set only where the strays are likely to belong.
+            likely = itertools.chain(strays, *(partners.get(stray, ()) for stray in strays))
+            searched = numbers if not features or len(numbers) <= SMALL_SET else sorted({0, *likely})
+            features |= self._finer_features(searched, features, side_px, most)
+            partners = self._search_among([features[number] for number in numbers], strays)
             if side_px == SEARCHES[0][0]:
                 self._search_by_sweeping()
         self._search_by_markers()
@@ -95,13 +110,16 @@ class Linker:
             if link:
                 self._links[link.pair] = link
 
-    def _finer_features(self, coarser: list[Features], side_px: int, most: int) -> list[Features]:
+    def _finer_features(
+        self, numbers: Sequence[int], coarser: dict[int, Features], side_px: int, most: int
+    ) -> dict[int, Features]:
         def find(number: int) -> Features:
-            return find_features(self.pictures[number], side_px, most, coarser[number] if coarser else None)
+            return find_features(self.pictures[number], side_px, most, coarser.get(number))
 
-        return in_parallel(find, range(len(self.pictures)), "Finding features", self._progress)
+        return dict(zip(numbers, in_parallel(find, numbers, "Finding features", self._progress), strict=True))
 
-    def _search_among(self, features: list[Features], asking: list[int]) -> None:
+    def _search_among(self, features: list[Features], asking: list[int]) -> dict[int, list[int]]:
+        """Returns the partners that it tried."""
         partners, tried = likely_partners(features, asking), set[Pair]()
         for one, others in partners.items():
             beside = [other for other in (one - 1, one + 1) if 0 <= other < len(features)]
@@ -116,6 +134,7 @@ class Linker:
             }
             self.attempt(pairs - tried, lambda one, other: guess_homographies(features[one], features[other]))
             tried |= pairs
+        return partners
 
     def _search_by_sweeping(self) -> None:
         """Neighbours in the order given come first. In a large set, no others are tried."""
@@ -190,21 +209,27 @@ def link_pictures(
         return None
     rays = pictures[one].rays(followed.first_px), pictures[other].rays(followed.second_px)
     return Link(
-        one, other, *rays, followed.sureness, followed.second_from_first, followed.likeness, followed.evidence
+        one,
+        other,
+        *rays,
+        followed.sureness,
+        followed.second_from_first,
+        *followed.finest.grain(),
+        followed.evidence,
     )
 
 
 def unrivalled(links: list[Link], pictures: Sequence[Picture]) -> Link | None:
     if not links:
         return None
-    best = max(links, key=lambda link: link.likeness * min(len(link.first_rays), PATCHES / 2))
+    best = max(links, key=lambda link: (link.likeness + 0.1) * min(len(link.first_rays), PATCHES / 2))
     for link in links:
         rays = (link.first_rays, link.second_rays)[:: 1 if link.first == best.first else -1]
         misses = np.linalg.norm(apply_homography(best.second_from_first, rays[0]) - rays[1], axis=1)
         elsewhere = np.median(misses) * pictures[best.second].camera.fx_px > 10
         if (
             elsewhere
-            and link.likeness > RIVAL * best.likeness
+            and link.likeness + 0.1 > RIVAL * (best.likeness + 0.1)
             and link.first_rays.size > 0.8 * best.first_rays.size
         ):
             return None
@@ -227,7 +252,7 @@ def _marker_link(pictures: Sequence[Picture], one: int, other: int) -> Link | No
     if homography is None or np.abs(apply_homography(homography, here) - there).max() > 0.004:
         return None
     return Link(
-        one, other, here, there, np.tile(np.eye(2), (len(here), 1, 1)), homography, 0.5, LEAST_EVIDENCE
+        one, other, here, there, np.tile(np.eye(2), (len(here), 1, 1)), homography, 0.1, 0.0, LEAST_EVIDENCE
     )
 
 

@@ -18,7 +18,7 @@ from crackfly.groundstation.mapping.geometry.views import Views
 
 CELLS_ACROSS = 150  # a usual picture. One cell of parallax is let pass, for walls are not quite flat.
 _WINDOW = (13, 13)
-_PLAIN, _MARKED = 0.006, 0.02  # contrast, as a share of the brightness
+_MARKED = (0.003, 0.02)  # contrast, as a share of the brightness: the least on plain and on rough walls
 _ALIKE, _UNLIKE = 0.55, 0.3  # correlations
 _LEAST_AREA = 0.025 * CELLS_ACROSS**2
 
@@ -47,7 +47,7 @@ def find_off_plane(
     pairs: Sequence[Pair],
     elsewhere_px: Sequence[tuple[int, Floats]],
 ) -> OffPlane:
-    """`views` are in working pixels. `elsewhere_px` are points of pictures known to be on another plane."""
+    """`views` are in working pixels. `elsewhere_px` are points that may lie on another plane."""
     sides_mm = [views.mm_per_px[frame] * views.size_px(frame).max() for frame in range(len(views))]
     cell_mm = max(float(np.median(sides_mm)) / CELLS_ACROSS, np.sqrt(np.prod(views.wall_size_mm) / 2e7))
     sheets = in_parallel(lambda frame: _lay(pictures[frame], views, frame, cell_mm), range(len(views)))
@@ -106,8 +106,10 @@ def _compare(one: _Sheet, other: _Sheet) -> None:
         one.inside[here] & other.inside[there],
         np.maximum(one.contrast[here], other.contrast[there]),
     )
-    agreed = both & ((correlation > _ALIKE) | (contrast < _PLAIN))
-    disputed = both & (correlation < _UNLIKE) & (contrast > _MARKED)
+    alike = both & (correlation > _ALIKE)
+    marked = np.clip(0.6 * np.median(contrast[alike]), *_MARKED) if alike.any() else _MARKED[1]
+    agreed = alike | (both & (contrast < marked / 2))
+    disputed = both & (correlation < _UNLIKE) & (contrast > marked)
     for sheet, part in ((one, here), (other, there)):
         sheet.agreed[part] |= agreed
         sheet.disputed[part] |= disputed
@@ -138,5 +140,7 @@ def _beyond(points_px: Floats, views: Views, frame: int, sheet: _Sheet, cell_mm:
         x, y = (points / step).astype(int).clip(0, (columns - 1, rows - 1)).T
         apart[y, x] = 0
         distances.append(cv2.distanceTransform(apart, cv2.DIST_L2, 3))
+    if np.mean(distances[1][distances[0] == 0] == 0) > 0.3:  # they lie on the wall after all
+        return np.zeros((0, 2))
     beyond = np.argwhere((distances[0] / 2 < distances[1]) & (distances[1] > 0))[:, ::-1].astype(np.float32)
     return (cv2.convexHull(beyond)[:, 0] + 0.5) * step if len(beyond) else np.zeros((0, 2))

@@ -30,7 +30,18 @@ class Shifts:
     found: Mask
     shown: Mask  # with contrast enough that it should have been found
     contrast: Floats  # in the first picture and in the second
-    likeness: Floats  # the agreement in sign, in which a faint grain counts as much as a joint
+    patches: tuple[Floats, Floats]  # of both pictures, laid on one another
+
+    def grain(self) -> tuple[float, float]:
+        """The agreement in sign between joints and marks, from 0 to 1, and the contrast there."""
+        first, second = (patches.reshape(-1, PATCH_PX) for patches in self.patches)
+        activity = cv2.blur(np.abs(first), (9, 9))
+        quiet = (
+            activity <= np.partition(activity[::3, ::3], activity.size // 25, axis=None)[activity.size // 25]
+        )
+        first, second = first[quiet], second[quiet]
+        likeness = 2 * np.mean((first > 0) == (second > 0)) - 1
+        return float(likeness), float(min(np.abs(first).mean(), np.abs(second).mean()))
 
 
 def cut_patches(grey: Grey, centres: Floats, steps: Floats) -> Floats:
@@ -81,14 +92,16 @@ def find_shifts(first: Floats, second: Floats, least_contrast: float) -> Shifts:
     variances = 2 * noise / (_SAMPLES * bends) + GOOD_SD_PX**2
 
     contrasts = np.column_stack([contrast, other_contrast[every, rows, columns]])
-    best = np.lib.stride_tricks.sliding_window_view(second, patches.shape[1:], (1, 2))[every, rows, columns]
+    near = np.maximum(np.abs(rows - REACH_PX), np.abs(columns - REACH_PX)) <= 2
+    places = every, np.where(near, rows, REACH_PX), np.where(near, columns, REACH_PX)
+    best = np.lib.stride_tricks.sliding_window_view(second, patches.shape[1:], (1, 2))[places]
     return Shifts(
         shift_px=np.column_stack([columns, rows]) - REACH_PX + fraction.clip(-1, 1),
         information=(axes / variances[:, None]) @ axes.swapaxes(1, 2),
         found=inside & (peak > LEAST_CORRELATION) & (contrasts.min(axis=1) > least_contrast),
         shown=contrasts.min(axis=1) > 2 * least_contrast,
         contrast=contrasts,
-        likeness=2 * ((patches > 0) == (best > 0)).mean(axis=(1, 2)) - 1,
+        patches=(patches, best),
     )
 
 

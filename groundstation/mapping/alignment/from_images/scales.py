@@ -15,6 +15,7 @@ from crackfly.groundstation.mapping.geometry.views import apply_homography, homo
 CLICK_SD_PX = 1.0  # at full size, or this share of the long side if that is more:
 CLICK_SD_SHARE = 1 / 2500
 CORNER_SD_PX = 0.1  # in working pixels
+SPANS_OF_A_MARKER = 6
 CURL_SD = 0.002  # of a length on paper that is not quite flat
 
 

@@ -1,6 +1,7 @@
 """From linked pictures to their poses and cameras, for the part that holds together on one plane."""
 
 import copy
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,15 +9,26 @@ import numpy as np
 from scipy.sparse.linalg import SuperLU
 
 from crackfly.base.arrays import Array, Floats
+from crackfly.base.errors import CrackflyError
 from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress
 from crackfly.calibration.camera import Camera
 from crackfly.groundstation.mapping.alignment.bundle_adjustment import Pace, minimise
-from crackfly.groundstation.mapping.alignment.from_images.first_poses import first_poses, likeliest_zoom
+from crackfly.groundstation.mapping.alignment.from_images.first_poses import (
+    first_poses,
+    likeliest_zoom,
+    similarity,
+)
 from crackfly.groundstation.mapping.alignment.from_images.hand_held import HandHeld
 from crackfly.groundstation.mapping.alignment.from_images.links import Link, link_pictures
 from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture
-from crackfly.groundstation.mapping.alignment.from_images.scales import Markers, OnMosaic, Scale, spans_of
+from crackfly.groundstation.mapping.alignment.from_images.scales import (
+    SPANS_OF_A_MARKER,
+    Markers,
+    OnMosaic,
+    Scale,
+    spans_of,
+)
 from crackfly.groundstation.mapping.alignment.image_term import ImageTerm
 from crackfly.groundstation.mapping.alignment.key_frames import choose_pairs
 from crackfly.groundstation.mapping.alignment.lenses import corrected_camera, corrected_rays
@@ -28,7 +40,8 @@ from crackfly.groundstation.mapping.geometry.views import Views, apply_homograph
 WORST_LINK_PX = 2.5  # working pixels, or this many times the usual error if that is more:
 WORST_LINK_RATIO = 6.0
 UNKNOWN_FOCAL_SD = 0.2  # past this, the focal length is searched for
-MAX_ROUNDS = 6
+CROOKED = 0.04  # the difference between a marker's sides, as a share
+MAX_ROUNDS = 12
 _SAMPLES = 48
 
 
@@ -50,19 +63,26 @@ def solve_wall(
     pictures: Sequence[Picture], links: list[Link], scale: Scale, progress: Progress
 ) -> SolvedWall:
     misfits: list[Link] = []
-    for round_number in range(MAX_ROUNDS):
-        progress("Placing pictures", round_number / MAX_ROUNDS)
+    pictures = list(pictures)
+    for rounds_left in reversed(range(MAX_ROUNDS)):
+        progress("Placing pictures", 0.0)
         groups = connected_groups(len(pictures), [link.pair for link in links])
         frames = np.flatnonzero(groups == _best_group(pictures, groups, scale)).tolist()
         inside = [link for link in links if groups[link.first] == groups[frames[0]]]
         adjustment = _Adjustment(pictures, frames, inside, scale)
-        wrong = [link for link, fits in zip(inside, adjustment.fitting(), strict=True) if not fits]
-        if not wrong or round_number == MAX_ROUNDS - 1:
+        wrong = [inside[number] for number in adjustment.misfits(spare=rounds_left > 4)]
+        if wrong and rounds_left:
+            misfits += wrong
+            cut = {link.pair for link in wrong}
+            links = [link for link in links if link.pair not in cut]
+            continue
+        adjustment.tighten(progress)
+        square = iter(adjustment.square_markers() if isinstance(scale, Markers) else itertools.repeat(True))
+        flat = {frame: [one for one in pictures[frame].markers if next(square)] for frame in frames}
+        if not rounds_left or all(len(flat[frame]) == len(pictures[frame].markers) for frame in frames):
             break
-        misfits += wrong
-        cut = {link.pair for link in wrong}
-        links = [link for link in links if link.pair not in cut]
-    adjustment.tighten(progress)
+        for frame in frames:
+            pictures[frame] = replace(pictures[frame], markers=flat[frame])
     return SolvedWall(
         frames,
         adjustment.unknowns.wall_from_camera_mm,
@@ -80,6 +100,11 @@ def _best_group(pictures: Sequence[Picture], groups: Array, scale: Scale) -> int
     if not isinstance(scale, Markers):
         return int(groups[0])
     marked = np.bincount(groups, [len(picture.markers) for picture in pictures]) > 0
+    if not marked.any():
+        raise CrackflyError(
+            "No marker lies flat on the wall that the pictures show, so there is no scale. "
+            "Fix the markers flat on that wall, or give --ruler X0,Y0,X1,Y1,LENGTH."
+        )
     return int(np.argmax(np.bincount(groups) * marked))
 
 
@@ -97,6 +122,8 @@ class _Adjustment:
         unknown = np.array([picture.lens.focal_sd > UNKNOWN_FOCAL_SD for picture in self._pictures])
         zooms = np.where(unknown, likeliest_zoom(self.links, unknown) if unknown.any() else 1.0, 1.0)
         self.unknowns: Unknowns = self._prior.start(first_poses(self.links, zooms, self._fixed), zooms)
+        start = self.unknowns.wall_from_camera_mm
+        self._strains = np.array([similarity(link, start, zooms, link.first)[2] for link in self.links])
         self._factors = self._adjust(Pace(3, 30, first_outlier_px=60, tightening=2.5))
 
     def errors_px(self) -> Floats:
@@ -106,6 +133,23 @@ class _Adjustment:
         errors_px = self.errors_px()
         usual_px = float(np.percentile(errors_px, 30, method="lower")) if len(errors_px) else 0.0
         return errors_px <= min(max(WORST_LINK_RATIO * usual_px, WORST_LINK_PX), 3 * WORST_LINK_PX)
+
+    def misfits(self, spare: bool) -> list[int]:
+        """A link across a corner can bend all others. With `spare`, only the likeliest cause is named."""
+        wrong = np.flatnonzero(~self.fitting())
+        if spare and len(wrong):
+            strained = self._strains[wrong] >= 0.5 * self._strains[wrong].max()
+            wrong = wrong[
+                strained | (self.errors_px()[wrong] > 10 * WORST_LINK_PX + 10 * np.median(self.errors_px()))
+            ]
+        return [int(number) for number in wrong]
+
+    def square_markers(self) -> list[bool]:
+        """For each sighting of a marker. One that is not square on the map lies on some other plane."""
+        spans, unknowns = self._prior.spans, self.unknowns
+        excess = spans.excess(unknowns.wall_from_camera_mm[spans.frames], unknowns.lenses[spans.frames])
+        allowed = CROOKED + 3 * spans.sd[::SPANS_OF_A_MARKER]
+        return list(np.ptp(excess.reshape(-1, SPANS_OF_A_MARKER), axis=1) < allowed)
 
     def cameras(self) -> list[Camera]:
         lenses = zip(self._pictures, self.unknowns.lenses, strict=False)
@@ -126,8 +170,9 @@ class _Adjustment:
         }
         found = in_parallel(follow, sorted(new), "Placing pictures", progress)
         self.links += [link for link in found if link and link.evidence > 0]
-        self._prior.breathing = True
-        self._factors = self._adjust(Pace(0, 12, first_outlier_px=10, tightening=3))
+        self._prior.is_rough = False
+        usual_px = float(np.median(self.errors_px())) if self.links else 0.0
+        self._factors = self._adjust(Pace(0, 20, first_outlier_px=10, tightening=3, most_sd_px=usual_px))
         self.links = [link for link, fits in zip(self.links, self.fitting(), strict=True) if fits]
 
     def scale_sds(self) -> Floats:
