@@ -5,6 +5,7 @@ Usage: python -m benchmarks.calibration [FOLDER of OpenCV's left01.jpg to left14
 
 import sys
 import tempfile
+import time
 import timeit
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from crackfly.calibration.camera import Camera
 from crackfly.calibration.from_images import calibrate_images
 from crackfly.sim.camera_effects import CameraEffects
 from crackfly.sim.chessboard import chessboard_views
+from tests.support.board_pictures import pictures, printed
 
 BOARD = Board()
 CAMERA = Camera(324, 244, 183.4, 182.0, 154.1, 180.2, (-0.08, 0.015, -0.002, 0.001, 0.0))
@@ -66,9 +68,9 @@ def simulated(folder: Path) -> None:
             for number, view in enumerate(chessboard_views(CAMERA, BOARD, 20, seed, effects)):
                 write_image(folder / f"{number}.png", view)
             for name, method in METHODS.items():
-                began_s = timeit.default_timer()
+                began_s = time.process_time()
                 runs[name].append(method(folder))
-                times_s[name] += (timeit.default_timer() - began_s) / REPEATS
+                times_s[name] += (time.process_time() - began_s) / REPEATS
         for name, results in runs.items():
             table = np.array(results)
             errors_px = table[:, :4] - TRUTH
@@ -82,6 +84,33 @@ def simulated(folder: Path) -> None:
             )
 
 
+def real_boards(folder: Path) -> None:
+    """Bowed paper, and boards of markers of which a quarter is hidden."""
+    markers = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
+    chessboard = np.kron(255 - 255 * BOARD.black_squares, np.ones((100, 100))).astype(np.uint8)
+    boards = {
+        "Chessboard, bowed 0.5 mm": (chessboard, 0.0005, 0),
+        "Chessboard, bowed 3 mm": (chessboard, 0.003, 0),
+        "ArUco grid, bowed 1.5 mm": (printed(cv2.aruco.GridBoard((6, 4), 1, 0.2, markers)), 0.0015, 0.25),
+        "ChArUco, bowed 1.5 mm": (printed(cv2.aruco.CharucoBoard((7, 5), 1, 0.75, markers)), 0.0015, 0.25),
+    }
+    print("| Board | Views used | RMS error of fx | Error ÷ stated σ, RMS | RMS error, taken as flat |")
+    print("|---|---|---|---|---|")
+    for name, (pattern, bow_m, hidden) in boards.items():
+        rows = []
+        for seed in range(100, 100 + REPEATS // 3):
+            for number, view in enumerate(pictures(CAMERA, pattern, 20, seed, bow_m, hidden)):
+                write_image(folder / f"{number}.png", view)
+            fit = calibrate_images([folder], BOARD).fit
+            points = [view.flat_points.astype(np.float32) for view in fit.views]
+            corners = [view.corners_px.astype(np.float32) for view in fit.views]
+            flat_px = cv2.calibrateCamera(points, corners, (324, 244), None, None)[1][0, 0]
+            error_px = fit.values[0] - TRUTH[0]
+            rows.append((len(fit.views), error_px, error_px / fit.sigmas[0], flat_px - TRUTH[0]))
+        views, error_px, ratio, flat_px = np.sqrt(np.mean(np.square(rows), axis=0))
+        print(f"| {name} | {views:.1f} | {error_px:.2f} px | {ratio:.2f} | {flat_px:.2f} px |", flush=True)
+
+
 def photographs(folder: Path, halved: Path) -> None:
     for path in find_images([folder]):
         half = cv2.resize(read_grey(path), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
@@ -90,7 +119,7 @@ def photographs(folder: Path, halved: Path) -> None:
     for size, images in {"640 × 480": folder, "320 × 240": halved}.items():
         for name, method in METHODS.items():
             fx, _, cx, cy, k1, views = method(images)[:6]
-            best_s = min(timeit.repeat(partial(method, images), number=1, repeat=3))
+            best_s = min(timeit.repeat(partial(method, images), timer=time.process_time, number=1, repeat=3))
             print(
                 f"| {size} | {name} | {views:.0f} | {fx:.1f} | {cx:.1f}, {cy:.1f} | {k1:.3f} | "
                 f"{best_s:.2f} s |"
@@ -103,3 +132,5 @@ if __name__ == "__main__":
             photographs(Path(sys.argv[1]), Path(scratch) / "halved")
             print()
         simulated(Path(scratch) / "simulated")
+        print()
+        real_boards(Path(scratch) / "boards")

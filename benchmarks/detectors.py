@@ -1,29 +1,26 @@
-"""Trains each ground detector, with each switch on and off, on one budget, and scores it on unseen images.
+"""Two published ablations: each baseline against its full set of additions, on small defects.
 
-python -m benchmarks.detectors DATA_FOLDER RESULTS_FOLDER [--steps 600]
+python -m benchmarks.detectors DATA_FOLDER RESULTS_FOLDER [--steps 3000] [--images 4000] [--batch 32]
 
-DATA_FOLDER holds crack-seg and magnetic-tile. Finished runs in RESULTS_FOLDER are not repeated.
+DATA_FOLDER holds sdnet-walls and magnetic-tile. Finished runs in RESULTS_FOLDER are not repeated.
 """
 
 import argparse
 import json
 import tempfile
-import time
-from dataclasses import replace
-from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from benchmarks.detectors_data import held_out_tiles
+from benchmarks.detectors_data import SIZE, magnetic_tiles, short_cracks
 from crackfly.onboard.inference.boxes import areas
 from crackfly.onboard.inference.card import ModelCard
 from crackfly.onboard.inference.two_stage import Detector
-from crackfly.training.data.datasets import read_dataset
 from crackfly.training.data.feed import Feed, Source
 from crackfly.training.data.pool import Pool
-from crackfly.training.data.preparing import anchors_for, prepare
+from crackfly.training.data.preparing import anchors_for
 from crackfly.training.data.stacking import stack_examples
 from crackfly.training.evaluation import metrics
 from crackfly.training.evaluation.scoring import CURVE_THRESHOLD
@@ -33,66 +30,34 @@ from crackfly.training.loop import Schedule, best_device, fit
 from crackfly.training.losses import Objective
 from crackfly.training.networks.catalogue import ARCHITECTURES, build
 
-SETS = ("crack-seg", "magnetic-tile")
-SIZE = (324, 244)  # the deck's frame
-BATCH = 32
 SMALL_PX = 32  # COCO's limit, here in the network's pixels
 MOSAIC, SMOOTHING = 0.5, 0.1
-RUNS = (
-    "yolov3",
-    "yolov7-tiny",
-    "yolov7-tiny, another seed",
-    "yolov7-tiny+cbam",
-    "yolov7-tiny+p2",
-    "yolov7-tiny+cbam+p2",
-    "yolov5",
-    "yolov5, another seed",
-    "yolov5+c3tr",
-    "yolov5+c3str",
-    "yolov5+wconcat",
-    "yolov5, mosaic",
-    "yolov5, smoothing",
-    "yolov5+c3tr+c3str+wconcat, mosaic, smoothing",
-    "tiny-yolov4",
-    "tiny-yolov4, mosaic",
-)
+PAIRS = {
+    "yolov7-tiny": "yolov7-tiny+cbam+p2",
+    "yolov5": "yolov5+c3tr+c3str+wconcat, mosaic, smoothing",
+}
+LEARNT = 0.2  # below this AP50 on small objects, a baseline leaves nothing to compare with
 
 
-@cache
-def load(folder: Path):
-    """Classes, training examples and test examples."""
-    dataset = read_dataset(folder)
-    if dataset.records[0].part is None:
-        held = held_out_tiles(dataset.records, 0, 0.3)
-        parts = zip(dataset.records, np.where(held, "val", "train"), strict=True)
-        dataset = replace(dataset, records=[replace(record, part=part) for record, part in parts])
-    return dataset.classes, *(prepare(dataset, part, "detector", SIZE) for part in ("train", "val"))
-
-
-def set_up(run: str, folder: Path):
-    name, *extras = run.split(", ")
-    architecture, (classes, learning, _) = ARCHITECTURES[name], load(folder)
+def train_and_score(run: str, data, seed: int, steps: int, batch: int) -> dict[str, float]:
+    (name, *extras), (classes, learning, testing), device = run.split(", "), data, best_device()
+    architecture = ARCHITECTURES[name]
     anchors = anchors_for(learning, len(architecture.strides), architecture.anchors_per_level)
     card = ModelCard("detector", name, classes, SIZE, 0.3, strides=architecture.strides, anchors=anchors)
-    torch.manual_seed(int("another seed" in extras))
-    device = best_device()
-    pool = Pool.from_arrays(stack_examples(learning, 6), device)
-    feed = Feed([Source(pool, BATCH, VIEWS["detector"])], SIZE, mosaic_share=MOSAIC * ("mosaic" in extras))
-    return Objective(build(card), card, SMOOTHING * ("smoothing" in extras)).to(device), feed
-
-
-def train_and_score(run: str, folder: Path, steps: int, model: Path) -> dict[str, float]:
-    objective, feed = set_up(run, folder)
-    fit(objective, feed, Schedule(steps, checks=1))
-    export_float(objective.network, objective.card, model)
-    detector, examples = Detector(model), load(folder)[2]
-    found, wanted = [detector(one.grey, CURVE_THRESHOLD) for one in examples], [one.boxes for one in examples]
-    return {
-        "images": steps * BATCH,
-        "ap50": metrics.mean_average_precision(found, wanted),
-        "small": small_object_ap(found, wanted),
-        "small_count": int((areas(np.vstack(wanted)) < SMALL_PX**2).sum()),
-    }
+    torch.manual_seed(seed)
+    pool = Pool.from_arrays(stack_examples(learning, 8), device)
+    feed = Feed([Source(pool, batch, VIEWS["detector"])], SIZE, mosaic_share=MOSAIC * ("mosaic" in extras))
+    network = build(card)
+    fit(
+        Objective(network, card, SMOOTHING * ("smoothing" in extras)).to(device),
+        feed,
+        Schedule(steps, checks=1),
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        export_float(network, card, model := Path(scratch, "detector.onnx"))
+        detector = Detector(model)
+    found, wanted = [detector(one.grey, CURVE_THRESHOLD) for one in testing], [one.boxes for one in testing]
+    return {"ap50": metrics.mean_average_precision(found, wanted), "small": small_object_ap(found, wanted)}
 
 
 def small_object_ap(found, wanted) -> float:
@@ -104,48 +69,56 @@ def small_object_ap(found, wanted) -> float:
     return metrics.mean_average_precision(judged, small)
 
 
-def costs(run: str, folder: Path, scratch: Path) -> tuple[int, float, float]:
-    """Weights, CPU seconds to learn from one image, and to detect in one frame on one thread."""
-    objective, feed = set_up(run, folder)
-    marks = []
-    fit(objective, feed, Schedule(3, checks=1), progress=lambda *_: marks.append(time.process_time()))
-    export_float(objective.network, objective.card, scratch)
-    detector, grey, times = Detector(scratch), load(folder)[2][0].grey, []
-    for _ in range(15):
-        started = time.process_time()
-        detector(grey)
-        times.append(time.process_time() - started)
-    weights = sum(tensor.numel() for tensor in objective.parameters())
-    return weights, min(np.diff(marks)) / BATCH, float(np.median(times))
-
-
-def result_file(results: Path, run: str, name: str) -> Path:
-    return results / f"{name} {run}.json"
+def verdict(baseline, full) -> str:
+    """Each is the AP50 on small objects, by seed."""
+    if np.mean(baseline) < LEARNT:
+        return "none: the baseline has not learnt"
+    return (
+        "helps"
+        if min(full) > max(baseline)
+        else "harms"
+        if max(full) < min(baseline)
+        else "within the seeds' spread"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("results", type=Path)
-    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--images", type=int, default=4000, help="of short cracks, to learn from")
+    parser.add_argument("--batch", type=int, default=32)
+    parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     options.results.mkdir(parents=True, exist_ok=True)
-    print("| Detector | Cracks: AP50 | Small | Tiles: AP50 | Small | Weights | ms | Core-minutes |")
-    print("|---" * 8 + "|")
-    with tempfile.TemporaryDirectory() as scratch:
-        model = Path(scratch, "detector.onnx")
-        for run in RUNS:
+    sets = {
+        "Short cracks": short_cracks(options.data / "sdnet-walls", options.images),
+        "Magnetic tiles": magnetic_tiles(options.data / "magnetic-tile"),
+    }
+    print(
+        "| Set | Small objects tested | Detector | AP50 | On small objects | Verdict |\n" + "|---" * 6 + "|"
+    )
+    for (name, data), pair in product(sets.items(), PAIRS.items()):
+        count, small = (areas(np.vstack([one.boxes for one in data[2]])) < SMALL_PX**2).sum(), []
+        for run in pair:
             scores = []
-            for name in SETS:
-                if not (file := result_file(options.results, run, name)).exists():
+            for seed in range(options.seeds):
+                budget = f"{options.steps}x{options.batch} of {len(data[1])}"
+                if not (file := options.results / f"{name}, {run}, {budget}, seed {seed}.json").exists():
                     file.write_text(
-                        json.dumps(train_and_score(run, options.data / name, options.steps, model))
+                        json.dumps(train_and_score(run, data, seed, options.steps, options.batch))
                     )
                 scores.append(json.loads(file.read_text()))
-            weights, learning_s, frame_s = costs(run, options.data / SETS[1], model)
-            figures = " | ".join(f"{one['ap50']:.3f} | {one['small']:.3f}" for one in scores)
-            minutes = learning_s * scores[0]["images"] / 60
-            print(f"| {run} | {figures} | {weights:,} | {1000 * frame_s:.1f} | {minutes:.0f} |", flush=True)
+            columns = [[score[key] for score in scores] for key in ("ap50", "small")]
+            small.append(columns[1])
+            figures = " | ".join(
+                f"{np.mean(each):.3f} ({min(each):.3f} to {max(each):.3f})" for each in columns
+            )
+            print(
+                f"| {name} | {count} | {run} | {figures} | {verdict(*small) if len(small) == 2 else ''} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

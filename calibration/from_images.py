@@ -43,7 +43,7 @@ def calibrate_images(paths: Iterable[Path], board: Board, progress: Progress = n
     orientations, unreadable = _orientations(files)
     read = _reader(orientations)
     files = list(orientations)
-    shown: AnyBoard = _marker_board(files, read, progress) or board
+    shown: AnyBoard = (files and _marker_board(files, read, board, progress)) or board
     searches = in_parallel(lambda path: _search(path, read, shown), files, "Finding corners", progress)
     searches += unreadable
     sizes = Counter(search.size_px for search in searches if search.view and search.size_px)
@@ -89,7 +89,7 @@ def _reader(orientations: dict[Path, int]) -> Callable[[Path], Grey]:
 
 
 def _marker_board(
-    files: Sequence[Path], read: Callable[[Path], Grey], progress: Progress
+    files: Sequence[Path], read: Callable[[Path], Grey], chessboard: Board, progress: Progress
 ) -> MarkerBoard | None:
     def readable(path: Path) -> Grey:
         try:
@@ -97,7 +97,10 @@ def _marker_board(
         except CrackflyError:  # the search for corners names it
             return np.zeros((32, 32), np.uint8)
 
-    dictionary = dictionary_in(map(readable, files[:: -(-len(files) // 4) or 1]))
+    first, *others = files[:: -(-len(files) // 4)]
+    if not dictionary_in([grey := readable(first)]) and find_corners(grey, chessboard, False) is not None:
+        return None
+    dictionary = dictionary_in([grey, *map(readable, others)])
     if dictionary is None:
         return None
     some = files[:: -(-len(files) // MAX_VIEWS)]

@@ -74,20 +74,18 @@ class MarkerBoard:
         return BoardView(name, pixels, places)
 
     def _crossings(self, grey: Grey, pixels: Floats, places: Floats) -> tuple[Floats, Floats]:
-        """Where two black squares touch between two markers. These are sharper than the markers' corners."""
-        index_of = {tuple(cell): index for index, cell in enumerate(np.rint(places.mean(axis=1)).tolist())}
+        """Where two black squares touch beside a marker. These are sharper than the markers' own corners."""
+        cells, extent = np.rint(places.mean(axis=1)), np.array(list(self.cells.values()))
+        beside = np.unique((cells[:, None] + _SQUARE).reshape(-1, 2), axis=0)
+        inner = ((beside > extent.min(axis=0)) & (beside < extent.max(axis=0))).all(axis=1)
         crossings, frames = [], []
-        for (column, row), index in index_of.items():
-            for side in (-1, 1):
-                if (other := index_of.get((column + side, row + 1))) is not None:
-                    pair = [index, other]
-                    homography = cv2.findHomography(places[pair].reshape(-1, 2), pixels[pair].reshape(-1, 2))[
-                        0
-                    ]
-                    if homography is not None:
-                        crossings.append(np.array([column + side / 2, row + 0.5]))
-                        around = crossings[-1] + np.array([[(0, 0), (0.01, 0), (0, 0.01)]])
-                        frames.append(cv2.perspectiveTransform(around, homography)[0])
+        for crossing in beside[inner]:
+            near = np.linalg.norm(cells - crossing, axis=1) < 1.6
+            homography = cv2.findHomography(places[near].reshape(-1, 2), pixels[near].reshape(-1, 2))[0]
+            if homography is not None:
+                crossings.append(crossing)
+                around = crossing + np.array([[(0, 0), (0.01, 0), (0, 0.01)]])
+                frames.append(cv2.perspectiveTransform(around, homography)[0])
         if not crossings:
             return np.empty((0, 2)), np.empty((0, 2))
         centres, across, down = np.transpose(frames, (1, 0, 2))

@@ -140,7 +140,11 @@ def _all_one_way_round(
         shared = estimate.shared
         if guide is not None:
             worst = np.argsort([-each.std() for each in problem.residuals_px])[guide]
-            shared = shared + problem.of_view(worst).step(estimate, np.arange(len(free)) >= LENS_VALUES)
+            alone = problem.of_view(worst)
+            step = alone.step(estimate, np.arange(len(free)) >= LENS_VALUES)
+            if step @ alone.pulls[0] < alone.squares / 2:  # no other shape would fit it much better
+                break
+            shared = shared + step
         guess = Estimate(shared, estimate.poses)
         turned, poses = zip(*(_best_way_round(view, board, shape, guess) for view in views), strict=True)
         if any(view is not each for view, each in zip(views, turned, strict=True)):

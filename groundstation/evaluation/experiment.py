@@ -109,7 +109,8 @@ class _Seen:
     def boxes_right(self) -> bool:
         """Every box holds some crack, and the boxes hold most of it."""
         boxes = np.reshape(self.detection.boxes, (-1, 1, 5))
-        inside = ((self.crack_pixels >= boxes[..., :2]) & (self.crack_pixels <= boxes[..., 2:4])).all(axis=2)
+        within = (self.crack_pixels >= boxes[..., :2]) & (self.crack_pixels <= boxes[..., 2:4])
+        inside = np.asarray(within.all(axis=2))
         return bool(
             inside.any(axis=1).all() and (not self.cracked or inside.any(axis=0).mean() >= BOXED_SHARE)
         )

@@ -31,7 +31,7 @@ class PanelWall(NamedTuple):
 
     @property
     def size_m(self) -> Floats:
-        return np.array(self.picture.shape[::-1]) / PX_PER_MM / 1000
+        return np.asarray(np.divide(self.picture.shape[::-1], 1000 * PX_PER_MM))
 
 
 def hang(prints: Prints, rng: np.random.Generator) -> PanelWall:

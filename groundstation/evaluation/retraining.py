@@ -95,7 +95,7 @@ def train_and_test(
         trained.dataset, {task: trained.model}, None, None if scores.exists() else scores, progress
     )
     start = _replaced_model(settings, trained.dataset.classes)
-    before = start and evaluate(trained.dataset, {task: start}, None, None, progress)
+    before = evaluate(trained.dataset, {task: start}, None, None, progress) if start else None
     return Retrained(task, trained.model, evaluation, start, before)
 
 

@@ -104,6 +104,8 @@ def _readable_rows(
     unreadable = {}
     for row in table.rows:
         file = row.cells.get("file", f"line {row.line}")
+        if file.casefold().rstrip(":") in ("total", "totals", "sum", "mean", "average"):
+            continue
         try:
             numbers = _row_numbers(row, rotation)
             if by_file.setdefault(file, numbers)[3:] != numbers[3:]:

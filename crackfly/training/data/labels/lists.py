@@ -67,7 +67,7 @@ def listed_parts(files: Sequence[Path], images: Sequence[Path], partners: Partne
             entries = settings[key] if isinstance(settings[key], list) else [settings[key]]
             found = (_located(entry, file.parent) for entry in entries if isinstance(entry, str))
             sources += [(PARTS[key], source) for source in found if source]
-    parts = {}
+    parts: dict[Path, str] = {}
     for part, source in sorted(set(sources), key=lambda each: ("val", "test", "train").index(each[0])):
         if source.is_dir():
             parts |= {image: part for image in images if image.is_relative_to(source)}
@@ -92,4 +92,8 @@ def _yaml_files(files: Sequence[Path]) -> Iterator[tuple[Path, dict[str, Any]]]:
         if file.suffix.lower() in (".yaml", ".yml"):
             from crackfly.base.yaml_files import read_yaml  # slow to import, and seldom needed
 
-            yield file, {str(key).strip().casefold(): value for key, value in read_yaml(file).items()}
+            try:
+                yield file, {str(key).strip().casefold(): value for key, value in read_yaml(file).items()}
+            except CrackflyError:
+                if "data" in file.stem.lower() or b"names" in read_bytes(file, MAX_LABEL_BYTES):
+                    raise

@@ -1,5 +1,6 @@
 """What a label file says about one image, before it is held against that image."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import cv2
@@ -23,6 +24,10 @@ class ImageMarks:
     size: tuple[float, float] | None = None  # the width and height that the regions are measured in
     tags: tuple[str, ...] = ()  # classes of the whole image
 
+    def __post_init__(self) -> None:
+        if not all(0 < side < 1e6 for side in self.size or ()):
+            raise ValueError(f"an image has the impossible size {self.size}")
+
 
 def region(name: object, kind: RegionKind, values: ArrayLike) -> Region:
     """Raises ValueError, which the reader of the file words."""
@@ -34,7 +39,9 @@ def region(name: object, kind: RegionKind, values: ArrayLike) -> Region:
     if kind in ("box", "pixels"):
         corners = np.array([corners.min(axis=0), corners.max(axis=0)])
     thin = kind == "polygon" and len(corners) < 3
-    return Region(" ".join(str(name).split()), corners, "line" if thin else kind)
+    return Region(
+        " ".join(unicodedata.normalize("NFC", str(name)).split()), corners, "line" if thin else kind
+    )
 
 
 def painted(name: object, mask: Array, left: float = 0, top: float = 0) -> list[Region]:

@@ -48,7 +48,7 @@ def read_mask_values(path: Path) -> Array:
         if image.mode == "L" or image.mode.startswith("I") or _has_coloured_palette(image):
             return np.array(image)
         if image.mode == "F":
-            return np.rint(image).astype(np.int32)
+            return np.array(image).round().astype(np.int32)
         red, green, blue, alpha = np.moveaxis(np.array(image.convert("RGBA")), 2, 0)
     if alpha.min() == 0 and alpha.any():  # painted on a clear layer
         return (
