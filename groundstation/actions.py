@@ -92,10 +92,8 @@ def map_inspection(
     return saved
 
 
-def bring_up_to_date(inspection: Path, progress: Progress = no_progress) -> None:
-    """Maps it if it has no map, or one older than its inputs, with the models that made that."""
-    if is_mapped(inspection):
-        return
+def map_as_before(inspection: Path, progress: Progress = no_progress) -> None:
+    """With the models that made its last map, if it has one."""
     if recipe := read_recipe(inspection):
         recipe.check_models(inspection)
     own = recipe.own_models(inspection) if recipe else {}
@@ -103,8 +101,9 @@ def bring_up_to_date(inspection: Path, progress: Progress = no_progress) -> None
 
 
 def open_review(inspection: Path, progress: Progress = no_progress, author: str | None = None) -> Review:
-    """The inspection's map, up to date, and ready to be viewed or edited."""
-    bring_up_to_date(inspection, progress)
+    """The inspection's map, ready to be viewed or edited. One that is older than its inputs is rebuilt."""
+    if not is_mapped(inspection):
+        map_as_before(inspection, progress)
     return Review(inspection, author=author)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from crackfly.base.errors import CrackflyError
 from crackfly.base.files import read_bytes, write_atomically
@@ -21,6 +21,8 @@ MAX_WALLS = 1000
 class JobDetails(Document):
     """What a report says of the job. All of it is optional."""
 
+    model_config = ConfigDict(str_strip_whitespace=True)
+
     format: int = Field(default=1, ge=1, le=1)
     name: str = Field(default="", max_length=200)  # of the building
     client: str = Field(default="", max_length=200)
@@ -33,12 +35,13 @@ class JobDetails(Document):
 
 
 def is_project(folder: Path) -> bool:
-    """A folder of walls counts even without `project.yaml`."""
+    """A folder of walls counts even without `project.yaml`. One of dated visits is a wall."""
     if not folder.is_dir() or is_inspection(folder):
         return False
     if _details_file(folder).exists() or _details_file(folder.resolve().parent).exists():
         return _details_file(folder).exists()
-    return any(_is_visited(wall) for wall in _folders_in(folder))
+    visited = [each for each in _folders_in(folder) if _is_visited(each)]
+    return any(not re.match(r"\d{4}-\d\d-\d\d", each.name) for each in visited)
 
 
 def project_of(folder: Path) -> Path | None:
@@ -59,6 +62,11 @@ def wall_of(inspection: Path) -> Path | None:
     """The folder of the project's wall to which it is a visit."""
     wall = inspection.resolve().parent
     return wall if _details_file(wall.parent).exists() else None
+
+
+def wall_name(inspection: Path, own_name: str) -> str:
+    """In a project, a wall goes by its folder's name, and not by that in `wall.yaml`."""
+    return wall.name if (wall := wall_of(inspection)) else own_name or inspection.resolve().name
 
 
 def visits_of(folder: Path) -> list[Path]:

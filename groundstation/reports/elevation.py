@@ -14,6 +14,7 @@ from crackfly.base.arrays import Floats
 from crackfly.base.charts import FAINT, INK, RED, Chart, Colour, Plot, Rgb, round_step
 from crackfly.base.fonts import width_of
 from crackfly.groundstation.mapping.geometry.lines import distances_along
+from crackfly.groundstation.mapping.result.areas import shape_of
 from crackfly.groundstation.mapping.result.register import Area, BoxMm, Crack, Register
 from crackfly.groundstation.reports.backdrop import Backdrop
 from crackfly.groundstation.reports.palette import (
@@ -178,7 +179,7 @@ def _stretches(path: Floats, shortest_mm: float) -> list[tuple[int, Floats]]:
 
 def _outline(plot: Plot, area: Area, fill: Colour, colour: Rgb) -> None:
     plot.area(area.outline_mm, fill, colour, 0.9)
-    shown = shapely.box(*plot.extent.ravel()) & shapely.Polygon(area.outline_mm).buffer(0)
+    shown = shapely.box(*plot.extent.ravel()) & shape_of(area.outline_mm, tuple(plot.extent[1]))
     if not shown.is_empty:
         words = (f"A{area.id} " * bool(area.id) + area.name)[:30]
         half = np.array([width_of(words, 6.5) / 2 + 3, 6])

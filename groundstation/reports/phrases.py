@@ -3,6 +3,7 @@
 import datetime
 from collections.abc import Iterable, Sequence
 
+from crackfly.groundstation.inspection.visit import Visit
 from crackfly.groundstation.mapping.result.register import Crack, PointMm, Register
 from crackfly.groundstation.mapping.result.severity import find_scheme
 from crackfly.groundstation.mapping.result.wording import greatest_width, mean_width
@@ -49,6 +50,10 @@ def day(date: datetime.date | None) -> str:
     return f"{date.day} {date:%B %Y}" if date else "date not recorded"
 
 
+def means(visit: Visit) -> str:
+    return "in the simulator" if visit.simulated else "from photographs" if visit.hand_held else "by drone"
+
+
 def moment(time: datetime.datetime) -> str:
     return f"{time.day} {time:%b %Y, %H:%M}"
 
@@ -70,6 +75,19 @@ def review_state(crack: Crack) -> str:
 
 def class_name(crack: Crack) -> str:
     return crack.severity + " (inspector's)" * (crack.severity_by_width is not None)
+
+
+def short_class(crack: Crack, register: Register) -> str:
+    """For a narrow column: "1 to 2" where it lies between classes."""
+    scheme = find_scheme(register.severity_scheme)
+    if crack.severity in scheme.classes:
+        return crack.severity + "*" * (crack.severity_by_width is not None)
+    low, high = (scheme.classify(width_mm).split()[0] for width_mm in crack.width_max_interval_mm)
+    return f"{low} to {high}"
+
+
+def without_range(width: str) -> str:
+    return width.partition(" (")[0]
 
 
 def remarks(crack: Crack) -> list[str]:

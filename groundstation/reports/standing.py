@@ -32,6 +32,6 @@ def standing_of(register: Register) -> Standing:
         seen=seen_share(register),
         worst_id=worst.id if worst else None,
         worst_width=greatest_width(worst) if worst else "",
-        worst_class=phrases.class_name(worst) if worst else "",
+        worst_class=phrases.short_class(worst, register) if worst else "",
         worst_mm=phrases.gravity(worst, register)[0] if worst else 0,
     )

@@ -16,13 +16,6 @@ SHORTEST_REST_MM = 10.0
 COUNTING_PX = 2000  # a side
 
 
-def shape_of(outline_mm: Sequence[PointMm], wall_size_mm: PointMm) -> Any:
-    """The part that is on the wall. An outline may cross itself."""
-    return shapely.make_valid(shapely.Polygon(outline_mm), method="structure") & shapely.box(
-        0, 0, *wall_size_mm
-    )
-
-
 def outside(crack: Crack, not_wall: Any) -> Crack | None:
     if not not_wall.intersects(shapely.box(*crack.box_mm)):
         return crack

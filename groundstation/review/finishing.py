@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import shapely
-
+from crackfly.groundstation.mapping.result.areas import shape_of, union_of
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.gauges import with_readings
 from crackfly.groundstation.mapping.result.register import Area, Crack, Defect, Register
 from crackfly.groundstation.mapping.result.severity import find_scheme
 from crackfly.groundstation.review.applying import Replay
-from crackfly.groundstation.review.areas import coverage_without, is_mostly_within, outside, shape_of
+from crackfly.groundstation.review.areas import coverage_without, is_mostly_within, outside
 
 
 class Finishing:
@@ -41,7 +40,7 @@ class Finishing:
 
     def _leave_out(self, marked: list[Area]) -> None:
         found = self._found.register
-        not_wall = shapely.union_all([shape_of(area.outline_mm, found.wall_size_mm) for area in marked])
+        not_wall = union_of(marked, found.wall_size_mm)
         self._rest_of_wall: dict[str, Any] = {}
         if marked:
             self._rest_of_wall = coverage_without(found, self._found.coverage, marked) | {

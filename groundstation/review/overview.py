@@ -22,6 +22,7 @@ class WallState:
     words: str
     needs_work: bool
     standing: Standing | None = None  # of the latest visit, if its map is up to date
+    trouble: str = ""
 
 
 def wall_states(project: Path) -> list[WallState]:
@@ -31,7 +32,7 @@ def wall_states(project: Path) -> list[WallState]:
         try:
             states.append(_state(wall))
         except (CrackflyError, OSError) as error:
-            states.append(WallState(wall, {}, str(error), needs_work=True))
+            states.append(WallState(wall, {}, "Cannot be read", needs_work=True, trouble=str(error)))
     return states
 
 
@@ -47,7 +48,7 @@ def _state(wall: Path) -> WallState:
     standing = _stored_standing(latest) or standing_of(Review(latest).register)
     waiting = {
         f"{standing.unreviewed} to review": standing.unreviewed,
-        f"{standing.unmatched} edits unmatched": standing.unmatched,
+        f"{standing.unmatched} unmatched": standing.unmatched,
     }
     words = ", ".join(words for words, count in waiting.items() if count)
     done = "Reviewed" if standing.cracks else "Not seen" if standing.seen == "0%" else "No crack found"

@@ -16,13 +16,13 @@ from crackfly.base.files import write_atomically
 from crackfly.base.yaml_files import validate
 from crackfly.groundstation.inspection.project import project_of, read_details
 from crackfly.groundstation.inspection.visit import read_visit
+from crackfly.groundstation.mapping.result.areas import shape_of
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.recipe import FOUND_NAME
 from crackfly.groundstation.mapping.result.register import Crack, PointMm, Register, read_register
 from crackfly.groundstation.reports.phrases import SIMULATED
 from crackfly.groundstation.review import edits
 from crackfly.groundstation.review.applying import SAME_READING_MM, Replay
-from crackfly.groundstation.review.areas import shape_of
 from crackfly.groundstation.review.edits import Annotate, Edit, Judgement
 from crackfly.groundstation.review.finishing import Finishing
 from crackfly.groundstation.review.matching import Matcher
@@ -105,6 +105,8 @@ class Review:
 
     def add_reading(self, crack_id: int, at_mm: PointMm, width_mm: float) -> int:
         """The width that a gauge showed at a place on the crack. It replaces an earlier one there."""
+        if not width_mm > 0:
+            raise CrackflyError("A gauge reading is a width in millimetres, above zero.")
         edit = self._made(edits.Gauge, crack=self._anchor(crack_id), at_mm=at_mm, width_mm=width_mm)
         crack = self._crack(crack_id)
         if (

@@ -39,7 +39,7 @@ def run(inspection: Path | None = None, demo: "Demo | None" = None) -> int:
     if demo:
         window.fly.fly_demo(demo, inspection and inspection.absolute())
     elif inspection:
-        window.workspace.open_inspection(inspection)
+        window.workspace.open_folder(inspection)
     return application.exec()
 
 

@@ -22,6 +22,7 @@ from crackfly.groundstation.ui.pages.export import ExportPage
 from crackfly.groundstation.ui.pages.fly.page import FlyPage
 from crackfly.groundstation.ui.pages.map.page import MapPage
 from crackfly.groundstation.ui.pages.plan.page import PlanPage
+from crackfly.groundstation.ui.pages.project.page import ProjectPage
 from crackfly.groundstation.ui.pages.start import StartPage
 from crackfly.groundstation.ui.shell.flight_bar import FlightBar
 from crackfly.groundstation.ui.shell.footer import Footer
@@ -41,9 +42,19 @@ class MainWindow(QMainWindow):
         space = self.workspace = Workspace(self, settings, home)
         self.plan, self.fly = PlanPage(space), FlyPage(space)
         self.start = StartPage(space, self.fly.fly_demo, self.fly.ask_for_vehicle)
+        self.project = ProjectPage(space)
         self.calibrate = CalibratePage(space)
         self.map, self.compare, self.export = MapPage(space), ComparePage(space), ExportPage(space)
-        pages = [self.start, self.calibrate, self.plan, self.fly, self.map, self.compare, self.export]
+        pages = [
+            self.start,
+            self.project,
+            self.calibrate,
+            self.plan,
+            self.fly,
+            self.map,
+            self.compare,
+            self.export,
+        ]
         self.pages, self.stack = {page.name: page for page in pages}, QStackedWidget()
         for page in pages:
             self.stack.addWidget(page)
@@ -80,13 +91,12 @@ class MainWindow(QMainWindow):
             self.go("Fly")
             self._say("Landing first. The window closes when the vehicle is down.", "warning")
         else:
-            self.map.details.save_typing()
             space.inspection.publish()
         space.is_closing = True
         for job in space.jobs.all:
             if not (job.must_finish or job.is_cancelled):
                 job.cancel()
-        if space.jobs.all or not space.inspection.is_settled:
+        if space.jobs.all or not space.inspection.is_settled or space.project.background.backlog:
             if not space.flight.is_on:
                 self._say("The window closes as soon as the work below is done.")
             event.ignore()
@@ -121,6 +131,7 @@ class MainWindow(QMainWindow):
         space.flight.began.connect(lambda: setattr(space, "is_closing", False))
         space.page_wanted.connect(self.go)
         space.jobs.changed.connect(self._close_if_done, Qt.ConnectionType.QueuedConnection)
+        space.project.background.rested.connect(self._close_if_done, Qt.ConnectionType.QueuedConnection)
         self._fading.timeout.connect(lambda: self._say(""))
         self.rail.theme.clicked.connect(self.switch_theme)
         self.rail.keys.clicked.connect(self._show_keys)

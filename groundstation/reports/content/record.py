@@ -10,8 +10,7 @@ from crackfly.base.errors import CrackflyError
 from crackfly.calibration.camera_file import read_camera
 from crackfly.groundstation.inspection.folder import find_entry
 from crackfly.groundstation.mapping.result.recipe import read_recipe
-from crackfly.groundstation.mapping.result.register import Register, RejectedLine, ReviewEntry
-from crackfly.groundstation.mapping.result.severity import find_scheme
+from crackfly.groundstation.mapping.result.register import Register, ReviewEntry
 from crackfly.groundstation.mapping.result.wording import greatest_width
 from crackfly.groundstation.reports import phrases
 from crackfly.groundstation.reports.backdrop import Backdrop
@@ -28,6 +27,7 @@ from crackfly.groundstation.reports.content.blocks import (
 )
 from crackfly.groundstation.reports.content.walls import ReportedWall
 from crackfly.groundstation.reports.elevation import lines_set_aside
+from crackfly.groundstation.reports.facts import limits, line_sizes, quality_facts
 
 MOST_LINES, NAMES_SHOWN = 25, 12
 _ORIGINS = {True: "as shipped", False: "the user's own"}
@@ -72,40 +72,6 @@ def record_section(wall: ReportedWall, backdrop: Backdrop, number: str) -> Secti
     if left_out := _left_out(register):
         blocks += [Heading("Pictures left out, or placed less surely"), Bullets(left_out)]
     return Section(f"record{number}", f"Appendix B{number}. Record of {wall.title}", blocks)
-
-
-def quality_facts(register: Register, hand_held: bool = False) -> Facts:
-    quality, frames = register.quality, register.frames
-    agreement, narrowest = quality.neighbour_error_mm, register.narrowest_crack_mm
-    facts = [
-        ("Pictures", f"{len(frames.used)} used, {len(frames.skipped)} left out"),
-        ("Lens to wall", phrases.length(quality.standoff_mm)),
-        ("Map resolution", f"{register.mm_per_px:.2f} mm a pixel"),
-        ("Narrowest crack that would show", f"{narrowest:g} mm" if narrowest else "Not determined"),
-        ("Neighbouring pictures agree to", "Not measured" if agreement is None else f"{agreement:.2f} mm"),
-        ("Position, 95%", f"± {quality.position_uncertainty_mm:.0f} mm"),
-        ("Scale, 95%", f"± {quality.scale_uncertainty:.1%}"),
-        ("Grey levels", quality.response),
-        ("Width classes", find_scheme(register.severity_scheme).title),
-    ]
-    flown = [
-        ("Wall's distance corrected by", f"{quality.wall_offset_mm:+z.1f} mm"),
-        ("Pictures' delay corrected by", f"{1000 * quality.frame_delay_s:+z.0f} ms"),
-    ]
-    return [(name, value) for name, value in facts + ([] if hand_held else flown) if value]
-
-
-def limits(register: Register) -> list[str]:
-    unseen = [f"{each.share:.1%} of the wall was not seen: {each.cause}." for each in register.unseen]
-    return [*register.cautions, *unseen]
-
-
-def line_sizes(line: RejectedLine) -> tuple[str, str]:
-    """Release 0.1 did not measure them."""
-    length, width = line.length_mm, line.width_mm
-    return "" if length is None else phrases.length(length), "" if width is None else phrases.small_size(
-        width
-    )
 
 
 def _camera(inspection: Path, hand_held: bool) -> Facts:

@@ -4,9 +4,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-import shapely
-
 from crackfly.groundstation.inspection.project import JobDetails
+from crackfly.groundstation.mapping.result.areas import union_of
 from crackfly.groundstation.mapping.result.register import Register
 from crackfly.groundstation.mapping.result.wording import greatest_width, seen_share
 from crackfly.groundstation.reports import phrases
@@ -80,12 +79,14 @@ def period(walls: Sequence[ReportedWall]) -> str:
 
 
 def _area_mm2(register: Register) -> float:
-    not_wall = shapely.union_all([shapely.Polygon(area.outline_mm).buffer(0) for area in register.not_wall])
-    return float((shapely.box(0, 0, *register.wall_size_mm) - not_wall).area)
+    width_mm, height_mm = register.wall_size_mm
+    return float(width_mm * height_mm - union_of(register.not_wall, register.wall_size_mm).area)
 
 
 def _inspected(walls: Sequence[ReportedWall]) -> str:
-    means = ", ".join(f"{count} {how}" for how, count in Counter(wall.means for wall in walls).items())
+    means = ", ".join(
+        f"{count} {how}" for how, count in Counter(phrases.means(wall.visit) for wall in walls).items()
+    )
     return f"{len(walls)} walls ({means}). Dates: {period(walls)}. The “Schedule of walls” lists them."
 
 
@@ -95,7 +96,7 @@ def _schedule(walls: Sequence[ReportedWall]) -> Listing:
         (
             wall.title,
             phrases.day(wall.visit.date),
-            wall.means.capitalize(),
+            phrases.means(wall.visit).capitalize(),
             phrases.extent(wall.register.wall_size_mm),
             seen_share(wall.register),
             str(len(wall.register.cracks)),

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import shapely
 
-from crackfly.groundstation.inspection.project import wall_of
+from crackfly.groundstation.inspection.project import wall_name
 from crackfly.groundstation.inspection.visit import Visit, read_visit
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
-from crackfly.groundstation.mapping.result.register import Area, Crack, Defect, Register
+from crackfly.groundstation.mapping.result.register import Area, Crack, Register
 from crackfly.groundstation.mapping.result.wording import greatest_width, mean_width, seen_share, verdict
 from crackfly.groundstation.reports import phrases
 from crackfly.groundstation.reports.backdrop import Backdrop
@@ -26,6 +25,7 @@ from crackfly.groundstation.reports.content.blocks import (
     Words,
 )
 from crackfly.groundstation.reports.elevation import elevation, parts_of
+from crackfly.groundstation.reports.facts import size_on_wall_mm2
 
 _NAMES_A_FILE = re.compile(r"\w\.(png|jpe?g|hei[cf]|tiff?|yaml|csv|json)\b", re.IGNORECASE)
 
@@ -50,9 +50,7 @@ class ReportedWall:
 
     @classmethod
     def alone(cls, saved: CrackMap) -> "ReportedWall":
-        """In a project, a wall goes by its folder's name."""
-        folder = saved.inspection.resolve()
-        name = wall.name if (wall := wall_of(folder)) else saved.register.wall_name or folder.name
+        name = wall_name(saved.inspection, saved.register.wall_name)
         return cls(saved, name, read_visit(saved.inspection))
 
     @property
@@ -62,16 +60,6 @@ class ReportedWall:
     @property
     def title(self) -> str:
         return f"{self.name} ({phrases.SIMULATED})" if self.visit.simulated else self.name
-
-    @property
-    def means(self) -> str:
-        return (
-            "in the simulator"
-            if self.visit.simulated
-            else "from photographs"
-            if self.visit.hand_held
-            else "by drone"
-        )
 
 
 def wall_section(wall: ReportedWall, backdrop: Backdrop, number: int, most_cards: int | None) -> Section:
@@ -123,7 +111,9 @@ def widest_of(cracks: Sequence[Crack]) -> str:
 def _when(wall: ReportedWall) -> str:
     date = f" on {phrases.day(wall.visit.date)}" if wall.visit.date else " (date not recorded)"
     earlier = f" Earlier visits: {'; '.join(wall.earlier_dates)}." if wall.earlier_dates else ""
-    return f"{phrases.extent(wall.register.wall_size_mm)}, inspected {wall.means}{date}.{earlier}"
+    return (
+        f"{phrases.extent(wall.register.wall_size_mm)}, inspected {phrases.means(wall.visit)}{date}.{earlier}"
+    )
 
 
 def _cautions(register: Register) -> list[str]:
@@ -157,7 +147,6 @@ def _register(cracks: Sequence[Crack], links: dict[int, str]) -> Listing:
 
 def _areas(register: Register, areas: Sequence[Area]) -> Listing:
     def row(area: Area) -> tuple[str, ...]:
-        shape = shapely.Polygon(area.outline_mm).buffer(0) & shapely.box(0, 0, *register.wall_size_mm)
         corners = np.clip(area.outline_mm, 0, register.wall_size_mm)
         u, v = (corners.min(axis=0) + corners.max(axis=0)) / 2
         return (
@@ -165,7 +154,7 @@ def _areas(register: Register, areas: Sequence[Area]) -> Listing:
             area.name,
             phrases.place((u, v)),
             phrases.extent(np.ptp(corners, axis=0)),
-            phrases.area(area.area_mm2 if isinstance(area, Defect) else shape.area),
+            phrases.area(size_on_wall_mm2(area, register)),
             area.note,
         )
 

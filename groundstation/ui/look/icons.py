@@ -18,6 +18,9 @@ _ROUND = _ring(12, 12, 9)
 _ROTORS = "".join(_ring(x, y, 3.4) for x in (6, 18) for y in (6, 18))
 PATHS = {
     "start": "M3.5 11.5L12 4l8.5 7.5M6 9.5V20h4.5v-5.5h3V20H18V9.5",
+    "building": "M5 20.5V3.5h10v17M15 9h4.5v11.5M2.5 20.5h19M8.5 7.5h3M8.5 11.5h3M8.5 15.5h3",
+    "area": "M4 7l9-3.5 7 6-3 10.5-11.5-3z",
+    "gauge": "M3 6h18v12H3zM7 9.5v5M11 9.5v5M15.5 9.5v5h1.5v-5z",
     "board": "M4 4h16v16H4zM4 12h16M12 4v16M4 8l4-4M4 12l8-8M8 12l4-4M12 16l4-4M12 20l8-8M16 20l4-4",
     "plan": "M6 19h11a3.5 3.5 0 0 0 0-7H7a3.5 3.5 0 0 1 0-7h13M17.5 2.5L20 5l-2.5 2.5" + _ring(4.5, 19, 1.5),
     "drone": _ROTORS + "M6 6l4 4M18 6l-4 4M6 18l4-4M18 18l-4-4M10 10h4v4h-4z",

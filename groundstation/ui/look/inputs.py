@@ -6,7 +6,15 @@ from pathlib import Path
 
 from PySide6.QtCore import QLocale, QSettings, Qt, Signal
 from PySide6.QtGui import QValidator, QWheelEvent
-from PySide6.QtWidgets import QButtonGroup, QComboBox, QDoubleSpinBox, QLineEdit, QSizePolicy, QWidget
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QComboBox,
+    QDoubleSpinBox,
+    QLineEdit,
+    QPlainTextEdit,
+    QSizePolicy,
+    QWidget,
+)
 
 from crackfly.groundstation.ui.look.layout import row
 from crackfly.groundstation.ui.look.widgets import Button
@@ -117,6 +125,35 @@ class AddressField(Dropdown):
         self.addItems(remembered(self._settings, self._key))
         self.setCurrentIndex(-1)
         self.setEditText(typed)
+
+
+class TextBox(QPlainTextEdit):
+    """Several lines, used as a `QLineEdit` is."""
+
+    textEdited = Signal(str)
+
+    def __init__(self, name: str, height_px: int = 0, hint: str = "") -> None:
+        super().__init__(placeholderText=hint, tabChangesFocus=True)
+        self.setAccessibleName(name)
+        self._told = ""
+        self.textChanged.connect(self._tell)
+        self.setMinimumHeight(height_px or 44)
+        if height_px:
+            self.setMaximumHeight(height_px)
+
+    def text(self) -> str:
+        return self.toPlainText()
+
+    def setText(self, text: str) -> None:
+        self.blockSignals(True)
+        self.setPlainText(text)
+        self.blockSignals(False)
+        self._told = self.text()
+
+    def _tell(self) -> None:
+        if self.text() != self._told:
+            self._told = self.text()
+            self.textEdited.emit(self._told)
 
 
 class PathField(QWidget):

@@ -1,11 +1,10 @@
 """Writing the open map in any format."""
 
+import itertools
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QBoxLayout, QFrame, QStackedWidget, QWidget
+from PySide6.QtWidgets import QBoxLayout, QFrame, QLineEdit, QStackedWidget, QWidget
 
 from crackfly.groundstation.mapping.result.wording import verdict
 from crackfly.groundstation.reports.export import FORMATS
@@ -25,13 +24,14 @@ from crackfly.groundstation.ui.look.widgets import Button, Note, ShortLabel, che
 from crackfly.groundstation.ui.pages.map.view import MapView
 from crackfly.groundstation.ui.pages.no_map import NoMap
 from crackfly.groundstation.ui.pages.page import Page
+from crackfly.groundstation.ui.shell.file_dialogs import file_stem
 from crackfly.groundstation.ui.state.inspection import FILES_LANE
 from crackfly.groundstation.ui.state.workspace import Workspace
 from crackfly.groundstation.ui.work import tasks
 from crackfly.groundstation.ui.work.jobs import Job
 
 KINDS = {
-    "pdf": ("PDF report", "To print or sign: the map, the register, and a card for each crack"),
+    "pdf": ("PDF report", "This visit alone. The Project page reports on walls, and what moved"),
     "html": ("HTML report", "The same in one file that any browser opens"),
     "csv": ("CSV register", "One row for each crack, for a spreadsheet"),
     "json": ("JSON register", "Every figure and centreline, for your own programs"),
@@ -53,6 +53,7 @@ class ExportPage(Page):
         self._stack.addWidget(panel(row(self._make_choices(), self._make_preview(), gap=GAP)))
         self.setLayout(column(self._stack))
         self._inspection.changed.connect(self._forget_written)
+        self._inspection.changed.connect(self.file_name.clear)
         self._inspection.changed.connect(self._follow)
         self._inspection.edited.connect(self._follow)
 
@@ -66,13 +67,21 @@ class ExportPage(Page):
         self.folder = PathField(
             partial(self.workspace.files.folder, "Export into"), "The inspection's own map folder"
         )
+        self.file_name = QLineEdit(maxLength=150)
+        self.file_name.setEnabled(False)
+        self.folder.editor.textChanged.connect(lambda text: self.file_name.setEnabled(bool(text.strip())))
         self.write = Button("Export", self._export, "export", "primary")
         listed = scrolling(column(label("Formats", "heading"), *lines, STRETCH, gap=8, margins=14))
         self._forget_written()
         return card(
             column(
                 listed,
-                column(form({"Into": self.folder}, 34), self.write, gap=10, margins=(14, 0, 14, 14)),
+                column(
+                    form({"Into": self.folder, "Name": self.file_name}, 40),
+                    self.write,
+                    gap=10,
+                    margins=(14, 0, 14, 14),
+                ),
                 gap=0,
             ),
             460,
@@ -88,7 +97,8 @@ class ExportPage(Page):
         shapes, layers, folder = self._inspection.shapes, self._inspection.layers, self._inspection.folder
         self._stack.setCurrentIndex(shapes is not None)
         if shapes and layers and folder:
-            self._heading.setText(shapes.register.wall_name or folder.name)
+            self._heading.setText(self._inspection.title)
+            self.file_name.setPlaceholderText(file_stem(self._inspection.title))
             self._verdict.setText(verdict(shapes.register))
             left = sum(crack.review == "unreviewed" for crack in shapes.register.cracks)
             self.unreviewed.say(
@@ -104,13 +114,14 @@ class ExportPage(Page):
         if inspection is None or not kinds:
             self.workspace.say("Choose at least one format.", "warning")
             return
-        targets: dict[str, Path | str] = {
-            kind: into / FORMATS[kind] if into else kind for kind in kinds if kind in FORMATS
-        }
+        targets: dict[str, Path | str] = {kind: kind for kind in kinds if kind in FORMATS}
+        if into:
+            stem = file_stem(self.file_name.text()) or self.file_name.placeholderText()
+            targets = {**_free_files(into, stem, list(targets))}
         if tasks.LABELS in kinds:
             targets[tasks.LABELS] = self.workspace.new_folder("labels", into or inspection)
         job = Job("Exporting", tasks.export, inspection, targets)
-        job.may_be_killed = job.must_finish = True
+        job.must_finish = True
         job.reported.connect(partial(self._note_written, inspection))
         job.succeeded.connect(lambda _: self.workspace.say(f"Exported to {into or inspection / 'map'}."))
         job.ended.connect(lambda: self.write.setEnabled(True))
@@ -129,5 +140,12 @@ class ExportPage(Page):
             opener.hide()
 
     def _open(self, kind: str) -> None:
-        if not QDesktopServices.openUrl(QUrl.fromLocalFile(self._written[kind])):
-            self.workspace.say(f"No program here opens {self._written[kind]}.", "warning")
+        self.workspace.launch(self._written[kind])
+
+
+def _free_files(folder: Path, stem: str, kinds: list[str]) -> dict[str, Path]:
+    """If one name is taken, all get a number, so that the files of one export stay alike."""
+    stem = stem.removesuffix(Path(stem).suffix) if Path(stem).suffix[1:].lower() in FORMATS else stem
+    stems = (stem if number == 1 else f"{stem} ({number})" for number in itertools.count(1))
+    choices = ({kind: folder / f"{each}.{kind}" for kind in kinds} for each in stems)
+    return next(files for files in choices if not any(file.exists() for file in files.values()))

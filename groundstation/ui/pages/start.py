@@ -29,7 +29,7 @@ class StartPage(Page):
         super().__init__(workspace)
         self.simulate = Button("Fly a simulated wall", simulate, "play", "primary")
         self.connect_drone = Button("Connect a drone", connect)
-        self.open = Button("Open an inspection…", workspace.ask_for_inspection)
+        self.open = Button("Open a project or inspection…", workspace.ask_for_inspection)
         ways = [
             _way(
                 "play",
@@ -46,7 +46,7 @@ class StartPage(Page):
             _way(
                 "folder",
                 "Pick up where you left off",
-                "Map, review and export a folder of frames and poses, from this drone or any other.",
+                "Map, review and report on a building's walls, or on one folder of frames and poses.",
                 self.open,
             ),
         ]
@@ -63,7 +63,9 @@ class StartPage(Page):
             ),
             STRETCH,
         )
-        recent = card(column(label("Recent inspections", "heading"), self._recent, margins=(18, 14, 12, 8)))
+        recent = card(
+            column(label("Recent projects and inspections", "heading"), self._recent, margins=(18, 14, 12, 8))
+        )
         content = panel(
             column(row(words, 60, self._picture, grow=words), 8, grid_of(ways, 3, GAP), recent, gap=GAP)
         )
@@ -85,7 +87,7 @@ class StartPage(Page):
             self._recent.addWidget(line)
 
     def _line(self, folder: Path) -> QWidget:
-        opener = Button("Open", partial(self.workspace.open_inspection, folder), role="quiet")
+        opener = Button("Open", partial(self.workspace.open_folder, folder), role="quiet")
         names = ShortLabel(folder.name, "strong"), ShortLabel(short_path(folder.parent), "muted")
         return panel(
             column(rule(), row(Symbol("crack"), *names, STRETCH, opener, gap=10, margins=(0, 2, 0, 2)), gap=0)

@@ -1,13 +1,21 @@
 """Asking for files and folders, without ever standing between the user and a flying vehicle."""
 
+import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 YAML = "YAML (*.yaml *.yml);;All files (*)"
+IMAGES = "Images (*.png *.jpg *.jpeg *.heic *.tif *.tiff *.webp *.bmp);;All files (*)"
 Then = Callable[[Path], object]
+
+
+def file_stem(words: str) -> str:
+    """Less what some system forbids in a file's name."""
+    return " ".join(re.sub(r'[<>:"/\\|?*\x00-\x1f]', " ", words).split())[:150].lstrip(".")
 
 
 class FileDialogs(QObject):
@@ -31,6 +39,7 @@ class FileDialogs(QObject):
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
         dialog.setDefaultSuffix(Path(name).suffix)
+        dialog.filterSelected.connect(partial(_follow_filter, dialog))
         dialog.selectFile(name)
         dialog.show()
 
@@ -49,3 +58,8 @@ class FileDialogs(QObject):
     def _chosen(self, path: Path, then: Then) -> None:
         self._settings.setValue("last-folder", str(path.parent))
         then(path)
+
+
+def _follow_filter(dialog: QFileDialog, kind: str) -> None:
+    if suffix := re.search(r"\*\.(\w+)", kind):
+        dialog.setDefaultSuffix(suffix[1])

@@ -1,5 +1,7 @@
 """The strip under the pages: the open inspection, and the work under way with its Cancel."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QFrame
 
 from crackfly.groundstation.ui.look.layout import STRETCH, panel, row, styled
@@ -16,10 +18,14 @@ class Footer(QFrame):
         self._bar.setFixedWidth(160)
         self.cancel = Button("Cancel", self._cancel, role="chip")
         self._progress = panel(row(self.work, self._bar, self.cancel, gap=10))
-        self.setLayout(row(self.place, STRETCH, self._progress, margins=(16, 1, 12, 0)))
+        self._visit = ShortLabel(role="small")
+        self.leave = Button("Not a visit", partial(workspace.project.visit, None), role="chip")
+        self._visiting = panel(row(self._visit, self.leave))
+        self.setLayout(row(self.place, STRETCH, self._visiting, self._progress, margins=(16, 1, 12, 0)))
         styled(self, role="footer").setFixedHeight(30)
         workspace.jobs.changed.connect(self._follow)
         workspace.inspection.changed.connect(self._follow)
+        workspace.project.visit_began.connect(self._follow)
         self._follow()
 
     def _listed(self) -> list[Job]:
@@ -32,6 +38,11 @@ class Footer(QFrame):
         inspection, flight = self._workspace.inspection, self._workspace.flight
         opened = short_path(inspection.folder) if inspection.folder else "No inspection is open"
         self.place.setText(f"Recording into {short_path(flight.folder)}" if flight.is_on else opened)
+        project = self._workspace.project
+        self._visit.setText(
+            f"The next flight or import is a visit to {self._workspace.wall_name}, {project.name}"
+        )
+        self._visiting.setVisible(project.visiting is not None and not flight.is_on)
         jobs = self._listed()
         is_saving = inspection.background.backlog > 0 and inspection.shapes is not None
         self._progress.setVisible(bool(jobs) or is_saving)

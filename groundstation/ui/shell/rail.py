@@ -34,7 +34,7 @@ class Rail(QFrame):
         mark.setPixmap(logo().pixmap(34, 34))
         self.setLayout(
             column(
-                mark, 10, *self.buttons.values(), STRETCH, self.keys, self.theme, gap=2, margins=(6, 11, 6, 6)
+                mark, 6, *self.buttons.values(), STRETCH, self.keys, self.theme, gap=2, margins=(6, 11, 6, 6)
             )
         )
         styled(self, role="rail").setFixedWidth(80)
@@ -45,7 +45,7 @@ def _button(name: str, symbol: str, keys: str, is_page: bool = True) -> QToolBut
     button.setText(name)
     button.setIcon(icon(symbol, "#a9b6c3", "#7cc8f2", 22))
     button.setIconSize(QSize(22, 22) if is_page else QSize(18, 18))
-    button.setFixedSize(68, 60 if is_page else 34)
+    button.setFixedSize(68, 54 if is_page else 32)
     button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     button.setShortcut(keys)
     set_tip(button, f"{name} ({keys})")

@@ -7,6 +7,9 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from crackfly.groundstation.inspection.project import wall_name
+from crackfly.groundstation.inspection.visit import visit_date
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.recipe import is_mapped
 from crackfly.groundstation.review.edits import FILE_NAME
 from crackfly.groundstation.review.session import Review
@@ -35,6 +38,7 @@ class OpenInspection(QObject):
         self.background.failed.connect(self._fail)
         self.background.rested.connect(jobs.changed)
         self.folder: Path | None = None
+        self.title = ""  # the wall and the visit
         self.layers: Layers | None = None
         self.shapes: Shapes | None = None
         self.mapping: Job | None = None
@@ -132,14 +136,14 @@ class OpenInspection(QObject):
         self.changed.emit()
 
     def _load(self, folder: Path) -> None:
-        def read() -> tuple[Review, Layers, Shapes]:
+        def read() -> tuple[Review, Layers, Shapes, str]:
             review = Review(folder)
             saved = review.crack_map
-            return review, Layers(saved), shapes_of(saved.register)
+            return review, Layers(saved), shapes_of(saved.register), _title_of(saved)
 
-        def done(result: tuple[Review, Layers, Shapes]) -> None:
+        def done(result: tuple[Review, Layers, Shapes, str]) -> None:
             if self.folder == folder and self.is_opening and not self.mapping:
-                self._review, self.layers, self.shapes = result
+                self._review, self.layers, self.shapes, self.title = result
                 self.is_opening, self.can_undo, self.can_redo = False, result[0].can_undo, False
                 self.changed.emit()
                 self.opened.emit(folder)
@@ -156,6 +160,12 @@ class OpenInspection(QObject):
     def _give_up(self) -> None:
         self.is_opening = False
         self.changed.emit()
+
+
+def _title_of(saved: CrackMap) -> str:
+    name, date = wall_name(saved.inspection, saved.register.wall_name), visit_date(saved.inspection)
+    dated = name if date is None or str(date) in name else f"{name} {date}"
+    return f"{dated} ({saved.register.notice})" if saved.register.simulated else dated
 
 
 def _reports_lag(folder: Path) -> bool:

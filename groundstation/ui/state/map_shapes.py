@@ -10,6 +10,7 @@ from crackfly.base.arrays import Floats
 from crackfly.base.charts import Rgb
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.register import Crack, Register
+from crackfly.groundstation.reports.backdrop import Backdrop
 from crackfly.groundstation.reports.palette import SET_ASIDE, WIDTH_STOPS_MM, width_colour
 from crackfly.groundstation.ui.views.painting import Pyramid, Strokes
 
@@ -22,8 +23,15 @@ class Layers:
     """A map's pictures, by the names of their files. The mask and the boxes are read when first wanted."""
 
     def __init__(self, saved: CrackMap) -> None:
-        self._saved, self.pyramids = saved, dict[str, Pyramid]()
-        self.read(["mosaic", "coverage"])
+        backdrop = Backdrop(saved)
+        self._saved, self.pyramids = saved, {"mosaic": Pyramid(backdrop.mosaic, saved.register.mm_per_px)}
+        self.read(["coverage"])
+        self.less_sharp_mm = backdrop.less_sharp_mm
+        if (layer := backdrop.less_sharp) is not None:  # of any size
+            own_from_wall = np.eye(2, 3) * np.append(
+                np.divide(layer.shape[::-1], saved.register.wall_size_mm), 0
+            )
+            self.pyramids["less sharp"] = Pyramid(layer, 1, own_from_wall=own_from_wall)
 
     def unread(self, wanted: Iterable[str]) -> list[str]:
         return [name for name in wanted if name in ("mask", "boxes") and name not in self.pyramids]

@@ -99,7 +99,7 @@ class TimeChart(QWidget):
 
 
 class WidthProfile(SmallChart):
-    """Each branch in turn, on a band as wide as the uncertainty of the mean."""
+    """Each branch in turn, on a band in proportion to the interval of the mean."""
 
     def __init__(self) -> None:
         super().__init__("Width along the crack")
@@ -116,11 +116,8 @@ class WidthProfile(SmallChart):
         along_mm, widths_mm = np.vstack(profiles).T
         self.curve.setData(along_mm, widths_mm)
         along_mm, widths_mm = along_mm[np.isfinite(along_mm)], widths_mm[np.isfinite(along_mm)]
-        above = widths_mm + crack.width_uncertainty_mm
-        below = np.maximum(widths_mm - crack.width_uncertainty_mm, 0)
-        self._band.setPath(
-            pg.arrayToQPath(np.append(along_mm, along_mm[::-1]), np.append(above, below[::-1]))
-        )
+        below, above = np.outer(crack.width_interval_mm, widths_mm) / max(crack.width_mean_mm, 1e-3)
+        self.set_band(along_mm, below, above)
         self.plotItem.getViewBox().setRange(
             xRange=(0, max(start_mm, 1)), yRange=(0, 1.1 * above.max() + 0.01), padding=0.01
         )

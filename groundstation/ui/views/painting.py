@@ -37,7 +37,7 @@ class Pyramid:
     ) -> None:
         self._levels, self._mm_per_px, self._rows = [layer], mm_per_px, len(layer)
         self._own_from_wall = np.vstack([np.eye(2, 3) if own_from_wall is None else own_from_wall, (0, 0, 1)])
-        while min(layer.shape) > 64:
+        while min(layer.shape[:2]) > 64:
             layer = cv2.resize(layer, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
             layer = layer if gain == 1 else cv2.convertScaleAbs(layer, alpha=gain)
             self._levels.append(layer)
@@ -52,7 +52,7 @@ class Pyramid:
         level_from_own = np.array([[1 / texel_mm, 0, -0.5], [0, -1 / texel_mm, self._rows / 2**level - 0.5]])
         matrix = level_from_own @ self._own_from_wall @ wall_from_tile / tile.px_per_mm
         flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (tile.side_px, tile.side_px)
-        return cv2.warpAffine(self._levels[level], matrix, size, flags=flags, borderValue=(outside,))
+        return cv2.warpAffine(self._levels[level], matrix, size, flags=flags, borderValue=(outside,) * 3)
 
 
 class Strokes:
@@ -142,7 +142,10 @@ class Painting:
         """Red, green and blue. `density` is the screen's pixels to a logical one."""
         shape = tile.side_px, tile.side_px
         grey = self.picture.cut(tile, self.ground) if self.picture else np.full(shape, self.ground, np.uint8)
-        picture = cv2.cvtColor(cv2.convertScaleAbs(grey, alpha=BRIGHTENING), cv2.COLOR_GRAY2RGB)
+        if grey.ndim == 2:
+            picture = cv2.cvtColor(cv2.convertScaleAbs(grey, alpha=BRIGHTENING), cv2.COLOR_GRAY2RGB)
+        else:  # a photograph, which is bright already
+            picture = cv2.cvtColor(grey, cv2.COLOR_BGR2RGB)
         if self.coverage and (unseen := self.coverage.cut(tile, 255) < 128).any():
             steps = np.arange(tile.side_px)
             stripes = (steps[:, None] + steps + tile.left_px + tile.top_px) % round(

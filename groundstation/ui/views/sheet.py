@@ -58,6 +58,10 @@ class Sheet:
         self._hold(fill, ink, width_px)
         self.painter.drawRect(self.rectangle(box))
 
+    def area(self, outline: ArrayLike, fill: Ink | None, ink: Ink, width_px: float = 1.5) -> None:
+        self._hold(fill, ink, width_px)
+        self.painter.drawPolygon([QPointF(x, y) for x, y in self.pixels(outline).tolist()])
+
     def dots(
         self,
         places: ArrayLike,

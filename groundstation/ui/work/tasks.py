@@ -23,12 +23,12 @@ SIMULATED_BOARD_SPEED = 3.0
 def map_folder(channel: Channel, inspection: Path, choices: dict[str, Any]) -> None:
     """The choices are keywords of `map_inspection`. Without any, it is mapped as it was before."""
     _give_way()
-    from crackfly.groundstation.actions import bring_up_to_date, map_inspection
+    from crackfly.groundstation.actions import map_as_before, map_inspection
 
     if choices:
         map_inspection(inspection, progress=channel.progress, **choices)
     else:
-        bring_up_to_date(inspection, channel.progress)
+        map_as_before(inspection, channel.progress)
 
 
 def report(channel: Channel, folders: list[Path], file: Path) -> None:

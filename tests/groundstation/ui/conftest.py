@@ -42,7 +42,12 @@ class User:
 
     def rest(self):
         space = self.space
-        threads = space.background, space.inspection.background, self.window.plan.planner
+        threads = (
+            space.background,
+            space.inspection.background,
+            space.project.background,
+            self.window.plan.planner,
+        )
         self.until(lambda: not space.jobs.all and not any(thread.backlog for thread in threads))
 
     @property
@@ -73,6 +78,10 @@ class User:
 
     def click_at(self, view, place_mm, held=Qt.KeyboardModifier.NoModifier):
         QTest.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, held, self.spot(view, place_mm))
+
+    def click_row(self, table, number):
+        middle = table.visualRect(table.model().index(number, 1)).center()
+        QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=middle)
 
     def choose(self, button, path):
         """Answers the file dialog that the button opens."""

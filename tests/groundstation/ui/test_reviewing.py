@@ -20,14 +20,6 @@ def middle(crack):
     return crack.paths[0][len(crack.paths[0]) // 2]
 
 
-def click_row(table, number):
-    QTest.mouseClick(
-        table.viewport(),
-        Qt.MouseButton.LeftButton,
-        pos=table.visualRect(table.model().index(number, 1)).center(),
-    )
-
-
 def test_table_and_map_are_linked_both_ways_through_sorting(user, mapped, wall):
     page = user.open_inspection(mapped)
     table, header = page.lists.cracks, page.lists.cracks.horizontalHeader()
@@ -43,7 +35,7 @@ def test_table_and_map_are_linked_both_ways_through_sorting(user, mapped, wall):
 
     page.view.reveal((5000, 5000, 5100, 5100))
     other = next(number for number, key in enumerate(longest_first) if key != 2)
-    click_row(table, other)
+    user.click_row(table, other)
     left, bottom, right, top = page.view.shown_mm
     u, v, _ = middle(wall.cracks[longest_first[other] - 1])
     assert page.view.selected == [longest_first[other]] and left < u < right and bottom < v < top
@@ -111,7 +103,7 @@ def test_a_note_being_typed_goes_to_its_own_crack_and_reaches_the_reports_before
     for key in "JN":
         user.press(key)
     QTest.keyClicks(page.details.note, "a damp rim")
-    click_row(page.lists.cracks, 1)
+    user.click_row(page.lists.cracks, 1)
     user.type(page.details.kind, "joint")
     user.press("N")
     QTest.keyClicks(page.details.note, "unfinished")
@@ -200,8 +192,10 @@ def test_export_writes_training_labels_and_overwrites_nothing(user, mapped, tmp_
     user.type(page.folder.editor, str(tmp_path / "out"))
     user.click(page.write)
     user.rest()
+    assert (tmp_path / "out/стена 1.csv").exists()
     assert list((tmp_path / "out").glob("labels-*/masks/*.png"))
-    (tmp_path / "out/cracks.csv").write_text("mine")
+    (tmp_path / "out/North.csv").write_text("mine")
+    user.type(page.file_name, "North.csv")
     user.click(page.write)
     user.rest()
-    assert "never overwritten" in user.notice and (tmp_path / "out/cracks.csv").read_text() == "mine"
+    assert (tmp_path / "out/North (2).csv").exists() and (tmp_path / "out/North.csv").read_text() == "mine"

@@ -78,9 +78,10 @@ def test_a_simulated_wall_is_flown_mapped_reviewed_and_exported_and_the_review_o
 
     export = user.go("Export")
     user.type(export.folder.editor, str(tmp_path / "out"))
+    user.type(export.file_name, "cracks")
     user.click(export.write)
     user.rest()
-    assert {path.name for path in (tmp_path / "out").iterdir()} == set(FORMATS.values())
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {f"cracks.{kind}" for kind in FORMATS}
     assert all(export.openers[kind].isVisible() for kind in FORMATS)
     exported = json.loads((tmp_path / "out/cracks.json").read_text())
     assert [crack["id"] for crack in exported["rejected_cracks"]] == [dropped.id]

@@ -87,6 +87,7 @@ class CalibratePage(Page):
                 label("Chessboard", "heading"),
                 form({"Inner corners": row(self.columns, self.rows, gap=6), "Square": self.square}, 84),
                 self.chessboard,
+                label("An ArUco grid or ChArUco board needs no settings.", "small", wrap=True),
                 6,
                 rule(),
                 6,

@@ -52,7 +52,8 @@ class ResultPanel(QWidget):
         self._fields.set(
             (
                 f"From {100 * each['distance_m']:g} cm",
-                "{:.0f} × {:.0f} mm, {:.2f} mm a pixel".format(*each["fov_mm"], each["mm_per_px"]),
+                "{:.0f} × {:.0f} mm, {:.2f} mm a pixel".format(*each["fov_mm"], each["mm_per_px"])
+                + "\n{:.0f} × {:.0f} mm with distortion".format(*each["fov_with_distortion_mm"]),
             )
             for each in summary["fields_of_view"]
         )

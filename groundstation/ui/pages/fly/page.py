@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame
 
 from crackfly.flight_plans.plan import Plan
 from crackfly.flight_plans.preview import PlanPreview
+from crackfly.flight_plans.wall import Wall
 from crackfly.groundstation.flight.safety.policy import State
 from crackfly.groundstation.flight.watching import FlightStatus
 from crackfly.groundstation.mapping.mosaic.live import Patch
@@ -45,6 +46,7 @@ class FlyPage(Page):
         middle = panel(column(self.question, self._make_wall(), self.instruments.charts, gap=GAP))
         middle.setMinimumWidth(400)
         self.setLayout(row(self.setup, self.splitter("fly", middle, self.instruments.side, 330), gap=GAP))
+        self._flown: Wall | None = None
         self._redrawing, self._ticks = QTimer(self, interval=REDRAW_MS), 0
         self._redrawing.timeout.connect(self._redraw)
         self.setup.check.clicked.connect(self._check)
@@ -61,6 +63,7 @@ class FlyPage(Page):
         self.workspace.go("Fly")
         if self.workspace.is_vehicle_free():
             self.setup.choose("simulator")
+            self.workspace.project.visit(None)  # the demo has a wall of its own
             self._simulate(folder, flights.fly_demo, demo or 0)
 
     def ask_for_vehicle(self) -> None:
@@ -119,9 +122,11 @@ class FlyPage(Page):
         elif setup.is_simulated:
             self._simulate(None, flights.rehearse, space.preview.plan, round(setup.seed.amount), close_ups)
         elif space.wall_is_example:
-            space.say("The plan's wall is only an example. Say where yours is on the Plan page.", "warning")
+            space.say(
+                "The wall's position is only an example. Say where it stands on the Plan page.", "warning"
+            )
         elif self._has_addresses(needs_deck=True):
-            folder = setup.folder.path or space.new_folder("inspection")
+            folder = setup.folder.path or space.new_visit("inspection")
             job = Job(
                 "Flying",
                 flights.fly_vehicle,
@@ -156,7 +161,7 @@ class FlyPage(Page):
             )
 
     def _simulate(self, folder: Path | None, task: Any, *arguments: object) -> None:
-        folder = folder or self.workspace.new_folder("simulated")
+        folder = folder or self.workspace.new_visit("simulated")
         self._start(Job("Flying", task, *arguments, folder), folder, is_simulated=True)
         self._flight.set_speed(float(self.speed.value))
 
@@ -181,6 +186,7 @@ class FlyPage(Page):
             case str():
                 self.instruments.add_notice(news)
             case Plan():
+                self._flown = news.wall
                 self.wall.show_plan(PlanPreview(news), keep_mosaic=True)
             case list():
                 self.setup.show_checks(news)
@@ -213,8 +219,18 @@ class FlyPage(Page):
     def _show_plan(self) -> None:
         preview = self.workspace.preview
         if not self._flight.is_on:
+            if preview and self._flown and preview.plan.wall != self._flown:
+                self._forget_flight()
             self.wall.show_plan(preview)
             self.heading.setText(_summary(preview, self.workspace.wall_is_example) if preview else "No plan")
+
+    def _forget_flight(self) -> None:
+        """Its log, and its folder to resume, are another wall's."""
+        self._flown = None
+        self.instruments.clear()
+        self.map_it.hide()
+        if self.setup.folder.path == self._flight.folder:
+            self.setup.folder.show_path(None)
 
     def _conclude(self) -> None:
         space, flight, ending = self.workspace, self._flight, self._flight.ending
@@ -237,7 +253,7 @@ class FlyPage(Page):
 
 def _summary(preview: PlanPreview, is_example: bool) -> str:
     wall, facts = preview.plan.wall, preview.facts()
-    name = "Example wall" if is_example else wall.name or "Wall"
+    name = (wall.name or "Unnamed wall") + ", not yet placed" * is_example
     return (
         f"{name}: {wall.width_m:.2f} × {wall.height:.2f} m from {facts['Standoff']}, {facts['Flight time']}"
     )

@@ -9,6 +9,7 @@ from crackfly.groundstation.flight.watching import Check
 from crackfly.groundstation.ui.look.inputs import AddressField, Choice, NumberField, PathField
 from crackfly.groundstation.ui.look.layout import STRETCH, column, form, panel, row, rule, scrolling, styled
 from crackfly.groundstation.ui.look.widgets import Button, Checklist, label
+from crackfly.groundstation.ui.shell.file_dialogs import IMAGES
 from crackfly.groundstation.ui.state.flight import DECK_HINT, URI_HINT
 from crackfly.groundstation.ui.state.workspace import Workspace
 
@@ -29,6 +30,8 @@ class Setup(QFrame):
             "New, named by date",
         )
         self.seed = NumberField("", 0, 1_000_000, 0, 1)
+        browse = partial(workspace.files.existing, "A photograph of a wall", kinds=IMAGES)
+        self.photo = PathField(browse, "None")
         self.close_ups = QCheckBox("Go back for close-ups of suspects")
         self.check = Button("Check only", tip="Nothing moves")
         self.fly = Button("Fly…", None, "drone", "primary")
@@ -39,9 +42,11 @@ class Setup(QFrame):
             column(form({"Vehicle": self.uri, "AI deck": self.deck, "Folder": self.folder}, LABEL_PX))
         )
         advice = label(
-            "Rehearse your plan on a generated wall. Each number gives another wall.", "muted", wrap=True
+            "Rehearse your plan on a generated wall, another for each number, or on a photograph.",
+            "muted",
+            wrap=True,
         )
-        self._simulator = panel(column(advice, form({"Wall": self.seed}, LABEL_PX)))
+        self._simulator = panel(column(advice, form({"Wall": self.seed, "Photo": self.photo}, LABEL_PX)))
         choices = (
             self.source,
             self._vehicle,

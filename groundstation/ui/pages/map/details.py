@@ -3,20 +3,25 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QBoxLayout, QLineEdit, QPlainTextEdit, QStackedWidget
+from PySide6.QtWidgets import QBoxLayout, QLineEdit, QStackedWidget
 
-from crackfly.groundstation.mapping.result.register import Crack
-from crackfly.groundstation.mapping.result.wording import mean_width, verdict
+from crackfly.groundstation.mapping.result.register import Crack, Register
+from crackfly.groundstation.mapping.result.severity import find_scheme
+from crackfly.groundstation.mapping.result.wording import greatest_width, mean_width, verdict
+from crackfly.groundstation.reports import phrases
+from crackfly.groundstation.reports.facts import line_sizes
+from crackfly.groundstation.review.session import Review
+from crackfly.groundstation.ui.look.inputs import Dropdown, TextBox
 from crackfly.groundstation.ui.look.layout import STRETCH, column, panel, row, styled
-from crackfly.groundstation.ui.look.widgets import Button, EmptyState, Figure, ShortLabel, label
+from crackfly.groundstation.ui.look.widgets import Button, EmptyState, Figure, label
 from crackfly.groundstation.ui.pages.map.frames import FrameStrip
 from crackfly.groundstation.ui.pages.map.reviewing import Reviewer
 from crackfly.groundstation.ui.state.inspection import OpenInspection
 from crackfly.groundstation.ui.views.charts import WidthProfile
 
-SAVE_NOTE_AFTER_MS = 1500
+MOST_READINGS = 3
 
 
 class SelectionPanel(QStackedWidget):
@@ -26,8 +31,6 @@ class SelectionPanel(QStackedWidget):
         super().__init__()
         self._inspection, self._leave_note = inspection, leave_note
         self._crack: Crack | None = None
-        self._typing = QTimer(self, singleShot=True, interval=SAVE_NOTE_AFTER_MS)
-        self._typing.timeout.connect(self.save_typing)
         self.nothing = EmptyState("select", "", "")
         self.merge = Button("Merge into one", reviewer.merge, "merge")
         judges = [
@@ -48,19 +51,20 @@ class SelectionPanel(QStackedWidget):
             return
         cracks = [shapes.cracks[key] for key in keys if key in shapes.cracks]
         crack = cracks[0] if len(cracks) == 1 else None
-        if crack is None or self._crack is None or crack.id != self._crack.id:
-            self.save_typing()
         if crack:
-            self._show_crack(crack)
+            self._show_crack(crack, shapes.register)
             self.frames.show_crack(folder, crack)
         elif cracks:
             self.several.say(
                 f"{len(cracks)} cracks", f"{sum(each.length_mm for each in cracks):.0f} mm long in all."
             )
         elif keys:
+            line = shapes.register.rejected_lines[-keys[0] - 1]
+            sizes = (
+                "{} long and {} wide. ".format(*line_sizes(line)) if line.length_mm and line.width_mm else ""
+            )
             self.line.say(
-                f"Line {-keys[0]} was set aside",
-                f"{shapes.register.rejected_lines[-keys[0] - 1].reason.capitalize()}.",
+                f"Line {-keys[0]} was set aside", f"{sizes}{line.reason[:1].upper()}{line.reason[1:]}."
             )
         else:
             left = sum(each.review == "unreviewed" for each in shapes.cracks.values())
@@ -71,23 +75,8 @@ class SelectionPanel(QStackedWidget):
             self.one if crack else self.several if cracks else self.line if keys else self.nothing
         )
 
-    def save_typing(self) -> None:
-        is_typed = self._typing.isActive() or self.note.document().isModified()
-        crack = self._crack
-        words = self.note.toPlainText()
-        self._typing.stop()
-        self.note.document().setModified(False)
-        if is_typed and crack:
-            self._inspection.edit(lambda review: review.set_note(crack.id, words))
-        if self.kind.isModified() and crack:
-            kind = self.kind.text().strip() or "crack"
-            self._inspection.edit(lambda review: review.set_kind(crack.id, kind))
-        self.kind.setModified(False)
-
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Enter or Esc ends a note. Shift+Enter begins a new line."""
-        if event.type() == QEvent.Type.FocusOut:
-            self.save_typing()
         if not (
             isinstance(event, QKeyEvent)
             and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape)
@@ -97,12 +86,12 @@ class SelectionPanel(QStackedWidget):
             return False
         event.accept()
         if event.type() == QEvent.Type.KeyPress:
-            self.save_typing()
             self._leave_note()
         return True
 
     def _make_one(self, reviewer: Reviewer) -> QBoxLayout:
-        self.heading, self.severity = label(role="heading"), ShortLabel(role="muted")
+        self.heading, self.severity = label(role="heading"), Dropdown()
+        self.severity.setAccessibleName("Class")
         self.accept = Button(
             "Accept", partial(reviewer.toggle, "accepted"), "tick", tip="Key A also goes on to the next"
         )
@@ -111,35 +100,64 @@ class SelectionPanel(QStackedWidget):
         )
         for button, tone in ((self.accept, "good"), (self.reject, "danger")):
             styled(button, tone=tone).setCheckable(True)
-        self.figures = [Figure(name, "strong") for name in ("Length", "Mean width", "Greatest", "Direction")]
+        self.figures = [
+            Figure(name, "strong") for name in ("Length", "Mean width", "Greatest width", "Direction")
+        ]
         self.profile, self.frames = WidthProfile(), FrameStrip()
-        self.note = QPlainTextEdit(placeholderText="Add a note (N)", tabChangesFocus=True)
-        self.note.setFixedHeight(44)
-        self.note.textChanged.connect(lambda: self.note.document().isModified() and self._typing.start())
-        self.kind = QLineEdit(maxLength=60)
+        self.remarks = label(role="small", wrap=True)
+        self.note, self.kind = (
+            TextBox("Note", 44, "Add a note (N)"),
+            QLineEdit(maxLength=60),
+        )
+        self.kind.setAccessibleName("Kind")
         self.kind.setFixedWidth(92)
-        for field, name in ((self.note, "Note"), (self.kind, "Kind")):
-            field.setAccessibleName(name)
+        self.note.textEdited.connect(partial(self._save, Review.set_note))
+        self.kind.textEdited.connect(lambda kind: self._save(Review.set_kind, kind.strip() or "crack"))
+        self.severity.activated.connect(lambda: self._save(Review.set_class, self.severity.currentData()))
+        for field in (self.note, self.kind):
             field.installEventFilter(self)
         figures = row(*[part for figure in self.figures for part in (STRETCH, figure)][1:])
         return column(
-            row(column(self.heading, self.severity, gap=0), STRETCH, self.accept, self.reject, gap=6),
+            row(self.heading, 2, self.severity, self.accept, self.reject, gap=6, grow=self.severity),
             figures,
-            column(label("Width along the crack, mm", "small"), self.profile, gap=0, grow=self.profile),
+            self.remarks,
+            column(
+                label("Width along the crack, mm, with its range", "small"),
+                self.profile,
+                gap=0,
+                grow=self.profile,
+            ),
             self.frames,
             row(self.note, column(label("Kind", "small"), self.kind, gap=1)),
             margins=(14, 12, 14, 12),
         )
 
-    def _show_crack(self, crack: Crack) -> None:
+    def _save(self, edit: Callable[[Review, int, str], int], words: str) -> None:
+        """At every key, so that nothing typed waits in memory."""
+        if crack := self._crack:
+            self._inspection.edit(lambda review: edit(review, crack.id, words))
+
+    def _show_crack(self, crack: Crack, register: Register) -> None:
         self.heading.setText(f"Crack {crack.id}")
-        self.severity.setText(f"Class {crack.severity}")
+        self.severity.clear()
+        self.severity.addItem(f"By width: {crack.severity_by_width or crack.severity}", "")
+        for name in find_scheme(register.severity_scheme).classes:
+            self.severity.addItem(f"My class: {name}", name)
+        self.severity.setCurrentIndex(
+            self.severity.findData(crack.severity if crack.severity_by_width else "")
+        )
+        readings = [
+            f"Gauge {each.width_mm:g} mm, ours {phrases.small_size(each.ours_mm or 0)}."
+            for each in crack.gauge_readings
+        ]
+        self.remarks.setText(" ".join(phrases.remarks(crack) + readings[:MOST_READINGS]))
+        self.remarks.setVisible(bool(self.remarks.text()))
         self.accept.setChecked(crack.review == "accepted")
         self.reject.setChecked(crack.review == "rejected")
         values = (
-            f"{crack.length_mm:.0f} mm",
+            phrases.length(crack.length_mm),
             mean_width(crack),
-            f"{crack.width_max_mm:.2f} mm",
+            greatest_width(crack),
             f"{crack.direction_deg:.0f}°",
         )
         for figure, words in zip(self.figures, values, strict=True):
@@ -147,14 +165,10 @@ class SelectionPanel(QStackedWidget):
         if self._crack is None or self._crack.paths is not crack.paths:
             self.profile.show_crack(crack)
         is_same = self._crack is not None and self._crack.id == crack.id
-        if not (is_same and (self.note.hasFocus() or self.note.document().isModified())):
-            self.note.setPlainText(crack.note)
-            self.note.document().setModified(False)
-            self._typing.stop()
-        if not self.kind.isModified():
-            self.kind.setText(crack.kind)
+        for field, text in ((self.note, crack.note), (self.kind, crack.kind)):
+            if not (is_same and field.hasFocus()):
+                field.setText(text)
 
     def _forget(self) -> None:
-        self.save_typing()
         self._crack = None
         self.frames.forget()

@@ -52,7 +52,7 @@ class FrameViewer(QDialog):
         self._index = (self._index + step) % len(self._frames)
         frame = self._frames[self._index]
         self.caption.setText(f"{frame.file}, {self._index + 1} of the best {len(self._frames)}")
-        self.view.show_frame(frame.grey, partial(_mark, frame) if self._marked.isChecked() else None)
+        self.view.show_frame(frame.pixels, partial(_mark, frame) if self._marked.isChecked() else None)
 
 
 class FrameStrip(QWidget):
@@ -94,7 +94,7 @@ class FrameStrip(QWidget):
         for index, button in enumerate(self.buttons):
             button.setVisible(index < len(self.frames))
         for button, frame in zip(self.buttons, self.frames, strict=False):
-            picture = image_of(brightened(frame.grey)).scaled(
+            picture = image_of(brightened(frame.pixels)).scaled(
                 THUMBNAIL_PX * 2,
                 Qt.AspectRatioMode.KeepAspectRatio,
                 Qt.TransformationMode.SmoothTransformation,

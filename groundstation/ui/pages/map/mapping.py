@@ -2,43 +2,46 @@
 
 from functools import partial
 
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
+from crackfly.groundstation.mapping.result.recipe import read_recipe
 from crackfly.groundstation.mapping.result.severity import SCHEMES
+from crackfly.groundstation.ui.look.dialogs import Asking
 from crackfly.groundstation.ui.look.inputs import Dropdown, PathField
-from crackfly.groundstation.ui.look.layout import STRETCH, column, form, row
-from crackfly.groundstation.ui.look.widgets import Button, label
 from crackfly.groundstation.ui.state.workspace import Workspace
 
+SHIPPED = "The shipped model"
 # By keyword of `map_inspection`: its label, and what is used if it is left empty.
-MODELS = {"segmenter": ("Segmenter", "The shipped model"), "namer": ("Defect namer", "None: all are cracks")}
+MODELS = {
+    "segmenter": ("Segmenter", SHIPPED),
+    "classifier": ("Classifier", SHIPPED),
+    "detector": ("Detector", SHIPPED),
+    "namer": ("Defect namer", "None: all are cracks"),
+}
 
 
-class MappingDialog(QDialog):
+class MappingDialog(Asking):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
-        super().__init__(parent)
-        self._workspace, self.scheme = workspace, Dropdown()
-        for name, scheme in SCHEMES.items():
-            self.scheme.addItem(scheme.title, name)
         browse = partial(workspace.files.existing, "Open a model", kinds="ONNX (*.onnx)")
-        self.models = {key: PathField(browse, absent) for key, (_, absent) in MODELS.items()}
-        self.start = Button("Map again", self._start, role="primary")
-        self.start.setDefault(True)
-        advice = label("The map is made anew from the frames, and your review is applied to it.", "muted")
-        fields = form(
-            {"Width classes": self.scheme, **{MODELS[key][0]: each for key, each in self.models.items()}}
-        )
-        buttons = row(STRETCH, Button("Cancel", self.reject), self.start)
-        self.setLayout(column(label("Map again", "heading"), advice, fields, buttons, gap=12, margins=18))
-        self.setWindowTitle("Map again")
+        scheme, models = Dropdown(), {key: PathField(browse, absent) for key, (_, absent) in MODELS.items()}
+        fields = {MODELS[key][0]: field for key, field in models.items()}
+        super().__init__(parent, "Map again", "Map again", {"Width classes": scheme, **fields})
+        self._workspace, self.scheme, self.models = workspace, scheme, models
+        scheme.addItem("As they are", None)
+        for name, each in SCHEMES.items():
+            scheme.addItem(each.title, name)
+        self.accepted.connect(self._start)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        super().showEvent(event)
-        if shapes := self._workspace.inspection.shapes:
-            self.scheme.setCurrentIndex(self.scheme.findData(shapes.register.severity_scheme))
+    def offer(self) -> None:
+        """With the choices that made the map."""
+        folder, shapes = self._workspace.inspection.folder, self._workspace.inspection.shapes
+        recipe = read_recipe(folder) if folder else None
+        own = recipe.own_models(folder) if recipe and folder else {}
+        for key, field in self.models.items():
+            field.show_path(own.get(key))
+        self.scheme.setCurrentIndex(self.scheme.findData(shapes.register.severity_scheme) if shapes else 0)
+        self.ask("The map is made anew from the frames, and your review is applied to it.")
 
     def _start(self) -> None:
-        self.accept()
         models = {key: field.path for key, field in self.models.items()}
         self._workspace.map_again(scheme=self.scheme.currentData(), **models)

@@ -1,4 +1,4 @@
-"""What a click on the map does: select, measure, draw or split."""
+"""What a click on the map does: select, measure, draw, split, outline or gauge."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
@@ -15,13 +15,17 @@ TOOLS = {
     "ruler": ("L", "Click two places to measure between them."),
     "draw": ("D", "Click along a missed crack, then double-click or press Enter."),
     "split": ("S", "Click a crack where it should be parted."),
+    "area": ("E", "Click round the area, or on two opposite corners, then press Enter."),
+    "gauge": ("G", "Click the crack where you read your gauge."),
 }
 
 
 class Tools(QWidget):
     picked = Signal(object, bool)  # a key or None, and whether it adds to the selection
     drawn = Signal(list)
+    outlined = Signal(list)
     split = Signal(int, object)
+    gauged = Signal(int, object)
 
     def __init__(self, view: MapView) -> None:
         super().__init__()
@@ -48,9 +52,9 @@ class Tools(QWidget):
         self._view.redraw()
 
     def finish(self) -> None:
-        if self.choice.value == "draw" and len(points := self._points) > 1:
+        if (tool := self.choice.value) in ("draw", "area") and len(points := self._points) > 1:
             self.take("select")
-            self.drawn.emit(points)
+            (self.drawn if tool == "draw" else self.outlined).emit(points)
 
     def take_back(self) -> None:
         self._view.line_mm = self._points = self._points[:-1]
@@ -61,10 +65,10 @@ class Tools(QWidget):
         if tool == "select":
             adds = held & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier)
             self.picked.emit(self._view.key_at(place), bool(adds))
-        elif tool == "split":
+        elif tool in ("split", "gauge"):
             if (key := self._view.key_at(place) or 0) > 0:
                 self.take("select")
-                self.split.emit(key, place)
+                (self.split if tool == "split" else self.gauged).emit(key, place)
         else:
             self._view.line_mm = self._points = [place] if self._is_measured else [*self._points, place]
             self._view.redraw()

@@ -5,15 +5,17 @@ from collections.abc import Collection
 import numpy as np
 
 from crackfly.groundstation.mapping.geometry.lines import distances_along
-from crackfly.groundstation.mapping.result.register import PointMm
+from crackfly.groundstation.mapping.result.register import Area, Defect, PointMm
+from crackfly.groundstation.reports.palette import DEFECT, LESS_SHARP, NOT_WALL
+from crackfly.groundstation.reports.phrases import needs_a_look
 from crackfly.groundstation.ui.look.theme import colour
 from crackfly.groundstation.ui.state.map_shapes import Layers, Shapes, box_around
 from crackfly.groundstation.ui.views.painting import CRACK_PIXELS, Painting
-from crackfly.groundstation.ui.views.sheet import BADGE, HIGHLIGHT, ON_HIGHLIGHT, SELECTED, Sheet
+from crackfly.groundstation.ui.views.sheet import BADGE, HIGHLIGHT, ON_HIGHLIGHT, SELECTED, Sheet, rgb
 from crackfly.groundstation.ui.views.wall_view import REACH_PX, PaintedWall
 
 LAYERS = ("mosaic", "mask", "boxes", "centrelines", "coverage", "set aside")
-TINTS = {"boxes": ((240, 228, 66), 0.35), "mask": (CRACK_PIXELS, 0.9)}
+TINTS = {"less sharp": (LESS_SHARP, 0.25), "boxes": ((240, 228, 66), 0.35), "mask": (CRACK_PIXELS, 0.9)}
 _SIGNS = {"unreviewed": "", "accepted": " ✓", "rejected": " ×"}
 MOST_LABELS, MANY = 60, 12
 
@@ -24,11 +26,13 @@ class MapView(PaintedWall):
         self._shapes: Shapes | None = None
         self._shown: Collection[str] = ()
         self.selected: list[int] = []
+        self.selected_area: Area | None = None
         self.line_mm: list[PointMm] = []
         self.shows_length, self.advice = False, ""
 
     def show_map(self, layers: Layers, shapes: Shapes, shown: Collection[str]) -> None:
         self._shapes, self._shown = shapes, shown
+        shown = [*shown, "less sharp"] if "coverage" in shown else shown
         pictures = {name: pyramid for name, pyramid in layers.pyramids.copy().items() if name in shown}
         tints = [(pictures[name], *tint) for name, tint in TINTS.items() if name in pictures]
         self._strokes = [shapes.set_aside, shapes.rejected] if "set aside" in shown else []
@@ -49,6 +53,8 @@ class MapView(PaintedWall):
     def sketch(self, sheet: Sheet) -> None:
         super().sketch(sheet)
         if self._shapes:
+            for area in (*self._shapes.register.not_wall, *self._shapes.register.defects):
+                self._draw_area(sheet, area)
             self._draw_selection(sheet, self._shapes)
             if "centrelines" in self._shown:
                 self._draw_numbers(sheet, self._shapes)
@@ -58,6 +64,13 @@ class MapView(PaintedWall):
             left, _, right, top = self.shown_mm
             sheet.badge(self.advice, ((left + right) / 2, top), shift_px=(0, 24))
 
+    def _draw_area(self, sheet: Sheet, area: Area) -> None:
+        ink, fill = (rgb(DEFECT), "#38d55e00") if isinstance(area, Defect) else (rgb(NOT_WALL), "#b0eef0f2")
+        is_selected = area == self.selected_area
+        sheet.area(area.outline_mm, fill, SELECTED if is_selected else ink, 3 if is_selected else 1.5)
+        (left, _), (right, top) = box_around([np.array(area.outline_mm)])
+        sheet.badge(area.name[:30], ((left + right) / 2, top), ink, shift_px=(0, 12))
+
     def _draw_selection(self, sheet: Sheet, shapes: Shapes) -> None:
         for key in self.selected:
             if paths_mm := shapes.paths_mm.get(key):
@@ -66,6 +79,13 @@ class MapView(PaintedWall):
                 )
         if len(self.selected) == 1 and (crack := shapes.cracks.get(self.selected[0])):
             sheet.dots(crack.widest_at_mm, 9 + crack.width_max_mm * self.px_per_mm / 2, None, SELECTED, 2)
+            for chip in crack.chips[:MANY]:
+                sheet.badge("chip", chip.at_mm, shift_px=(-12, 0), align=1)
+        for crack in shapes.register.cracks:
+            for reading in crack.gauge_readings:
+                sheet.dots(reading.at_mm, 4, HIGHLIGHT, ON_HIGHLIGHT, 1)
+                if crack.id in self.selected:
+                    sheet.badge(f"{reading.width_mm:g} mm", reading.at_mm, HIGHLIGHT, ON_HIGHLIGHT, (9, 0), 0)
 
     def _draw_numbers(self, sheet: Sheet, shapes: Shapes) -> None:
         low_mm, high_mm = np.reshape(self.shown_mm, (2, 2))
@@ -76,7 +96,10 @@ class MapView(PaintedWall):
             if crack.review != "rejected" or "set aside" in self._shown:
                 fill = SELECTED if crack.id in self.selected else BADGE
                 sheet.badge(
-                    f"{crack.id}{_SIGNS[crack.review]}", (u, v), fill, shift_px=(25 * right, -20 * up)
+                    f"{crack.id}{' ?' if needs_a_look(crack) else _SIGNS[crack.review]}",
+                    (u, v),
+                    fill,
+                    shift_px=(25 * right, -20 * up),
                 )
 
     def _draw_tool(self, sheet: Sheet) -> None:

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
+
 from crackfly.base.yaml_files import validate
 from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
 from crackfly.flight_plans.base_stations import BaseStations
@@ -13,6 +15,7 @@ from crackfly.flight_plans.settings import PlanSettings
 from crackfly.flight_plans.wall import Wall, wall_ahead
 
 EXAMPLE_WALL = wall_ahead(2.0, 1.5)
+SAME_WALL_M = 0.2
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,20 @@ class Draft:
 
     def with_wall(self, **changes: Any) -> Self:
         return replace(self, wall=self.wall | changes)
+
+    def for_new_wall(self, name: str = "") -> Self:
+        """The vehicle and the way of flying stay. What belongs to a place goes."""
+        usual = Draft()
+        place = {key: usual.settings[key] for key in ("keep_outs", "takeoff")}
+        return replace(self.with_settings(**place), wall=usual.wall | {"name": name}, is_example=True)
+
+    def on_wall(self, wall: Wall) -> Self:
+        """Keep-outs stay if it is the same wall, measured again, or the first that the user has placed."""
+        left, right = self.wall["lower_left"], self.wall["lower_right"]
+        along = np.dot(np.subtract(right, left), np.subtract(wall.lower_right, wall.lower_left))
+        is_same = math.dist(left, wall.lower_left) < SAME_WALL_M and along > 0.9 * self.width_m * wall.width_m
+        draft = self if is_same or self.is_example else self.with_settings(keep_outs=[])
+        return replace(draft, wall=wall.model_dump(), is_example=False)
 
     def with_settings(self, **changes: Any) -> Self:
         return replace(self, settings=self.settings | changes)

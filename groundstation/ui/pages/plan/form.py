@@ -46,13 +46,18 @@ class PlanForm(QTabWidget):
 
     def show_draft(self, draft: Draft) -> None:
         self.draft = draft
+        count = len(draft.settings["keep_outs"])
+        self.setTabText(2, f"Keep-outs ({count})" if count else "Keep-outs")
         for show in self._showers:
             show(draft)
 
     def _wall(self, buttons: list[Button]) -> QLayout:
         self.name, example = QLineEdit(placeholderText="For the report", maxLength=200), Note()
         self.name.textEdited.connect(lambda name: self.edited.emit(self.draft.with_wall(name=name)))
-        advice = "This wall is an example. Measure yours, open its file, or type its corners."
+        advice = (
+            "Only the simulator will fly this wall until you say where it stands. "
+            "Measure it, open its file, or type its corners."
+        )
         self._showers += [
             lambda draft: self.name.text() == draft.wall["name"] or self.name.setText(draft.wall["name"]),  # type: ignore[func-returns-value]
             lambda draft: example.say(advice if draft.is_example else ""),
@@ -82,7 +87,7 @@ class PlanForm(QTabWidget):
         )
         self.ceiling.setSpecialValueText("Out of reach")
         room = form(places | {"Ceiling": self.ceiling, **self._settings("side_margin")}, LABEL_PX)
-        return column(example, row(*buttons), 2, form(sizes, LABEL_PX), *_section("In the room"), room)
+        return column(example, row(*buttons, gap=4), 2, form(sizes, LABEL_PX), *_section("In the room"), room)
 
     def _flight(self, camera_button: Button, stations_button: Button) -> QLayout:
         self.pattern = self._choice("pattern", {"sweep": "Sweep", "grid": "Grid"})

@@ -41,9 +41,10 @@ class PlanPage(Page):
         self.planner = Background(self)
         self.planner.failed.connect(workspace.complain)
         self.measuring = MeasuringDialog(self, workspace)
-        self.measure = Button("Measure…", self.measuring.show, "ruler", tip="With the vehicle in your hand")
+        self.measure = Button("Measure…", self.measuring.show, tip="With the vehicle in your hand")
+        self.new_wall = Button("New wall", self._start_new_wall, tip="Without the last wall's keep-outs")
         self.open_wall = Button(
-            "Open…", self._opener("Open a wall", read_wall, self._use_wall), "folder", tip="A wall.yaml"
+            "Open…", self._opener("Open a wall", read_wall, self._use_wall), tip="A wall.yaml"
         )
         self.open_camera = Button(
             "",
@@ -59,7 +60,9 @@ class PlanPage(Page):
             "quiet",
             "Open cfclient's Lighthouse file, to check that the stations reach the flight",
         )
-        self.form = PlanForm([self.measure, self.open_wall], self.open_camera, self.open_stations)
+        self.form = PlanForm(
+            [self.new_wall, self.measure, self.open_wall], self.open_camera, self.open_stations
+        )
         self.setLayout(
             row(
                 card(column(self.form, margins=(1, 2, 1, 4)), 316),
@@ -71,6 +74,7 @@ class PlanPage(Page):
         self.form.edited.connect(self._use)
         self.picture.keep_out_moved.connect(self.form.move_keep_out)
         self.measuring.measured.connect(self._use_measured)
+        workspace.project.visit_began.connect(self._follow_visit)
         workspace.camera_calibrated.connect(self._use_camera)
         workspace.plan_file_wanted.connect(partial(self._read, read_job, self._use_job))
         workspace.flight.changed.connect(
@@ -102,9 +106,7 @@ class PlanPage(Page):
         self.open = Button(
             "Open…", self._opener("Open a plan", read_job, self._use_job), "folder", tip="A plan.yaml"
         )
-        self.save = Button(
-            "Save…", lambda: self.workspace.files.new("Save the plan", "plan.yaml", self._save), "save"
-        )
+        self.save = Button("Save…", self._ask_where_to_save, "save")
         self.onward = Button("Go on to fly it", lambda: self.workspace.go("Fly"), "drone", "primary")
         preview = column(
             label("What to expect", "heading"),
@@ -126,6 +128,8 @@ class PlanPage(Page):
         )
 
     def _use(self, draft: Draft) -> None:
+        if self.workspace.wall_name:
+            draft = draft.with_wall(name=self.workspace.wall_name)
         self.form.show_draft(draft)
         self.picture.show_draft(draft)
         self.workspace.wall_is_example, self.workspace.preview = draft.is_example, None
@@ -137,6 +141,9 @@ class PlanPage(Page):
         facts = preview.facts() if preview else {}
         for name, figure in self.figures.items():
             figure.set(facts.pop(name, "").replace("about", "≈"))
+        if preview and preview.plan.settings.keep_outs:
+            hidden = 1 - preview.plan.coverage.wanted.mean()
+            facts = {"Keep-outs": f"{hidden:.1%} of the wall, which coverage leaves out"} | facts
         self._facts.set(facts.items())
         self.warnings.set([("warning", "", words) for words in (preview.warnings if preview else ())])
         self.refusal.say(checked.refusal, "danger")
@@ -154,13 +161,43 @@ class PlanPage(Page):
         self.workspace.background.run(partial(read, path), lambda content: use(content, path.name))
 
     def _use_wall(self, wall: Wall, source: str) -> None:
-        self._use(replace(self.form.draft, wall=wall.model_dump(), is_example=False))
+        before = self.form.draft
+        self._use(draft := before.on_wall(wall))
+        if before.settings["keep_outs"]:
+            kept = "The keep-outs were kept. Check that they lie where they should on this wall."
+            dropped = "This is another wall, so the last one's keep-outs were removed. Add this one's."
+            self.workspace.say(kept if draft.settings["keep_outs"] else dropped, "warning")
+
+    def _start_new_wall(self) -> None:
+        self.workspace.project.visit(None)
+        self._use(self.form.draft.for_new_wall())
+
+    def _follow_visit(self) -> None:
+        """A wall of the project takes up the plan of its last flight, or one saved in its folder since."""
+        wall = self.workspace.project.visiting
+        self.form.name.setEnabled(wall is None)
+        if wall is None or wall.folder.name == self.form.draft.wall["name"]:
+            return
+        self._use(self.form.draft.for_new_wall(wall.folder.name))
+        # A rehearsal's wall may stand anywhere, and that of photographs stands nowhere.
+        is_example = {folder: visit.simulated for folder, visit in wall.visits.items() if not visit.hand_held}
+        files = [
+            folder / name for folder in (*is_example, wall.folder) for name in ("plan.yaml", "wall.yaml")
+        ]
+        if found := [file for file in files if file.is_file()]:
+            file = max(found, key=lambda each: (each.name == "plan.yaml", each.stat().st_mtime))
+            if file.name == "plan.yaml":
+                self._read(
+                    read_job, partial(self._use_job, is_example=is_example.get(file.parent, False)), file
+                )
+            elif not is_example.get(file.parent):
+                self._read(read_wall, self._use_wall, file)
 
     def _use_measured(self, wall: Wall) -> None:
-        self._use_wall(wall.model_copy(update={"name": self.form.draft.wall["name"]}), "")
         self.workspace.say(
             f"The wall measures {wall.width_m:.2f} × {wall.height:.2f} m. Save the plan to keep it."
         )
+        self._use_wall(wall.model_copy(update={"name": self.form.draft.wall["name"]}), "")
 
     def _use_camera(self, camera: Camera, source: str) -> None:
         self._use(replace(self.form.draft, camera=camera, camera_name=source))
@@ -168,9 +205,15 @@ class PlanPage(Page):
     def _use_stations(self, stations: BaseStations, source: str) -> None:
         self._use(replace(self.form.draft, stations=stations, stations_name=source))
 
-    def _use_job(self, job: SurveyJob, source: str) -> None:
+    def _use_job(self, job: SurveyJob, source: str, is_example: bool = False) -> None:
         parts = {"wall": job.wall.model_dump(), "settings": job.settings.model_dump(), "camera": job.camera}
-        self._use(replace(self.form.draft, **parts, camera_name=f"From {source}", is_example=False))  # type: ignore[arg-type]
+        self._use(replace(self.form.draft, **parts, camera_name=f"From {source}", is_example=is_example))  # type: ignore[arg-type]
+
+    def _ask_where_to_save(self) -> None:
+        wall = self.workspace.project.visiting
+        self.workspace.files.new(
+            "Save the plan", str((wall.folder if wall else Path()) / "plan.yaml"), self._save
+        )
 
     def _save(self, path: Path) -> None:
         draft, space = self.form.draft, self.workspace
