@@ -1,6 +1,6 @@
 """The GAP8's limits, and what the system and our own code take of them."""
 
-CLUSTER_HZ = 175_000_000
+CLUSTER_HZ = 100_000_000  # the Makefile's default
 CORES = 8
 FRAME_SIZE = (324, 244)
 

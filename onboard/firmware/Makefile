@@ -9,7 +9,7 @@ CPX_DIR ?= $(firstword $(wildcard ../../../lib/cpx) aideck-gap8-examples/lib/cpx
 ifeq ($(wildcard $(CPX_DIR)/src/cpx.c),)
 $(warning No CPX library in $(CPX_DIR). Run: git clone https://github.com/bitcraze/aideck-gap8-examples)
 else ifeq ($(shell grep -c 'ifndef TXQ_SIZE' $(CPX_DIR)/src/com.c),0)
-$(warning $(CPX_DIR) is too old to shorten its queue, so the app will run out of memory. Run git pull in it)
+$(error $(CPX_DIR) is too old to shorten its queue, so the app would crash for lack of memory. Run git pull in it)
 endif
 
 APP_SRCS += src/app.c src/boxes.c src/camera.c src/detect.c src/layer.c src/levels.c src/link.c src/wire.c
@@ -24,7 +24,10 @@ else
 APP_ASM_SRCS += src/kernels_simd.S
 endif
 
-APP_CFLAGS += -O2 -g
+# The cluster can run at 175, but the camera then misses more captures.
+CLUSTER_MHZ ?= 100
+
+APP_CFLAGS += -O2 -g -DCLUSTER_MHZ=$(CLUSTER_MHZ)
 APP_CFLAGS += -DconfigUSE_TIMERS=1 -DINCLUDE_xTimerPendFunctionCall=1
 # CPX's default queue takes 80 kB of L2, which the networks need.
 APP_CFLAGS += -DTXQ_SIZE=5

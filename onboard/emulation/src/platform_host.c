@@ -120,6 +120,10 @@ bool platform_camera_open(void)
 void platform_camera_start(uint8_t *pixels, uint32_t bytes)
 {
     sensor.streaming = true;
+    if (!pixels)
+        return;
+    if (sensor.pixels && !sensor.done)
+        note("a buffer was queued while another still was");
     sensor.done = false;
     sensor.pixels = pixels;
     sensor.bytes = bytes;
@@ -156,6 +160,8 @@ void platform_camera_write(uint16_t address, uint8_t value)
         note("a camera register was written in standby");
     host_registers[address] = value;
 }
+
+void platform_drain(void) {}
 
 void platform_send(enum node destination, enum channel channel, const void *payload, uint32_t bytes)
 {

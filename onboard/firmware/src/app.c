@@ -2,7 +2,7 @@
  *
  *   state      left by    for
  *   FREE       capture    CAPTURING
- *   CAPTURING  capture    CAPTURED
+ *   CAPTURING  capture    CAPTURED, or FREE if the sensor had to be restarted
  *   CAPTURED   infer      EXAMINED
  *   EXAMINED   capture    SENDING, or FREE if there is no client or it is too slow
  *   SENDING    send       FREE
@@ -18,7 +18,8 @@
 
 #define SLOTS 2
 #define SEND_PATIENCE_MS 200 /* a raw frame takes 65 to 170 ms on a healthy link */
-#define CAPTURE_PATIENCE_MS 1000
+#define CAPTURE_PATIENCE_MS 250
+#define SILENT_CAMERA_MS 1000
 
 enum slot_state { FREE, CAPTURING, CAPTURED, EXAMINED, SENDING };
 
@@ -62,22 +63,34 @@ static bool fail(const char *cause)
 bool app_open(void)
 {
     if (!camera_open())
-        return fail("the camera did not open");
+        return fail("the camera does not answer");
     for (struct slot *slot = slots; slot < slots + SLOTS; slot++)
         if (!(slot->frame.pixels = platform_take_l2(model.frame_rows * model.frame_columns)))
             return fail("memory ran out");
     return engine_open(&engine) || fail("memory ran out");
 }
 
+/* A capture is missed now and then. Its buffer stays queued, and fills with a torn frame after a restart. */
 static bool finish_capture(struct slot *slot)
 {
-    bool late = lasted(slot, CAPTURE_PATIENCE_MS);
-    if (!camera_finish(slot->frame.pixels, &slot->frame.capture))
-        return late && fail("the camera is silent");
-    if (late)
-        link_report(NULL);
-    enter(slot, CAPTURED);
-    return true;
+    static bool restarted, is_silent;
+    static uint32_t began_ms;
+    if (!restarted)
+        began_ms = slot->since_ms;
+    if (camera_finish(slot->frame.pixels, &slot->frame.capture, restarted)) {
+        if (is_silent)
+            link_report(NULL);
+        enter(slot, restarted ? FREE : CAPTURED);
+        restarted = is_silent = false;
+        return true;
+    }
+    if (!lasted(slot, CAPTURE_PATIENCE_MS))
+        return false;
+    if ((is_silent = platform_time_ms() - began_ms > SILENT_CAMERA_MS))
+        link_report("the camera is silent");
+    camera_restart();
+    enter(slot, CAPTURING);
+    return restarted = true;
 }
 
 static bool hand_over(struct slot *examined)

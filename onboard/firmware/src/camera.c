@@ -29,6 +29,7 @@ enum {
  * still come would begin with them. They take 5 ms, or 10 ms if the pixel clock is the slower one.
  */
 #define REST_MS 12
+#define REST_AFTER_TORN_MS 50 /* that buffer filled at any point of a frame */
 
 /* Exposure grows to SHARP_LINES (8 ms), then gain doubles, and only then does exposure grow further. */
 #define FEWEST_LINES 2
@@ -43,7 +44,7 @@ enum {
 #define BRIGHTEST_MEAN 140
 #define SAMPLE_STEP 61 /* a prime, so that the samples fall in every column */
 
-static uint32_t lines = FIRST_LINES, doublings, captures, end_ms;
+static uint32_t lines = FIRST_LINES, doublings, captures, end_ms, rest_ms = REST_MS;
 static bool just_changed;
 
 static void write_exposure(void)
@@ -51,7 +52,9 @@ static void write_exposure(void)
     platform_camera_write(REGISTER_EXPOSURE_HIGH, lines >> 8);
     platform_camera_write(REGISTER_EXPOSURE_LOW, lines & 0xFF);
     platform_camera_write(REGISTER_ANALOG_GAIN, doublings << 4);
+    /* The SDK commits with a 1, and Bitcraze then releases the register with a 0. */
     platform_camera_write(REGISTER_COMMIT, 1);
+    platform_camera_write(REGISTER_COMMIT, 0);
 }
 
 bool camera_open(void)
@@ -92,7 +95,7 @@ static void adjust_exposure(int32_t mean)
 
 bool camera_is_ready(void)
 {
-    return platform_time_ms() - end_ms >= REST_MS;
+    return platform_time_ms() - end_ms >= rest_ms;
 }
 
 void camera_begin(uint8_t *pixels)
@@ -100,10 +103,17 @@ void camera_begin(uint8_t *pixels)
     platform_camera_start(pixels, model.frame_rows * model.frame_columns);
 }
 
-bool camera_finish(const uint8_t *pixels, struct capture *capture)
+void camera_restart(void)
+{
+    platform_camera_stop();
+    platform_camera_start(NULL, 0);
+}
+
+bool camera_finish(const uint8_t *pixels, struct capture *capture, bool is_torn)
 {
     if (!platform_camera_done(&end_ms))
         return false;
+    rest_ms = is_torn ? REST_AFTER_TORN_MS : REST_MS;
     capture->number = captures++;
     capture->exposure_us = lines * LINE_NS / 1000;
     capture->gain = 1 << doublings;
@@ -111,7 +121,7 @@ bool camera_finish(const uint8_t *pixels, struct capture *capture)
     /* The sensor may apply a change one frame late. Acting on that frame would overshoot. */
     if (just_changed)
         just_changed = false;
-    else
+    else if (!is_torn)
         adjust_exposure(sampled_mean(pixels));
     platform_camera_stop();
     return true;

@@ -16,5 +16,8 @@ bool camera_is_ready(void);
 
 void camera_begin(uint8_t *pixels);
 
-/* False until the frame has arrived. */
-bool camera_finish(const uint8_t *pixels, struct capture *capture);
+/* Stops and starts the sensor, and leaves the buffer queued. */
+void camera_restart(void);
+
+/* False until the frame has arrived. One that `is_torn` sets no exposure. */
+bool camera_finish(const uint8_t *pixels, struct capture *capture, bool is_torn);

@@ -32,7 +32,9 @@ bool platform_run_on_cluster(void (*entry)(void *), void *argument, uint32_t *cy
 uint32_t platform_time_ms(void);
 void platform_sleep_ms(uint32_t ms);
 
-/* The sensor takes register writes only between start and stop. `pixels` may be NULL. */
+/* The sensor takes register writes only between start and stop. Without `pixels`, a start leaves the last
+ * buffer as it is, queued or done.
+ */
 bool platform_camera_open(void);
 void platform_camera_start(uint8_t *pixels, uint32_t bytes);
 bool platform_camera_done(uint32_t *time_ms);
@@ -41,3 +43,6 @@ void platform_camera_write(uint16_t address, uint8_t value);
 
 /* Blocks for as long as the link is full. One task alone may call it. */
 void platform_send(enum node destination, enum channel channel, const void *payload, uint32_t bytes);
+
+/* Waits until the link's queue should be empty, so that the next packet leaves at once. */
+void platform_drain(void);

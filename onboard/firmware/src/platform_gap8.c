@@ -11,9 +11,16 @@
 
 #define CORE_MILLIVOLTS 1200
 #define CONTROLLER_HZ 250000000
-#define CLUSTER_HZ 175000000
+#define CLUSTER_HZ (CLUSTER_MHZ * 1000000)
 #define TASK_STACK_WORDS 512
 #define LED_PIN 2
+#define SENSOR_ADDRESS 0x48
+#define SENSOR_ID 0x01B0
+#define SENSOR_TRIES 5
+#define DRAIN_MS 6 /* for CPX's five queued packets and the one under way */
+
+/* CPX and our tasks allocate through pi_malloc, which writes to address 0 when the heap is full. */
+#define SYSTEM_RESERVE_BYTES (24 * 1024)
 
 static struct pi_device cluster_device, camera, led;
 static bool cluster_is_open;
@@ -107,21 +114,55 @@ static void note_capture(void *unused)
     capture_is_done = true;
 }
 
+static uint8_t read_sensor(struct pi_device *bus, uint8_t address)
+{
+    static PI_L2 uint8_t request[4], value[4];
+    request[1] = address;
+    value[0] = 0;
+    pi_i2c_write(bus, request, 2, PI_I2C_XFER_NO_STOP);
+    pi_i2c_read(bus, value, 1, PI_I2C_XFER_STOP);
+    return value[0];
+}
+
+/* The driver would wait for ever for a sensor that is unplugged, before there is a console to say so. */
+static bool sensor_answers(int interface)
+{
+    static struct pi_i2c_conf configuration;
+    static struct pi_device bus;
+    bool answers = false;
+#ifdef __PLATFORM_GVSOC__
+    return true; /* the SDK's simulator has no I2C to its camera */
+#endif
+    pi_i2c_conf_init(&configuration);
+    configuration.cs = SENSOR_ADDRESS;
+    configuration.itf = interface;
+    pi_open_from_conf(&bus, &configuration);
+    if (pi_i2c_open(&bus))
+        return false;
+    for (int tries = 0; tries < SENSOR_TRIES && !answers; tries++) {
+        platform_sleep_ms(tries ? 100 : 1);
+        answers = read_sensor(&bus, 0) == SENSOR_ID >> 8 && read_sensor(&bus, 1) == (SENSOR_ID & 0xFF);
+    }
+    pi_i2c_close(&bus);
+    return answers;
+}
+
 bool platform_camera_open(void)
 {
     static struct pi_himax_conf configuration;
     pi_himax_conf_init(&configuration);
     configuration.format = PI_CAMERA_QVGA;
     pi_open_from_conf(&camera, &configuration);
-    return pi_camera_open(&camera) == 0;
+    return sensor_answers(configuration.i2c_itf) && pi_camera_open(&camera) == 0;
 }
 
 void platform_camera_start(uint8_t *pixels, uint32_t bytes)
 {
     static pi_task_t done;
-    capture_is_done = false;
-    if (pixels)
+    if (pixels) {
+        capture_is_done = false;
         pi_camera_capture_async(&camera, pixels, bytes, pi_task_callback(&done, note_capture, NULL));
+    }
     pi_camera_control(&camera, PI_CAMERA_CMD_START, NULL);
 }
 
@@ -143,6 +184,14 @@ void platform_camera_write(uint16_t address, uint8_t value)
     pi_camera_reg_set(&camera, address, &value);
 }
 
+static uint32_t filled_ms; /* when a whole packet last joined the queue */
+
+void platform_drain(void)
+{
+    while (platform_time_ms() - filled_ms < DRAIN_MS)
+        vTaskDelay(1);
+}
+
 void platform_send(enum node destination, enum channel channel, const void *payload, uint32_t bytes)
 {
     static CPXPacket_t packet;
@@ -150,6 +199,8 @@ void platform_send(enum node destination, enum channel channel, const void *payl
     __builtin_memcpy(packet.data, payload, bytes);
     packet.dataLength = bytes;
     cpxSendPacketBlocking(&packet);
+    if (bytes > PACKET_MAX_BYTES / 4)
+        filled_ms = platform_time_ms();
 }
 
 /* A function whose queue fills up stalls all of CPX, so each has a task that drains it. */
@@ -172,9 +223,9 @@ static void step_for_ever(void *step)
             vTaskDelay(1);
 }
 
-static bool start_task(void (*body)(void *), const char *name, void *argument)
+static bool start_task(void (*body)(void *), const char *name, void *argument, int priority)
 {
-    return xTaskCreate(body, name, TASK_STACK_WORDS, argument, tskIDLE_PRIORITY + 1, NULL) == pdPASS;
+    return xTaskCreate(body, name, TASK_STACK_WORDS, argument, tskIDLE_PRIORITY + priority, NULL) == pdPASS;
 }
 
 static void open_cluster(void)
@@ -187,28 +238,40 @@ static void open_cluster(void)
         pi_freq_set(PI_FREQ_DOMAIN_CL, CLUSTER_HZ);
 }
 
+static bool open_led(void)
+{
+    static struct pi_gpio_conf configuration;
+    pi_gpio_conf_init(&configuration);
+    pi_open_from_conf(&led, &configuration);
+    return pi_gpio_open(&led) == 0 && pi_gpio_pin_configure(&led, LED_PIN, PI_GPIO_OUTPUT) == 0;
+}
+
 static void start(void)
 {
-    pi_gpio_pin_configure(&led, LED_PIN, PI_GPIO_OUTPUT);
+    bool has_led = open_led();
     open_cluster();
     /* Before CPX, whose queues would fill the controller's L1, where the camera's driver has to live. */
+    void *reserve = pi_l2_malloc(SYSTEM_RESERVE_BYTES);
     bool ready = app_open();
+    if (reserve)
+        pi_l2_free(reserve, SYSTEM_RESERVE_BYTES);
 
     cpxInit();
     cpxEnableFunction(CPX_F_WIFI_CTRL);
     cpxEnableFunction(CPX_F_APP);
-    bool linked = start_task(step_for_ever, "send", (void *)app_send_step) &&
-                  start_task(receive_for_ever, "wifi", (void *)CHANNEL_WIFI) &&
-                  start_task(receive_for_ever, "client", (void *)CHANNEL_APP);
-    if (ready && !(linked && start_task(step_for_ever, "capture", (void *)app_capture_step)))
+    /* Sending runs below CPX's own task, which then never waits for it between two transfers. */
+    bool linked = start_task(step_for_ever, "send", (void *)app_send_step, 0) &&
+                  start_task(receive_for_ever, "wifi", (void *)CHANNEL_WIFI, 1) &&
+                  start_task(receive_for_ever, "client", (void *)CHANNEL_APP, 1);
+    if (ready && !(linked && start_task(step_for_ever, "capture", (void *)app_capture_step, 1)))
         link_report("memory ran out");
 
     /* The LED blinks for as long as frames are being examined. */
     for (uint32_t frames = 0;;)
-        if (app_infer_step())
-            pi_gpio_pin_write(&led, LED_PIN, ++frames / 8 % 2);
-        else
+        if (!app_infer_step())
             vTaskDelay(1);
+        else if (has_led)
+            pi_gpio_pin_write(&led, LED_PIN, ++frames / 8 % 2);
 }
 
 int main(void)

@@ -20,6 +20,7 @@ bool wire_send_packet(const struct frame *frame, bool with_image, uint32_t index
     uint32_t header_index = 2 + findings->box_count, image_bytes = model.frame_rows * model.frame_columns;
 
     if (index == 0) {
+        platform_drain();
         age_ms = platform_time_ms() - capture->time_ms;
         SEND_RECORD(RECORD_STAMP, FORMAT, LE32(capture->number), LE32(capture->time_ms), findings->box_count);
     } else if (index == 1) {

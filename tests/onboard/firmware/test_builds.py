@@ -86,7 +86,7 @@ def test_random_networks_are_exact_in_many_small_tiles(monkeypatch):
 def test_profile_meets_the_targets(crackfly):
     profile = json.loads(crackfly("firmware", "profile", "--json").stdout)
     macs, cycles = (profile["classifier"][key] + profile["detector"][key] for key in ("macs", "cycles"))
-    assert 175e6 / cycles >= 15
+    assert chip.CLUSTER_HZ / cycles >= 15
     # Eight cores that did nothing but the inner loop would reach 8 × 64 / 24.
     assert 11 <= macs / cycles < 21.3
     assert (

@@ -71,22 +71,57 @@ def test_wifi_settings_that_would_fail_or_leave_the_deck_open_are_refused(option
         choose_settings(**options)
 
 
-@needs("make", "gcc")
-def test_the_app_streams_on_a_stand_in_for_the_sdk(app, tmp_path, frames):
+@pytest.fixture(scope="module")
+def on_stand_in(app, tmp_path_factory, frames):
+    """Gives the scene, and a function from a trouble to all that the app then sends."""
+    folder = tmp_path_factory.mktemp("stand-in")
     build = (
-        f"gcc -std=gnu99 -w -no-pie -fno-pie $(APP_CFLAGS) -I{SDK} $(OWN) {SDK}/stand_in.c -o {tmp_path}/app"
+        f"gcc -std=gnu99 -w -no-pie -fno-pie $(APP_CFLAGS) -I{SDK} $(OWN) {SDK}/stand_in.c -o {folder}/app"
     )
-    make(app[0], tmp_path, build, "KERNELS=reference")
+    make(app[0], folder, build, "KERNELS=reference")
     scene = np.clip(frames[1] * (90 / frames[1].mean()), 0, 255).astype(np.uint8)
-    stream = subprocess.run([tmp_path / "app"], input=scene.tobytes(), capture_output=True, check=True).stdout
-    sent, expected = protocol.StreamParser().feed(stream), TwoStage()(scene)
+    return scene, lambda trouble: subprocess.check_output(
+        [folder / "app"], input=scene.tobytes(), env={"TROUBLE": trouble}
+    )
 
-    # A frame's 81 packets and more take a millisecond each, so the link, not the app, sets the pace.
-    assert len(sent) >= 9
+
+@needs("make", "gcc")
+def test_the_app_streams_on_a_stand_in_for_the_sdk(on_stand_in):
+    scene, run = on_stand_in
+    sent, expected = protocol.StreamParser().feed(run("")), TwoStage()(scene)
+
+    assert len(sent) >= 9  # in a second
     assert np.diff([frame.results.frame_number for frame in sent]).tolist() == [1] * (len(sent) - 1)
     for frame in sent:
         assert np.array_equal(frame.grey, scene)
         assert (frame.results.crack, frame.results.cycles) == (expected.crack, 4321000)
+
+
+@needs("make", "gcc")
+def test_a_missed_capture_costs_one_frame_and_sends_no_torn_one(on_stand_in):
+    scene, run = on_stand_in
+    sent = protocol.StreamParser().feed(run("missed-capture"))
+    steps = np.diff([frame.results.frame_number for frame in sent]).tolist()
+    assert sorted(steps)[-2:] == [1, 2]
+    assert steps[-1] == 1
+    assert all(np.array_equal(frame.grey, scene) for frame in sent)
+
+
+@needs("make", "gcc")
+@pytest.mark.parametrize(
+    ("trouble", "cause"), [("no-camera", b"the camera does not answer"), ("small-heap", b"memory ran out")]
+)
+def test_an_app_that_cannot_start_says_why_on_the_console(on_stand_in, trouble, cause):
+    assert b"crackfly: no frames, because " + cause in on_stand_in[1](trouble)
+
+
+@needs("make")
+def test_a_cpx_whose_queue_would_overrun_the_heap_stops_the_build(app, tmp_path):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/cpx.c").touch()
+    (tmp_path / "src/com.c").write_text("#define TXQ_SIZE (80)\n")
+    with pytest.raises(AssertionError, match=r"too old to shorten its queue.*Stop"):
+        make(app[0], tmp_path, "true", f"CPX_DIR={tmp_path}")
 
 
 @needs("make", f"{CROSS}gcc")

@@ -4,6 +4,7 @@
 
 typedef enum { PI_CAMERA_CMD_START, PI_CAMERA_CMD_STOP } pi_camera_cmd_e;
 struct pi_himax_conf {
+    int i2c_itf;
     enum { PI_CAMERA_QVGA } format;
 };
 
