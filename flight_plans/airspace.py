@@ -17,6 +17,7 @@ PointM = tuple[float, float, float]  # u, v, n in the wall's frame, in metres
 
 VEHICLE_RADIUS_M = 0.07  # to the propeller tips, at any heading
 MIN_CLEARANCE_M = 0.05
+COLUMN_OVERSHOOT_M = 0.1  # of a pass up or down, by the stock controller's height integrator
 HOVER_M = 0.4  # above the floor, after takeoff and before landing
 
 
@@ -86,7 +87,9 @@ class Airspace:
     def barred_m(self) -> Floats:
         """The keep-outs with their margin, as rows of u0, v0, u1, v1."""
         boxes = np.reshape([keep_out.box_m for keep_out in self.settings.keep_outs], (-1, 4))
-        return np.asarray(boxes + self.settings.keep_out_margin * np.array([-1, -1, 1, 1]))
+        u_m = self.settings.keep_out_margin
+        v_m = u_m + COLUMN_OVERSHOOT_M * (self.settings.direction == "columns")
+        return np.asarray(boxes + np.array([-u_m, -v_m, u_m, v_m]))
 
     def is_barred(self, start_uv: ArrayLike, ends_uv: ArrayLike) -> Mask:
         """Whether the way along the wall to each of the ends (..., 2) crosses a keep-out's margin."""

@@ -67,4 +67,4 @@ def to_trajectory(moves: Sequence[Move], wall: Wall) -> Trajectory:
     coefficients[:, :3, :6] = (ends[:, 1] - ends[:, 0])[:, :, None] * shares[:, None, :]
     coefficients[:, :3, 0] += ends[:, 0]
     coefficients[:, 3, 0] = wall.facing_yaw_rad
-    return Trajectory(durations_s, coefficients)
+    return Trajectory(durations_s, coefficients + 0.0)  # -0.0 would be uploaded as a change

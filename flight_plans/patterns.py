@@ -19,7 +19,7 @@ from crackfly.flight_plans.optics import BoxM
 
 MAX_LEGS = 20_000
 MAX_PASSES = 2_000
-CLOSE_UP_STANDOFF_M = 0.14
+CLOSE_UP_STANDOFF_M = 0.2
 EDGE_M = 0.12  # close-ups and detours stay this far inside the wall, which may end in a corner
 CORNER_CUT_S = 0.12  # times the speed: how far short of a pass's end the trailing vehicle turns
 

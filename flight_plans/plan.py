@@ -23,6 +23,8 @@ from crackfly.flight_plans.settings import PlanSettings
 from crackfly.flight_plans.sortie import Sortie, compile_sortie, split_into_sorties
 from crackfly.flight_plans.wall import Wall
 
+NEIGHBOUR_M, LARGEST_NEIGHBOUR_M = 0.5, 2.0  # how near, and how thick, a keep-out beside the wall may be
+HIGHEST_CEILING_M = 10.0  # above the wall's top
 TAKEOFF_DISTANCE_M = 0.2  # from the wall; a vehicle drifts as it leaves the floor
 
 
@@ -57,6 +59,7 @@ class _PlanFile(PlanSettings):
 def make_plan(wall: Wall, camera: Camera = AI_DECK_CAMERA, **settings: Any) -> Plan:
     """The keywords are the fields of `PlanSettings`. A plan that is unsafe or cannot be flown is refused."""
     job = make_job(wall, camera, **settings)
+    _check_units(job)
     check_room(job)
     plan = plan_legs(job, survey_legs(job))
     if not plan.sorties or not plan.coverage.share:
@@ -113,6 +116,33 @@ def write_plan(path: Path, plan: Plan) -> None:
         "camera": {key: value for key, value in camera_values(plan.camera).items() if key != "format"},
     }
     write_atomically(path, "# Lengths are metres, unless written with a unit.\n" + to_yaml(values))
+
+
+def _check_units(job: SurveyJob) -> None:
+    """Centimetres typed as metres put an obstacle where the plan would ignore it."""
+    wall, settings = job.wall, job.settings
+    advice = "A bare number is metres. If you meant centimetres, write the unit, as in"
+    for number, keep_out in enumerate(settings.keep_outs, 1):
+        u0, v0, u1, v1 = keep_out.box_m
+        touches = u1 >= 0 and u0 <= wall.width_m and v1 >= 0 and v0 <= wall.height
+        # A sill, a radiator or a pipe just beside the wall is in the way of travel and of landings.
+        off_m = max(-u1, u0 - wall.width_m, v0 - wall.height, min(job.airspace.floor_v_m, 0) - v1)
+        if not touches and (
+            off_m > NEIGHBOUR_M or min(keep_out.width, keep_out.height) >= LARGEST_NEIGHBOUR_M
+        ):
+            raise CrackflyError(
+                f"Keep-out {repr(keep_out.name) if keep_out.name else number} begins at left {u0:g} m, "
+                f"bottom {v0:g} m, wholly off the wall of {wall.width_m:.3g} × {wall.height:.3g} m. "
+                f"{advice} {max(u0, v0, key=abs):g}cm."
+            )
+    if (
+        settings.ceiling is not None
+        and settings.ceiling > wall.lower_left[2] + wall.height + HIGHEST_CEILING_M
+    ):
+        raise CrackflyError(
+            f"The ceiling, at {settings.ceiling:g} m, is over {HIGHEST_CEILING_M:g} m above the wall's top. "
+            f"{advice} {settings.ceiling:g}cm."
+        )
 
 
 def check_room(job: SurveyJob) -> None:

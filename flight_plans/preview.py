@@ -96,6 +96,7 @@ class PlanPreview:
             "pattern": plan.settings.pattern,
             "standoff_m": standoff_m,
             "fov_mm": list(plan.camera.field_of_view_mm(standoff_m)),
+            "fov_with_distortion_mm": list(plan.camera.true_field_of_view_mm(standoff_m)),
             "mm_per_px": plan.camera.mm_per_px(standoff_m),
             "narrowest_crack_mm": narrowest_crack_mm(plan.camera, standoff_m),
             "coverage": plan.coverage.share,
@@ -119,7 +120,9 @@ class PlanPreview:
             "Pattern": f"{figures['pattern']}, "
             + " and ".join(part for part in work if not part.startswith("0")),
             "Standoff": f"{100 * figures['standoff_m']:.3g} cm",
-            "Field of view": "{:.0f} x {:.0f} mm".format(*figures["fov_mm"]),
+            "Field of view": "{:.0f} x {:.0f} mm as a pinhole, {:.0f} x {:.0f} mm with distortion".format(
+                *figures["fov_mm"], *figures["fov_with_distortion_mm"]
+            ),
             "Resolution": f"{figures['mm_per_px']:.2f} mm a pixel",
             "Narrowest crack": f"about {figures['narrowest_crack_mm']:.2g} mm",
             "Coverage": self._coverage,

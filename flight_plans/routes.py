@@ -12,6 +12,8 @@ DESCENT_M_S = 0.5
 SETTLE_S = 0.7  # for the trailing vehicle to arrive
 SHORTEST_HOLD_S = 1.2
 LONGEST_CLOSE_HOP_M = 0.5
+# The stock controller's integrator carries a climb too far, and brings it back slowly.
+OVERSHOOT_SHARE, OVERSHOOT_FADES_S, HEIGHT_ERROR_M = 0.11, 2.4, 0.04
 SINK_M = 0.05  # the last setpoint lies below the floor, so that position error cannot leave a hover
 
 
@@ -51,6 +53,10 @@ def _route_to_leg(job: SurveyJob, here: PointM, leg: Leg) -> list[Move]:
     out_n = job.view.distance_m if stays_near else job.airspace.travel_n_m
     points = _around(here, leg.start, out_n) if barred or hop_m > 0.02 else [here, leg.start]
     moves = _travel(job, points[:-1])
+    # The approach and the settling after it give the overshoot some 2.5 s more.
+    overshoot_m = OVERSHOOT_SHARE * abs(leg.start[1] - here[1])
+    if (wait_s := OVERSHOOT_FADES_S * math.log(max(overshoot_m / HEIGHT_ERROR_M, 1)) - 1.5) > 0.2:
+        moves.append(hold(points[-2], wait_s))
     if math.dist(*points[-2:]) > 1e-6:
         moves.append(cruise(points[-2], leg.start, min(APPROACH_M_S, job.settings.max_speed_m_s)))
     return [*_settle(job, here), *moves, hold(leg.start, SETTLE_S)]

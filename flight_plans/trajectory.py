@@ -3,6 +3,7 @@
 The four axes are x, y, z in metres and yaw in radians, in the world frame.
 """
 
+import bisect
 import math
 import struct
 from collections.abc import Sequence
@@ -52,6 +53,21 @@ class Trajectory:
             return np.asarray(terms @ powers[..., None])[..., 0]
         factors = [math.perm(power, derivative) for power in range(derivative, TERMS)]
         return np.asarray((terms @ (powers * factors)[..., None])[..., 0] * (held == times)[..., None])
+
+    def point_at(self, time_s: float) -> list[float]:
+        """As `at`, in plain floats, which are several times quicker for one point."""
+        starts_s, terms = self._as_lists
+        time_s = min(max(time_s, 0.0), self.duration_s)
+        piece = max(bisect.bisect_right(starts_s, time_s) - 1, 0)
+        t = time_s - starts_s[piece]
+        return [
+            a + t * (b + t * (c + t * (d + t * (e + t * (f + t * (g + t * h))))))
+            for a, b, c, d, e, f, g, h in terms[piece]
+        ]
+
+    @cached_property
+    def _as_lists(self) -> tuple[list[float], list[list[list[float]]]]:
+        return self.starts_s.tolist(), self.coefficients.tolist()
 
     @cached_property
     def setpoints(self) -> Floats:

@@ -24,9 +24,11 @@ COAST_LONGEST_S = 2.0
 COAST_SPEED_M_S = 0.03
 COAST_ACCELERATION_M_S2 = 0.06
 RESET_TIME_S = 0.06
-# The recording holds no variances. These two are estimates, from the firmware's process noise.
-STEADY_SIGMA_M = 0.005
+# The recording holds no variances. The first is that of the firmware on a PC, and the others are estimates.
+STEADY_SIGMA_M = 0.001
 ADMITTED_SHARE = 0.5
+RESTART_SIGMA_M = 0.5
+DRAG_PER_S = 0.35  # the rotors', which the filter does not know of
 
 
 class LighthouseError:
@@ -38,13 +40,17 @@ class LighthouseError:
         self._wander = [self._random.gauss(0, sigma) for sigma in WANDER_SIGMA_M]
         self._shift: Vector = (0.0, 0.0, 0.0)
         self._reset: Vector = (0.0, 0.0, 0.0)
+        self._restart_sigma_m = 0.0
+        self._dragged_m = self._dragged_m_s = 0j  # along x and y
         self._coast_direction: Vector = (1.0, 0.0, 0.0)
         self._coast_strength = 1.0
         self._coast_age_s = self._coast_left_s = 0.0
         self.error_m: Vector = (0.0, 0.0, 0.0)
         self.velocity_error_m_s: Vector = (0.0, 0.0, 0.0)
 
-    def step(self, dt_s: float, blind: bool = False, moving: bool = True) -> Vector:
+    def step(
+        self, dt_s: float, blind: bool = False, moving: bool = True, velocity_m_s: Sequence[float] = (0, 0)
+    ) -> Vector:
         """While `blind`, no station is in sight and the coast does not end. At rest it never coasts."""
         keep = math.exp(-dt_s / WANDER_TIME_S)
         fresh = math.sqrt(1 - keep * keep)
@@ -61,10 +67,17 @@ class LighthouseError:
         fade = math.exp(-dt_s / RESET_TIME_S)
         rx, ry, rz = self._reset
         self._reset = (rx * fade, ry * fade, rz * fade)
-        self.velocity_error_m_s = (speed * dx, speed * dy, speed * dz)
+        self._restart_sigma_m *= fade
+        if blind:
+            self._dragged_m_s += DRAG_PER_S * complex(*velocity_m_s[:2]) * dt_s
+            self._dragged_m += self._dragged_m_s * dt_s
+        else:
+            self._dragged_m = self._dragged_m_s = 0j
+        dragged_m, dragged_m_s = self._dragged_m, self._dragged_m_s
+        self.velocity_error_m_s = (speed * dx + dragged_m_s.real, speed * dy + dragged_m_s.imag, speed * dz)
         self.error_m = (
-            self._scale * wx + run_m * dx + sx + rx,
-            self._scale * wy + run_m * dy + sy + ry,
+            self._scale * wx + run_m * dx + sx + rx + dragged_m.real,
+            self._scale * wy + run_m * dy + sy + ry + dragged_m.imag,
             self._scale * wz + run_m * dz + sz + rz,
         )
         return self.error_m
@@ -76,6 +89,7 @@ class LighthouseError:
     def reset(self, error_m: Sequence[float]) -> None:
         """The filter restarts from a wrong place, and finds its way back within a few sweeps."""
         self._reset = (error_m[0], error_m[1], error_m[2])
+        self._restart_sigma_m = RESTART_SIGMA_M
 
     def random_direction(self) -> Vector:
         x, y, z = (self._random.gauss(0, 1) for _ in range(3))
@@ -87,7 +101,7 @@ class LighthouseError:
         """What the filter admits to: less than the real error, and most along the axis that it cannot see."""
         coasted = (ADMITTED_SHARE * _coast_distance_m(self._coast_age_s)) ** 2
         x, y, z = (
-            STEADY_SIGMA_M**2 + coasted * (0.1 + 0.9 * along**2) + reset**2
+            STEADY_SIGMA_M**2 + coasted * (0.1 + 0.9 * along**2) + reset**2 + self._restart_sigma_m**2
             for along, reset in zip(self._coast_direction, self._reset, strict=True)
         )
         return x, y, z

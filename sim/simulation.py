@@ -19,7 +19,7 @@ from crackfly.sim.deck import Deck, Firmware
 from crackfly.sim.faults import Fault
 from crackfly.sim.lighthouse import Vector
 from crackfly.sim.lockstep import LockstepClock
-from crackfly.sim.radio import HOST, Radio
+from crackfly.sim.radio import HOST, Radio, RadioQuality
 from crackfly.sim.scenes import Scene, Shot, WallScene, numbered_scene
 from crackfly.sim.truth import Room
 from crackfly.sim.vehicle.airframe import STEP_S, Airframe
@@ -29,6 +29,8 @@ from crackfly.sim.walls.surface import Surface
 
 RESETS_EVERY_S = 2.0
 LOW_BATTERY_FLOWN_S = 228.0
+# The stock streamer reports each frame on the vehicle's console, which shares the radio with telemetry.
+STREAMER_TIMINGS = "CPX: GAP8: capture=76ms, encoding=0 ms (79056 bytes), transfer=32 ms\n"
 
 
 class Simulation:
@@ -51,6 +53,9 @@ class Simulation:
         firmware: Firmware | None = None,
         jpeg_quality: int | None = None,
         protocol: int = 12,
+        radio_packets_per_s: float = RadioQuality.packets_per_s,
+        radio_loss: float = RadioQuality.loss,
+        controller_app: bool = False,
         error_scale: float = 1.0,
         uptime_s: float = 20.0,
         start_m: Vector = (0.0, 0.0, 0.0),
@@ -67,10 +72,17 @@ class Simulation:
         self.truth = self._room.truth
         self._airframe = Airframe(seed, start_m, start_yaw_rad)
         self._power_on = partial(
-            Crazyflie, self._airframe, LighthouseData(stations=2), protocol=protocol, error_scale=error_scale
+            Crazyflie,
+            self._airframe,
+            LighthouseData(stations=2),
+            protocol=protocol,
+            error_scale=error_scale,
+            has_app=controller_app,
         )
         self.vehicle = self._power_on(seed=seed, uptime_s=uptime_s)
-        self._radio = Radio(self.vehicle, ports[0], self.clock.ledgers["radio"])
+        quality = RadioQuality(radio_packets_per_s, radio_loss)
+        self._radio = Radio(self.vehicle, ports[0], self.clock.ledgers["radio"], quality, seed)
+        self._prints_timings = firmware is None
         try:
             self._deck = Deck(
                 self._capture, ports[1], self.clock.ledgers["deck"], seed, firmware, jpeg_quality
@@ -134,7 +146,7 @@ class Simulation:
             if streamed:
                 self._settle_deck()
         with self._lock:
-            self._radio.send_telemetry()
+            self._radio.hand_over()
         self._settle_radio()
 
     def _settle_radio(self) -> None:
@@ -164,6 +176,16 @@ class Simulation:
 
     def _inject(self, now_s: float) -> None:
         active = [fault for fault in self.faults if fault.is_active(now_s, self.truth.takeoff_s)]
+        if active != list(self._active):
+            self._change_faults(active)
+        if not self._names:
+            return
+        estimator = self.vehicle.estimator
+        estimator.hidden = 0b11 if "stations-hidden" in self._names else int("station-hidden" in self._names)
+        if "estimator-resets" in self._names and not self._steps % round(RESETS_EVERY_S / STEP_S):
+            estimator.reset((0.0, 0.0, 0.0))
+
+    def _change_faults(self, active: list[Fault]) -> None:
         estimator = self.vehicle.estimator
         for fault in [fault for fault in self._active if fault not in active]:
             estimator.error.shift([-part for part in self._active.pop(fault)])
@@ -173,16 +195,15 @@ class Simulation:
                 self._room.note(f"fault begins: {fault.name}")
                 self._active[fault] = self._begin(fault.name)
                 estimator.error.shift(self._active[fault])
-        self._names = frozenset(fault.name for fault in active)
-        estimator.hidden = 0b11 if "stations-hidden" in self._names else int("station-hidden" in self._names)
-        if "estimator-resets" in self._names and not self._steps % round(RESETS_EVERY_S / STEP_S):
-            estimator.reset((0.0, 0.0, 0.0))
+        self._names, estimator.hidden = frozenset(fault.name for fault in active), 0
 
     def _begin(self, name: str) -> Vector:
         if name in ("deck-stall", "deck-close"):
             self._deck.injure(name)
         elif name == "lost-command":
             self._radio.commands_to_lose += 1
+        elif name in ("takeoff-refused", "takeoff-cancelled"):
+            self.vehicle.disarms_at_takeoff = "before" if name == "takeoff-refused" else "after"
         elif name == "low-battery":
             self.vehicle.battery.flown_s = max(self.vehicle.battery.flown_s, LOW_BATTERY_FLOWN_S)
         elif name == "locked":
@@ -200,4 +221,6 @@ class Simulation:
         shot = Shot(number, self.clock.now(), pose, np.array(airframe.velocity_m_s))
         if self.vehicle.motors_on:
             self.truth.shots.append(shot)
+        if self._prints_timings:
+            self.vehicle.print(STREAMER_TIMINGS)
         return self._scene(shot)

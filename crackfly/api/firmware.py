@@ -7,6 +7,7 @@ from typing import Any
 
 from crackfly.api.paths import File, optional_path
 from crackfly.onboard.compiler.export import ExportedApp, choose_settings, export_app
+from crackfly.onboard.controller import export as controller_export
 from crackfly.onboard.emulation.verify import Verification
 from crackfly.sim import deck_trials
 from crackfly.sim.emulated_deck import EmulatedDeck
@@ -26,6 +27,11 @@ def export_firmware(
     """Writes the deck's app. Its `instructions()` say how to build and flash it."""
     settings = choose_settings(access_point, join, password, vehicle_wifi, results_only)
     return export_app(Path(folder), settings, optional_path(classifier), optional_path(detector))
+
+
+def export_controller_app(folder: File) -> str:
+    """Writes the flight controller's app, and returns how to build and flash it."""
+    return controller_export.export_controller_app(Path(folder))
 
 
 def verify_firmware(

@@ -1,10 +1,9 @@
 """The terminal during a flight: the checks, the question, notices, and the keys."""
 
-import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from crackfly.base.errors import CrackflyError
@@ -12,7 +11,13 @@ from crackfly.base.progress import Progress
 from crackfly.groundstation.cli.terminal import progress_bar, warn
 from crackfly.groundstation.flight.watching import Check, Controls, Observer
 
-KEYS = "Ctrl-C lands. Type p to pause, r to resume, or stop to CUT THE MOTORS, then Enter."
+KEYS = "Ctrl-C lands. Or type land, pause or resume, or stop to CUT THE MOTORS, then Enter."
+WORDS: dict[str, Callable[[Controls], None]] = {
+    **dict.fromkeys(("land", "l", "q", "quit", "exit", "abort"), Controls.land),
+    **dict.fromkeys(("pause", "p", "hold"), Controls.pause),
+    **dict.fromkeys(("resume", "r", "continue"), Controls.resume),
+    "stop": Controls.emergency_stop,
+}
 
 
 def check_lines(checks: list[Check]) -> str:
@@ -24,6 +29,7 @@ class Cockpit(Observer):
     def __init__(self, controls: Controls, asks: bool) -> None:
         self._controls, self._asks = controls, asks
         self.is_cleared = False
+        self._last_line = ""
         self._in_flight = ExitStack()
 
     def checked(self, checks: list[Check]) -> None:
@@ -45,6 +51,18 @@ class Cockpit(Observer):
     def notice(self, message: str) -> None:
         with suppress(OSError):  # a closed terminal must not matter
             warn(message)
+
+    def obey(self, line: str) -> None:
+        """Only a line of one word counts, so that "don't stop" cuts no motors."""
+        word, is_repeated, self._last_line = line.strip().lower(), line == self._last_line, line
+        if word in WORDS:
+            WORDS[word](self._controls)
+        if self._controls.landing and WORDS.get(word) in (Controls.pause, Controls.resume):
+            self.notice("It is landing, which cannot be paused or taken back.")
+        elif word in ("resume", "r", "continue") and not is_repeated:
+            self.notice("Not paused now. It goes on once all is well.")
+        elif word and word not in WORDS and not is_repeated:  # `yes |` would otherwise flood the terminal
+            self.notice(f"{word[:20]!r} does nothing. {KEYS}")
 
     @contextmanager
     def progress_bar(self) -> Iterator[Progress]:
@@ -71,15 +89,7 @@ class Cockpit(Observer):
         warn(KEYS)
 
     def _read_keys(self) -> None:
-        controls = self._controls
-        actions = {
-            b"p": controls.pause,
-            b"r": controls.resume,
-            b"l": controls.land,
-            b"stop": controls.emergency_stop,
-        }
         # Not through sys.stdin, whose lock a waiting thread would hold at exit.
-        with suppress(OSError):
-            while typed := os.read(0, 1024):
-                for word in typed.lower().split():
-                    actions.get(word, lambda: None)()
+        with suppress(OSError), open(0, "rb", buffering=0, closefd=False) as keyboard:
+            for line in keyboard:
+                self.obey(line.decode(errors="replace"))

@@ -19,13 +19,13 @@ from crackfly.groundstation.flight.navigation.suspects import Suspects
 from crackfly.groundstation.flight.piloting.close_ups import CloseUps
 from crackfly.groundstation.flight.piloting.outcome import Outcome, outcome_of
 from crackfly.groundstation.flight.piloting.pilot import Pilot, Rig
-from crackfly.groundstation.flight.preflight.readiness import WAIVABLE, preflight
+from crackfly.groundstation.flight.preflight.readiness import WAIVABLE, preflight, prepare_takeoff
 from crackfly.groundstation.flight.recording.frame_pipeline import SHOWN_BACKLOG, FramePipeline, LiveModels
-from crackfly.groundstation.flight.recording.recorder import Recorder
+from crackfly.groundstation.flight.recording.recorder import Recorder, claimed
 from crackfly.groundstation.flight.vehicle.commander import Commander
 from crackfly.groundstation.flight.vehicle.deck import LATENCY_S, DeckStream
 from crackfly.groundstation.flight.vehicle.link import Link
-from crackfly.groundstation.flight.vehicle.telemetry import SupervisorFlag, Telemetry
+from crackfly.groundstation.flight.vehicle.telemetry import Telemetry
 from crackfly.groundstation.flight.watching import Controls, FlightStatus, LiveFrame, Observer, Worker
 from crackfly.groundstation.vision.segmenter import Segmenter
 from crackfly.onboard.inference.two_stage import Detection, TwoStage
@@ -64,13 +64,14 @@ def fly(
     if unknown := set(options.waived) - set(WAIVABLE):
         raise CrackflyError(f"'{min(unknown)}' cannot be waived. These checks can: {', '.join(WAIVABLE)}.")
     link, stream = Link(uri, clock), DeckStream(deck, clock, options.latency_s)
-    flight = _Flight(plan, folder, options, observer or Observer(), controls or Controls(), progress)
-    if flight.has_nothing_left():
-        return flight.conclude(None, Mission(plan, plan.legs, flight.viewpoints))
-    progress("Connecting", 0.0)
-    with link, stream:
-        telemetry = Telemetry(link)
-        return flight.run(Rig(link, telemetry, Commander(link, telemetry.vehicle_time_s), stream))
+    with claimed(folder):
+        flight = _Flight(plan, folder, options, observer or Observer(), controls or Controls(), progress)
+        if flight.has_nothing_left():
+            return flight.conclude(None, Mission(plan, plan.legs, flight.viewpoints))
+        progress("Connecting", 0.0)
+        with link, stream:
+            telemetry = Telemetry(link)
+            return flight.run(Rig(link, telemetry, Commander(link, telemetry), stream))
 
 
 class _Flight:
@@ -107,12 +108,16 @@ class _Flight:
     def run(self, rig: Rig) -> Outcome:
         self._recorder.admit(rig.link.is_simulated)
         job = self._clear_for_takeoff(rig)
+        reflexes, app = prepare_takeoff(job, rig)
+        if self._controls.landing or self._controls.stopped:
+            raise Cancelled
+        self._recorder.begin()
         self._messenger = Worker("observer")
         pipeline = FramePipeline(job, self._recorder, self.viewpoints, self._live_models, self._tell)
         mission = Mission(job, self._plan.legs, self.viewpoints)
         at_takeoff = min(rig.telemetry.health.stations or 1, 2) * ("stations" not in self._options.waived)
         stations = at_takeoff if self._options.stations is None else self._options.stations
-        pilot = Pilot(job, rig, mission, pipeline, self._controls, stations, self._tell)
+        pilot = Pilot(job, rig, reflexes, app, mission, pipeline, self._controls, stations, self._tell)
         if suspects := self._live_models.suspects:
             self._close_ups = CloseUps(job, suspects, rig, pilot.course, pipeline.models, self._tell)
             mission.chooser = self._close_ups
@@ -167,24 +172,6 @@ class _Flight:
             raise Cancelled
         if clock.now() - asked_s > 1.0:  # long enough to have moved the vehicle
             job = self._check(rig, report=False)
-        health = rig.telemetry.health
-        rig.commander.release(arm=health.supervisor is not None and not health.shows(SupervisorFlag.ARMED))
-
-        def is_ready() -> bool:
-            rig.commander.tick()
-            rig.deck.take()
-            health = rig.telemetry.health
-            armed = health.supervisor is None or health.shows(SupervisorFlag.CAN_FLY)
-            return armed and not rig.commander.is_busy and rig.deck.age_s < 1.0
-
-        if not rig.link.wait(is_ready, 4.0) or rig.commander.failure:
-            why = rig.commander.failure or (
-                "no frames arrive" if rig.deck.age_s >= 1.0 else "it does not arm"
-            )
-            raise CrackflyError(f"The vehicle cannot take off: {why}. Restart it and try again.")
-        if self._controls.landing or self._controls.stopped:
-            raise Cancelled
-        self._recorder.begin()
         return job
 
     def _check(self, rig: Rig, report: bool) -> SurveyJob:

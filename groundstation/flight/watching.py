@@ -47,7 +47,7 @@ class LiveFrame:
     time_s: float  # since takeoff
     grey: Grey
     world_from_body: Floats
-    trusted: bool
+    trusted: bool  # so far: later telemetry may still show its pose to be wrong
     file: str | None  # within frames/, or None on the way to and from the wall
     detection: Detection
     sightings: tuple["Sighting", ...] = ()  # one box and id for each crack, if the flight tracks them

@@ -27,6 +27,8 @@ def prepare_simulation(
     classifier: Path | None = None,
     detector: Path | None = None,
     chessboard: bool = False,
+    finish: str = "concrete",
+    manner: str | None = None,
     **options: Any,
 ) -> Simulation:
     """The `options` are those of `Simulation`."""
@@ -46,7 +48,7 @@ def prepare_simulation(
     elif photo:
         surface = PhotographWall(read_grey(photo), 1000 * (photo_width_m or wall.width_m))
     else:
-        surface = generate_wall(wall.size_mm, seed)
+        surface = generate_wall(wall.size_mm, seed, finish=finish, manner=manner)
     if own_firmware:
         from crackfly.sim.emulated_deck import EmulatedDeck
 

@@ -13,6 +13,9 @@ GRAVITY_M_S2 = 9.81
 POSITION_GAIN = 2.0  # per second, with no feed-forward: the vehicle trails by 0.5 s × its speed
 VELOCITY_GAIN = 4.3
 CLIMB_GAIN = 7.0
+# Only the height has integrators. The first overshoots every climb, and the second learns the decks' weight.
+HEIGHT_INTEGRAL_GAIN, CLIMB_INTEGRAL_GAIN = 0.65, 4.2
+UNKNOWN_WEIGHT_M_S2 = 2.6
 MAX_SPEED_M_S = 1.0
 MAX_ACCELERATION_M_S2 = 3.5  # the 20° limit on tilt
 ATTITUDE_LAG_S = 0.06
@@ -54,6 +57,7 @@ class Airframe:
         self.yaw_rad = yaw_rad
         self.touchdown_m_s = 0.0  # non-zero only on the step that meets the floor
         self._thrust_m_s2 = [0.0, 0.0, 0.0]  # beyond what hovering takes
+        self._height_integral_m_s = self._climb_integral_m_s2 = 0.0
         self._draught_m_s2 = [0.0, 0.0, 0.0]
         self._rocking_rad = [0.0, 0.0, 0.0]
         self._noise = _normal_rows(np.random.default_rng([seed, 1]))
@@ -67,6 +71,7 @@ class Airframe:
         self.touchdown_m_s = 0.0
         if setpoint is None:
             self._thrust_m_s2 = [0.0, 0.0, -GRAVITY_M_S2]
+            self._height_integral_m_s = self._climb_integral_m_s2 = 0.0
             if self.on_floor:
                 return
         else:
@@ -89,13 +94,21 @@ class Airframe:
             self.roll_rad = self.pitch_rad = 0.0
 
     def _wanted_m_s2(self, setpoint: Setpoint, axis: int, error_m: float, error_m_s: float) -> float:
-        goal_m, speed_m_s = setpoint.position_m[axis], setpoint.velocity_m_s[axis]
+        goal_m, speed_m_s, is_height = setpoint.position_m[axis], setpoint.velocity_m_s[axis], axis == 2
         if goal_m is not None:
-            speed_m_s = _limited(POSITION_GAIN * (goal_m - self.position_m[axis] - error_m), MAX_SPEED_M_S)
+            short_m = goal_m - self.position_m[axis] - error_m
+            self._height_integral_m_s += is_height * HEIGHT_INTEGRAL_GAIN * short_m * STEP_S
+            speed_m_s = _limited(
+                POSITION_GAIN * short_m + is_height * self._height_integral_m_s, MAX_SPEED_M_S
+            )
         if speed_m_s is None:
             return setpoint.acceleration_m_s2[axis]
-        gain = CLIMB_GAIN if axis == 2 else VELOCITY_GAIN
-        return _limited(gain * (speed_m_s - self.velocity_m_s[axis] - error_m_s), MAX_ACCELERATION_M_S2)
+        short_m_s = speed_m_s - self.velocity_m_s[axis] - error_m_s
+        if not is_height:
+            return _limited(VELOCITY_GAIN * short_m_s, MAX_ACCELERATION_M_S2)
+        self._climb_integral_m_s2 += CLIMB_INTEGRAL_GAIN * short_m_s * STEP_S
+        lift_m_s2 = CLIMB_GAIN * short_m_s + self._climb_integral_m_s2 - UNKNOWN_WEIGHT_M_S2
+        return _limited(lift_m_s2, MAX_ACCELERATION_M_S2)
 
     def _disturb(self) -> None:
         noise = next(self._noise)

@@ -8,7 +8,7 @@ from crackfly.sim.vehicle.airframe import STEP_S, Airframe, wrapped
 from crackfly.sim.vehicle.memories import CALIBRATION_START, LighthouseData
 
 STATIONS_IN_ROOM = 0b11
-STATUS_PERIOD_S = 0.2
+STATUS_PERIOD_S, BLIND_STATUS_PERIOD_S = 0.2, 0.5
 ATTITUDE_BIAS_RAD = math.radians(0.3)
 
 
@@ -24,14 +24,16 @@ class Estimator:
         self._published_s = 0.0
 
     def step(self, now_s: float) -> None:
-        if now_s - self._published_s >= STATUS_PERIOD_S:
+        period_s = STATUS_PERIOD_S if STATIONS_IN_ROOM & ~self.hidden else BLIND_STATUS_PERIOD_S
+        if now_s - self._published_s >= period_s:
             # A station counts if it was heard at all since the last report, so a loss shows late.
             self.received, self.active = STATIONS_IN_ROOM & ~self.hidden, self._in_use
             self._published_s = now_s
             self._in_use = self.received & self._data.valid(0) & self._data.valid(CALIBRATION_START)
         aloft = not self._airframe.on_floor
         blind = not self._in_use & ~self.hidden
-        self.error.step(STEP_S, blind=blind and aloft, moving=aloft)
+        if aloft or not blind:  # a vehicle that has come down blind keeps its error
+            self.error.step(STEP_S, blind, aloft, self._airframe.velocity_m_s)
 
     def reset(self, believed_m: Vector) -> None:
         self.error.reset([new - old for new, old in zip(believed_m, self._airframe.position_m, strict=True)])

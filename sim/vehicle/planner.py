@@ -1,8 +1,8 @@
 """The firmware's high-level commander, which checks neither bounds nor speeds nor durations."""
 
-import bisect
 import errno
 import math
+import operator
 import struct
 from collections.abc import Sequence
 
@@ -20,17 +20,11 @@ REFUSED = 1
 
 
 class _Curve:
-    """A trajectory in plain floats, which are quicker than arrays for one point at a time."""
+    """A trajectory as it is being flown."""
 
     def __init__(self, trajectory: Trajectory, began_s: float, scale: float = 1.0, backwards: bool = False):
-        self.began_s, self.scale, self.backwards = began_s, scale, backwards
+        self.trajectory, self.began_s, self.scale, self.backwards = trajectory, began_s, scale, backwards
         self.shift = [0.0, 0.0, 0.0, 0.0]
-        self.replace(trajectory)
-
-    def replace(self, trajectory: Trajectory) -> None:
-        self.trajectory = trajectory
-        self._starts_s: list[float] = trajectory.starts_s.tolist()
-        self._terms: list[list[list[float]]] = trajectory.coefficients.tolist()
 
     def is_finished(self, now_s: float) -> bool:
         return now_s - self.began_s >= self.trajectory.duration_s * self.scale
@@ -41,13 +35,7 @@ class _Curve:
         return whole_s - gone_s if self.backwards else gone_s
 
     def at(self, now_s: float) -> Goal:
-        time_s = self.own_time_s(now_s)
-        piece = max(bisect.bisect_right(self._starts_s, time_s) - 1, 0)
-        t = time_s - self._starts_s[piece]
-        x, y, z, yaw = (
-            shift + a + t * (b + t * (c + t * (d + t * (e + t * (f + t * (g + t * h))))))
-            for (a, b, c, d, e, f, g, h), shift in zip(self._terms[piece], self.shift, strict=True)
-        )
+        x, y, z, yaw = map(operator.add, self.trajectory.point_at(self.own_time_s(now_s)), self.shift)
         return x, y, z, yaw
 
 
@@ -87,7 +75,7 @@ class Planner:
         if self._curve and self._playing:
             _, offset, pieces = self._playing
             if offset - length < address < offset + pieces * formats.PLAIN_PIECE_BYTES:
-                self._curve.replace(self._decode(*self._playing))
+                self._curve.trajectory = self._decode(*self._playing)
 
     def command(self, data: bytes, now_s: float, blocked: bool) -> int:
         """Returns the result byte of the reply."""
@@ -113,7 +101,7 @@ class Planner:
         if kind in (GO_TO, GO_TO_2):
             linear = kind == GO_TO_2 and bool(rest[1])
             *goal, duration_s = struct.unpack_from("<5f", rest, 2 if kind == GO_TO_2 else 1)
-            self._go_to(np.add(goal, self.goal).tolist() if rest[0] else goal, duration_s, linear, now_s)
+            self.go_to(np.add(goal, self.goal).tolist() if rest[0] else goal, duration_s, linear, now_s)
         elif kind == START:
             return self._start(now_s, *struct.unpack_from("<??Bf", rest))
         elif kind == START_2:
@@ -129,11 +117,11 @@ class Planner:
         if self._landing if landing else self.is_active:
             return REFUSED
         self.stop()  # neither move inherits a velocity
-        self._go_to((*self.goal[:2], z, self.goal[3] if keep_yaw else yaw), duration_s, False, now_s)
+        self.go_to((*self.goal[:2], z, self.goal[3] if keep_yaw else yaw), duration_s, False, now_s)
         self._landing = landing
         return 0
 
-    def _go_to(self, goal: Sequence[float], duration_s: float, linear: bool, now_s: float) -> None:
+    def go_to(self, goal: Sequence[float], duration_s: float, linear: bool, now_s: float) -> None:
         """Seventh order, from the present setpoint's velocity and acceleration to rest."""
         terms = np.zeros((4, formats.TERMS))
         terms[:, 0] = self.goal

@@ -1,10 +1,12 @@
 """The firmware's supervisor: when the motors may run, and what locks them."""
 
+import math
 from enum import Enum, auto
 
 LEVEL_OUT_AFTER_S, LOCK_AFTER_S = 0.5, 2.0
 FLYING_LINGERS_S = 2.0
 WATCHDOG_S = 1.0
+DISARM_AFTER_LANDING_S, DISARM_UNFLOWN_S, DISARMED_S = 3.0, 30.0, 0.12
 
 
 class SupervisorState(Enum):
@@ -19,7 +21,9 @@ class SupervisorState(Enum):
 class Supervisor:
     """A brushed Crazyflie 2.1, which arms itself."""
 
-    def __init__(self) -> None:
+    def __init__(self, protocol: int = 12, now_s: float = 0.0) -> None:
+        self._unflown_limit_s = DISARM_UNFLOWN_S if protocol >= 9 else math.inf
+        self._now_s, self._disarms_s, self._arms_s = now_s, now_s + self._unflown_limit_s, 0.0
         self.state = SupervisorState.READY
         self.tumbled = False
         self._motors_ran_s = -FLYING_LINGERS_S
@@ -46,6 +50,7 @@ class Supervisor:
         return sum(bit << place for place, bit in enumerate(bits))
 
     def step(self, now_s: float, motors_on: bool, setpoint_age_s: float) -> None:
+        self._now_s = now_s
         if motors_on:
             self._motors_ran_s = now_s
         self._is_flying = now_s - self._motors_ran_s < FLYING_LINGERS_S
@@ -53,10 +58,13 @@ class Supervisor:
             self.lock()
         if self.state in (SupervisorState.FLYING, SupervisorState.LEVELLING):
             self.state = self._next_in_flight(setpoint_age_s)
+            self._disarms_s = now_s + DISARM_AFTER_LANDING_S
         elif self.state is SupervisorState.READY and self._is_flying:
             self.state = SupervisorState.FLYING
-        elif self.state is SupervisorState.DISARMED and not self.tumbled and not self._is_flying:
-            self.state = SupervisorState.READY
+        elif self.state is SupervisorState.READY and now_s >= self._disarms_s:
+            self.disarm()
+        elif self.state is SupervisorState.DISARMED and now_s >= self._arms_s and not self.tumbled:
+            self.state, self._disarms_s = SupervisorState.READY, now_s + self._unflown_limit_s
 
     def _next_in_flight(self, setpoint_age_s: float) -> SupervisorState:
         if self.tumbled:
@@ -71,14 +79,17 @@ class Supervisor:
     def lock(self) -> None:
         self.state = SupervisorState.LOCKED
 
+    def disarm(self) -> None:
+        self.state, self._arms_s = SupervisorState.DISARMED, self._now_s + DISARMED_S
+
     def feed_watchdog(self, now_s: float) -> None:
         self._watchdog_fed_s = now_s
 
     def arm(self, armed: bool) -> bool:
-        if not armed and self.can_fly:
-            self.state = (
-                SupervisorState.DISARMED if self.state is SupervisorState.READY else SupervisorState.LOCKED
-            )
+        if not armed and self.state is SupervisorState.READY:
+            self.disarm()
+        elif not armed and self.can_fly:
+            self.lock()
         return self.can_fly or not armed
 
     def recover(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from crackfly.base.arrays import Floats
 from crackfly.base.attitude import quaternion_from_angles
+from crackfly.onboard.controller.heartbeat import STATUS_VARIABLE
 from crackfly.sim.vehicle.memories import CALIBRATION_START, STATIONS
 from crackfly.sim.vehicle.tables import EXTENDED, READ_ONLY, Variable
 
@@ -35,8 +36,10 @@ PARAMETERS: dict[str, tuple[str, float, int]] = {
 
 def log_variables(vehicle: "Crazyflie") -> dict[str, Variable]:
     estimator, battery, stations = vehicle.estimator, vehicle.battery, vehicle.lighthouse_data
+    app = vehicle.app
     return {
         **_pose_variables(vehicle),
+        **({STATUS_VARIABLE: ("B", lambda: app.status)} if app else {}),
         "lighthouse.status": ("B", lambda: estimator.status),
         "lighthouse.bsReceive": ("H", lambda: estimator.received),
         "lighthouse.bsActive": ("H", lambda: estimator.active),
@@ -72,7 +75,7 @@ def _pose_variables(vehicle: "Crazyflie") -> dict[str, Variable]:
             f"kalman.state{name.upper()}": ("f", partial(estimator.position_m, axis)),
             f"stateEstimateZ.{name}": ("h", partial(lambda i: 1000 * estimator.position_m(i), axis)),
             f"stateEstimateZ.v{name}": ("h", partial(lambda i: 1000 * estimator.velocity_m_s(i), axis)),
-            f"ctrltarget.{name}": ("f", partial(lambda i: vehicle.planner.goal[i], axis)),
+            f"ctrltarget.{name}": ("f", partial(lambda i: vehicle.target_m[i], axis)),
             f"kalman.var{name.upper()}": ("f", partial(lambda i: estimator.error.variance_m2[i], axis)),
             f"kalman.varP{name.upper()}": ("f", partial(lambda i: 4 * estimator.error.variance_m2[i], axis)),
         }

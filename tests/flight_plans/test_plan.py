@@ -112,7 +112,7 @@ def test_any_plan_stays_clear_and_sees_all_that_it_may(wall, camera, chosen):
     try:
         plan = make_plan(wall, camera, **chosen)
     except CrackflyError as error:
-        assume("leave no wall" not in str(error))
+        assume("leave no wall" not in str(error) and "wholly off" not in str(error))
         raise
     flown = np.vstack([flown_by_steps(sortie.trajectory) for sortie in plan.sorties])
     u, v, n = transform_points(wall.wall_from_world, flown).T
@@ -220,6 +220,11 @@ def test_clearance_is_checked_between_waypoints():
         ({"takeoff": (0.9, 0, 0)}, "only 10 cm from the wall"),
         ({"takeoff": (0.5, 0, 0), "keep_outs": [PIPE]}, "keep-out 'pipe'"),
         ({"standoff": 0.05}, "Use at least 9.8 cm"),
+        ({"ceiling": 240}, "as in 240cm"),
+        ({"keep_outs": [{"left": 120, "bottom": 0, "width": 10, "height": 100}]}, "wholly off.*120cm"),
+        ({"keep_outs": [{"left": 0, "bottom": 50, "width": 100, "height": 5}]}, "wholly off.*50cm"),
+        ({"keep_outs": [{"left": 4.2, "bottom": 0, "width": 5, "height": 80}]}, "wholly off"),
+        ({"keep_outs": [{"left": -30, "bottom": 0, "width": 20, "height": 90}]}, "wholly off.*-30cm"),
         ({"ceiling": 0.3}, "no room between floor and ceiling"),
         ({"takeoff": (-60, 0, 0)}, "a battery lasts 180 s"),
         ({"keep_outs": [{**PIPE, "left": -1, "width": 9}]}, "no wall to see"),
@@ -259,8 +264,8 @@ def test_close_ups_follow_a_crack_and_avoid_keep_outs():
     ]
     legs = close_up_legs(plan, boxes, (0, 0, 0.4))
     sortie = compile_sortie(plan, legs)
-    assert {round(leg.start[2], 3) for leg in legs} == {0.162}
+    assert {round(leg.start[2], 3) for leg in legs} == {0.222}
     assert sum(leg.length_m for leg in legs) < 2.5  # rows over the crack's whole box would be 7 m
     flown = flown_by_steps(sortie.trajectory)[::6]
-    assert seen_by_projection(plan, flown[flown[:, 0] > 0.82], [*crack, (3, 1)]).all()
+    assert seen_by_projection(plan, flown[flown[:, 0] > 0.76], [*crack, (3, 1)]).all()
     assert close_up_legs(plan, [], (0, 0, 0.4)) == []

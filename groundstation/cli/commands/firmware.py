@@ -13,7 +13,7 @@ from crackfly.groundstation.cli.terminal import (
 
 commands = typer.Typer()
 firmware = typer.Typer(
-    no_args_is_help=True, help="Build, check and time the app that runs both networks on the deck."
+    no_args_is_help=True, help="Build, check and time the apps for the deck and the flight controller."
 )
 commands.add_typer(firmware, name="firmware", rich_help_panel="Deck")
 
@@ -52,6 +52,21 @@ def export(
         print_json(app.summary())
     else:
         print(f"Wrote {folder}. {app.instructions()}")
+
+
+@firmware.command()
+def export_controller(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Write the flight controller's app, which lands the vehicle when the link or the pilot is lost."""
+    from crackfly.onboard.controller.export import export_controller_app
+
+    instructions = export_controller_app(folder)
+    if as_json:
+        print_json({"folder": str(folder), "next": instructions})
+    else:
+        print(f"Wrote {folder}. {instructions}")
 
 
 @firmware.command()

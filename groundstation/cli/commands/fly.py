@@ -34,7 +34,7 @@ def fly(
     ],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Take off without asking.")] = False,
     close_ups: Annotated[
-        bool, typer.Option("--close-ups", help="Revisit suspect places from 14 cm.")
+        bool, typer.Option("--close-ups", help="Revisit suspect places from 20 cm.")
     ] = False,
     stations: Annotated[
         int | None,

@@ -22,6 +22,10 @@ def sim(
     camera: Annotated[Path | None, typer.Option(help="camera.yaml. Default: the AI deck's.")] = None,
     photo: Annotated[Path | None, typer.Option(help="Put this photograph on the wall.")] = None,
     width: Annotated[float | None, length_option(help="The photograph's width. Default: the wall's.")] = None,
+    finish: Annotated[str, typer.Option(help="concrete, brick, block, render or boards.")] = "concrete",
+    manner: Annotated[
+        str | None, typer.Option(help="An awkward kind of crack, such as zigzag, straight, pale or gaping.")
+    ] = None,
     chessboard: Annotated[
         bool,
         typer.Option("--chessboard", help="Wave a 9x6 chessboard at the camera, to try calibrate --deck."),
@@ -39,6 +43,15 @@ def sim(
     lighthouse_error: Annotated[
         float, typer.Option(min=0, max=5, help="1 is as recorded, and 0 is none.")
     ] = 1.0,
+    radio_rate: Annotated[
+        float, typer.Option(min=10, max=2000, help="Packets a second that the radio carries each way.")
+    ] = 400,
+    radio_loss: Annotated[
+        float, typer.Option(min=0, max=0.95, help="The share of its attempts that fail and are repeated.")
+    ] = 0,
+    controller_app: Annotated[
+        bool, typer.Option("--controller-app", help="Run crackfly's app on the flight controller.")
+    ] = False,
     jpeg: Annotated[bool, typer.Option("--jpeg", help="Stream JPEG instead of raw frames.")] = False,
     firmware: Annotated[
         bool, typer.Option("--firmware", help="Run crackfly's own firmware on the deck.")
@@ -65,8 +78,13 @@ def sim(
         classifier=classifier,
         detector=detector,
         chessboard=chessboard,
+        finish=finish,
+        manner=manner,
         faults=[parse_fault(text) for text in fault or ()],
         protocol=protocol,
+        radio_packets_per_s=radio_rate,
+        radio_loss=radio_loss,
+        controller_app=controller_app,
         uptime_s=uptime,
         error_scale=lighthouse_error,
         jpeg_quality=80 if jpeg else None,

@@ -10,6 +10,7 @@ from crackfly.groundstation.flight.navigation.mission import Mission
 from crackfly.groundstation.flight.piloting.pilot import Pilot
 from crackfly.groundstation.flight.recording.recorder import Recorder
 from crackfly.groundstation.flight.safety.policy import Condition, State, in_words
+from crackfly.onboard.controller.heartbeat import GuardianStatus
 
 _RESUME = "Fly again into the same folder to add what is missing."
 _REMEDIES = {
@@ -19,6 +20,14 @@ _REMEDIES = {
     Condition.POSITION_STEPPED: "Cover shiny surfaces, or estimate the stations' geometry again.",
     Condition.STREAM_STALLED: "Move nearer to the deck, or restart the vehicle.",
     Condition.OFF_COURSE: "Check the propellers, and restart the vehicle.",
+    Condition.NO_LIFT_OFF: "Check the propellers and the battery, and restart the vehicle.",
+    Condition.LINK_SILENT: "Bring the Crazyradio nearer, or change the channel.",
+}
+_TAKEOVERS = {
+    GuardianStatus.LINK_LOST: f"the link was lost. {_REMEDIES[Condition.LINK_SILENT]}",
+    GuardianStatus.PILOT_LOST: "the pilot's heartbeat stopped.",
+    GuardianStatus.BATTERY_LOW: f"the battery is low. {_REMEDIES[Condition.BATTERY_LOW]}",
+    GuardianStatus.WALL_AHEAD: "a setpoint came too near to the wall. Please report this.",
 }
 
 
@@ -93,6 +102,11 @@ def outcome_of(
 
 
 def _ending(pilot: Pilot) -> str:
+    if pilot.state is State.LOST and pilot.app.is_fitted:
+        return (
+            "The link is lost, so no landing is confirmed. The app on the flight controller should have "
+            "landed the vehicle away from the wall, and stopped its motors."
+        )
     if pilot.state is State.LOST:
         return (
             "The link is lost, so the vehicle's fate is unknown. Its last order ends on the floor, away "
@@ -104,6 +118,8 @@ def _ending(pilot: Pilot) -> str:
         return "The vehicle crashed or locked its motors. Check it, and restart it."
     if any(reason is Condition.HOME for _, _, reason in pilot.changes):
         return "Landed at the takeoff point. Fit a full battery."
+    if takeover := pilot.app.takeover:
+        return f"The app on the flight controller landed the vehicle, because {_TAKEOVERS[takeover]}"
     remedy = next((_REMEDIES[reason] for reason in pilot.why_landing if reason in _REMEDIES), "")
     return f"Landed early, because {in_words(pilot.why_landing)}. {remedy}".strip()
 

@@ -12,11 +12,9 @@ from crackfly.groundstation.flight.piloting.steering import BELOW_FLOOR_M, Steer
 from crackfly.groundstation.flight.recording.frame_pipeline import FramePipeline
 from crackfly.groundstation.flight.safety.monitor import Monitor, Readings
 from crackfly.groundstation.flight.safety.policy import (
-    DISTRUST,
     EXITS,
     TROUBLE,
     Condition,
-    Escape,
     Reach,
     State,
     escape_for,
@@ -24,14 +22,15 @@ from crackfly.groundstation.flight.safety.policy import (
     next_state,
 )
 from crackfly.groundstation.flight.vehicle.commander import Commander
+from crackfly.groundstation.flight.vehicle.controller_app import ControllerApp
 from crackfly.groundstation.flight.vehicle.deck import DeckStream
 from crackfly.groundstation.flight.vehicle.link import Link
+from crackfly.groundstation.flight.vehicle.reflexes import Reflexes
 from crackfly.groundstation.flight.vehicle.telemetry import SupervisorFlag, Telemetry
 from crackfly.groundstation.flight.watching import Controls, FlightStatus
 
 TICK_S = 0.05
-SETTLED_S = 0.8  # for the vehicle to catch up with its setpoint, and its last frames to arrive
-LIFT_OFF_S = 2.0  # a pause before that would only drag the vehicle over the floor
+SETTLED_S = 0.6  # for the vehicle to catch up with its setpoint
 FLYING_BIT_LINGERS_S = 2.1
 OVERDUE_S = 8.0
 STOP_REPEATS_S = 3.0
@@ -53,6 +52,8 @@ class Pilot:
         self,
         job: SurveyJob,
         rig: Rig,
+        reflexes: Reflexes,
+        app: ControllerApp,
         mission: Mission,
         pipeline: FramePipeline,
         controls: Controls,
@@ -60,9 +61,9 @@ class Pilot:
         tell: Callable[[FlightStatus | str], None],
     ) -> None:
         self._job, self._rig, self._mission, self._pipeline = job, rig, mission, pipeline
-        self._controls, self._tell = controls, tell
+        self._controls, self._tell, self.app = controls, tell, app
         self.course = Course(job, rig.telemetry, rig.commander, stations)
-        self._steering = Steering(job, rig.telemetry, rig.commander, self.course)
+        self._steering = Steering(job, rig.telemetry, rig.commander, self.course, reflexes)
         self._monitor = Monitor()
         self._takeoff_s = pipeline.takeoff_s = rig.telemetry.vehicle_time_s()
         self._readings = Readings(self._takeoff_s)
@@ -84,7 +85,8 @@ class Pilot:
         """Returns when the vehicle is down or out of reach. No failing step keeps the others from running."""
         rig, pipeline, clock = self._rig, self._pipeline, self._rig.link.clock
         self._steering.take_off()
-        steps = (rig.link.maintain, rig.commander.tick, self._sense, self._decide, self._act, self._watch)
+        upkeep = (rig.link.maintain, rig.telemetry.maintain, rig.commander.tick)
+        steps = (*upkeep, self._sense, self._decide, self._act, self._watch)
         while EXITS[self.state]:
             try:
                 for step in steps:
@@ -95,10 +97,10 @@ class Pilot:
                 self._controls.land()
         if self.state is State.STOPPED:
             rig.link.wait(self._has_stopped, STOP_REPEATS_S)
-        elif self.state is State.LOST and not rig.commander.is_landing:
+        elif self.state is State.LOST and not (rig.commander.is_landing or self.app.is_fitted):
             # Its last order has ended on the floor, where only this stops the motors.
             rig.commander.land(self._job.settings.takeoff[2] - BELOW_FLOOR_M, 3.0)
-            rig.link.wait(lambda: not rig.commander.is_busy, 1.0)
+            rig.link.wait(lambda: not rig.commander.is_ordering, 1.0)
         self._guarded(self._watch)  # the last frames before a crash may be the ones that explain it
 
     def _guarded(self, step: Callable[[], None]) -> None:
@@ -112,10 +114,10 @@ class Pilot:
         return self._rig.telemetry.health.shows(SupervisorFlag.LOCKED)
 
     def _sense(self) -> None:
+        heard_s = min(self._rig.telemetry.health_s, self._rig.telemetry.heard_s)
         self._readings = self.course.read(self._rig.deck.age_s)
         self._sensed = self._monitor.conditions(self._readings, holding=self.state is State.HOLDING)
-        if not self._sensed.isdisjoint(DISTRUST):
-            self._pipeline.distrust(self._readings.time_s)
+        self._pipeline.judge(self._sensed, heard_s, self._readings.time_s)
 
     def _decide(self) -> None:
         """What must hold even when our own code fails is kept apart from the rest."""
@@ -136,22 +138,24 @@ class Pilot:
     def _add_own_conditions(self, conditions: set[Condition], now_s: float) -> None:
         steering, health = self._steering, self._rig.telemetry.health
         down_s = now_s - (self._rig.commander.landing_ends_s or math.inf)
+        has_come_down = down_s > FLYING_BIT_LINGERS_S or self.app.takeover is not None
         known = {
-            Condition.PAUSE_ASKED: self._controls.paused and self.flown_s > LIFT_OFF_S,
+            Condition.APP_LANDS: self.app.takeover is not None,
+            Condition.NO_LIFT_OFF: steering.fails_to_lift,
+            Condition.PAUSE_ASKED: self._controls.paused and steering.has_lifted,
             Condition.BATTERY_LOW: health.battery_v is None and self.flown_s > self._job.settings.battery_s,
             Condition.DISK_FAILED: self._pipeline.has_failed,
             Condition.COMMAND_LOST: steering.has_lapsed,
             Condition.AT_THE_FLOOR: self.state is State.HOLDING and steering.is_on_floor,
-            Condition.ON_CLOSE_UP: bool(self._mission.close_ups)
-            and self.course.setpoint[2] < self._job.view.distance_m + 0.001,
             Condition.WORK_DONE: self._mission.is_over,
             Condition.HOME: steering.resting_s >= 0.3,
-            Condition.MOTORS_STOPPED: down_s > FLYING_BIT_LINGERS_S
-            and not health.shows(SupervisorFlag.FLYING),
+            Condition.MOTORS_STOPPED: has_come_down and not health.shows(SupervisorFlag.FLYING),
         }
         conditions.update(condition for condition, holds in known.items() if holds)
         if steering.is_escaping:
             conditions.discard(Condition.CALM)
+        if not steering.has_lifted:  # the takeoff is then tried again, or given up
+            conditions.discard(Condition.OFF_COURSE)
 
     def _enter(self, state: State, reason: Condition) -> None:
         before, self.state = self.state, state
@@ -169,32 +173,36 @@ class Pilot:
             self._steering.queue(go_home(self._job, self._steering.end))
         elif state in (State.HOLDING, State.LANDING) and reason is not Condition.HOME:
             if before is not State.HOLDING:
-                self._reach = self._wanted_escape().reach
+                self._reach = escape_for(self._conditions).reach
                 self._steering.escape(self._reach)
             if state is State.HOLDING and reason in TROUBLE:
                 self._monitor.note_retreat(self._readings.time_s)
         self._tell(f"{state.value.capitalize()}: {in_words(self.reasons)}.")
 
-    def _wanted_escape(self) -> Escape:
-        return escape_for(self.state, self.changes[-1][2], self._conditions)
-
     def _act(self) -> None:
-        steering = self._steering
-        if self.state in (State.HOLDING, State.LANDING) and not self._rig.commander.is_landing:
-            if steering.has_lapsed or self._wanted_escape().reach > self._reach:
-                self._reach = max(self._reach, self._wanted_escape().reach, Reach.CLEAR)
+        steering, escape = self._steering, escape_for(self._conditions)
+        if self.error is None:  # the app lands better than a pilot whose code is failing
+            self.app.beat()
+        if self.app.is_in_charge:
+            if self.app.takeover is not None:
+                self._rig.commander.cancel()
+            return
+        if self.state in (State.HOLDING, State.LANDING):
+            if (steering.has_lapsed or escape.reach > self._reach) and not steering.is_coming_down:
+                self._reach = max(self._reach, escape.reach)
                 steering.escape(self._reach)
         elif self.state is State.INSPECTING and steering.wants_moves:
+            unjudged_s = self._readings.time_s - self._pipeline.judged_until_s
             steering.queue(
                 self._mission.next_moves(
                     steering.end,
-                    steering.resting_s >= SETTLED_S,
+                    steering.resting_s >= SETTLED_S + unjudged_s,
                     self.flown_s + steering.ahead_s,
                     self._rig.deck.frames_per_s,
                 )
             )
         if self.state is State.LANDING:
-            steering.land(blind=self._wanted_escape().dives)
+            steering.land(escape.dives)
         elif EXITS[self.state]:
             steering.fly()
 

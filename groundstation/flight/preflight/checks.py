@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
 from crackfly.calibration.camera import Camera
 from crackfly.groundstation.flight.vehicle.deck import DeckStream
 from crackfly.groundstation.flight.vehicle.link import Link
-from crackfly.groundstation.flight.vehicle.telemetry import Health, Pose, SupervisorFlag, Telemetry
+from crackfly.groundstation.flight.vehicle.telemetry import Health, SupervisorFlag, Telemetry
 from crackfly.groundstation.flight.watching import Check
 
 OLDEST_PROTOCOL, NEWEST_PROTOCOL = 7, 12
 FIRMWARE_OF_PROTOCOL = {7: "2023.11", 8: "2024.10", 9: "2025.02", 10: "2025.09", 12: "2026.04"}
 EMPTY_V, FULL_V = 3.65, 3.95  # at rest; the cell sags by 0.45 V in flight
-WATCH_S, SETTLE_S = 1.2, 5.0
+WATCH_S, SETTLE_S = 3.0, 5.0
+TOO_SLOW_PER_S, SLOW_PER_S = 30, 75
+SIGMA_BURST_M = 0.015  # above its usual level, which a vehicle at rest shows only when the filter restarts
 STEADY_M, STEADY_SIGMA_M, LEVEL_RAD = 0.04, 0.06, math.radians(20)
 _STATION_MASKS = [f"lighthouse.{name}" for name in ("bsReceive", "bsGeoVal", "bsCalVal")]
 
@@ -26,20 +29,24 @@ def check_vehicle(link: Link, telemetry: Telemetry) -> list[Check]:
     def take_masks(stamp_ms: int, values: dict[str, float]) -> None:
         masks.update(values)
 
-    link.log(_STATION_MASKS, 200, take_masks)
-    link.wait(lambda: False, WATCH_S)
+    link.log(_STATION_MASKS, 500, take_masks)
+    packets_per_s = telemetry.fit_to_link()
     if not link.wait(lambda: telemetry.age_s < 0.5, 3.0):
-        return [Check("radio", "failed", f"{link.uri} connects but sends no telemetry. Restart the vehicle.")]
-    link.wait(lambda: _estimator(telemetry.recent(1.0), telemetry.health).verdict != "failed", SETTLE_S)
+        return [_radio(link.uri, packets_per_s, is_heard=False)]
+    link.wait(lambda: bool(masks) or not link.has_variable(_STATION_MASKS[0]), 2.0)
     link.stop_log(take_masks)
+    with telemetry.watching_health():
+        link.wait(lambda: False, WATCH_S)
+        link.wait(lambda: _estimator(telemetry).verdict != "failed", SETTLE_S)
     health = telemetry.health
     return [
-        Check("radio", "ok", f"Connected to {link.uri}."),
+        _radio(link.uri, packets_per_s, is_heard=telemetry.age_s < 1.0),
         _firmware(link.protocol),
         *_decks(link),
+        _controller_app(health),
         _motors(health),
         _stations(health, masks),
-        _estimator(telemetry.recent(1.0), health),
+        _estimator(telemetry),
         _battery(health),
     ]
 
@@ -64,6 +71,25 @@ def check_deck(
         advice = "The flight slows down to match. Move nearer to the deck, or change the Wi-Fi channel."
         stream = Check("stream", "warning", f"Only {rate:.1f} frames a second. {advice}")
     return [stream, _exposure(float(grey.mean()), float((grey >= 250).mean()))]
+
+
+def _radio(uri: str, packets_per_s: float | None, is_heard: bool) -> Check:
+    advice = "Bring the Crazyradio nearer, keep it away from Wi-Fi and USB 3, or change the channel."
+    rate = f"{uri} carries about {packets_per_s or 0:.0f} packets a second"
+    if packets_per_s and (packets_per_s < TOO_SLOW_PER_S or (packets_per_s < SLOW_PER_S and not is_heard)):
+        return Check("radio", "failed", f"{rate}, too few for fresh telemetry. {advice}")
+    if not is_heard:
+        return Check("radio", "failed", f"{uri} connects but sends no fresh telemetry. Restart the vehicle.")
+    if packets_per_s and packets_per_s < SLOW_PER_S:
+        return Check("radio", "warning", f"{rate}, so the flight will be slower. {advice}")
+    return Check("radio", "ok", f"{rate}." if packets_per_s else f"Connected to {uri}.")
+
+
+def _controller_app(health: Health) -> Check:
+    if health.guardian is None:
+        finding = "Not fitted, and optional. Without it, a lost link leaves the motors running on the floor."
+        return Check("controller-app", "ok", finding)
+    return Check("controller-app", "ok", "Fitted. It lands the vehicle if the link or the pilot is lost.")
 
 
 def _firmware(protocol: int) -> Check:
@@ -134,10 +160,15 @@ def _stations(health: Health, masks: dict[str, float]) -> Check:
     return Check("stations", "ok", f"{health.stations} in use." if health.stations else "In use.")
 
 
-def _estimator(poses: list[Pose], health: Health) -> Check:
+def _estimator(telemetry: Telemetry) -> Check:
+    poses, sigmas_m, health = telemetry.recent(WATCH_S), telemetry.recent_sigmas_m(WATCH_S), telemetry.health
+    if sigmas_m and max(sigmas_m) > 2 * np.median(sigmas_m) + SIGMA_BURST_M:
+        advice = "Check the stations' geometry, cover shiny surfaces, and restart the vehicle."
+        return Check("estimator", "failed", f"The estimator keeps restarting or losing its fix. {advice}")
     spread_m = float(np.std([pose.position_m for pose in poses], axis=0).max()) * 3
-    if spread_m > STEADY_M or health.sigma_m > STEADY_SIGMA_M:
-        worst_cm = 100 * max(spread_m, health.sigma_m)
+    step_m = max((math.dist(a.position_m, b.position_m) for a, b in pairwise(poses)), default=0.0)
+    if max(spread_m, step_m) > STEADY_M or health.sigma_m > STEADY_SIGMA_M:
+        worst_cm = 100 * max(spread_m, step_m, health.sigma_m)
         advice = "Let the vehicle stand still, cover shiny surfaces and windows, or restart it."
         return Check("estimator", "failed", f"The position is unsteady by {worst_cm:.0f} cm. {advice}")
     if max(map(abs, poses[-1].angles_rad[:2])) > LEVEL_RAD:

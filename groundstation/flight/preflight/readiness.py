@@ -11,12 +11,17 @@ from crackfly.flight_plans.legs import SurveyJob
 from crackfly.flight_plans.plan import check_room
 from crackfly.groundstation.flight.piloting.pilot import Rig
 from crackfly.groundstation.flight.preflight.checks import check_deck, check_vehicle
+from crackfly.groundstation.flight.safety.monitor import LINK_SILENT_S
+from crackfly.groundstation.flight.vehicle.controller_app import ControllerApp
 from crackfly.groundstation.flight.vehicle.deck import DeckStream
 from crackfly.groundstation.flight.vehicle.link import Link
+from crackfly.groundstation.flight.vehicle.reflexes import Reflexes
+from crackfly.groundstation.flight.vehicle.stages import takeoff_stage
 from crackfly.groundstation.flight.vehicle.telemetry import SupervisorFlag, Telemetry
 from crackfly.groundstation.flight.watching import Check
 
 WAIVABLE = ("firmware", "lighthouse-deck", "ai-deck", "stations", "battery")
+UPLOAD_WITHIN_S = 30.0
 FLOOR_SLACK_M = 0.2
 FURTHEST_TAKEOFF_M = 3.0  # from where the plan has it
 
@@ -63,6 +68,38 @@ def preflight(job: SurveyJob, rig: Rig, waived: Collection[str]) -> tuple[list[C
         return [*checks, Check("takeoff", "failed", str(error))], job
 
 
+def prepare_takeoff(job: SurveyJob, rig: Rig) -> tuple[Reflexes, ControllerApp]:
+    """Uploads all that getting up and getting away need. The motors stay off."""
+    link, telemetry, commander = rig.link, rig.telemetry, rig.commander
+    reflexes, app = Reflexes(job), ControllerApp(link, telemetry, job)
+    health = telemetry.health
+    commander.release(arm=health.supervisor is not None and not health.shows(SupervisorFlag.ARMED))
+    commander.teach(reflexes)
+    commander.load(takeoff_stage(job, telemetry.pose.angles_rad[2]))
+
+    def is_sent() -> bool:
+        telemetry.maintain()
+        commander.tick()
+        app.beat(sets_up=True)
+        rig.deck.take()
+        return not (commander.is_ordering or commander.is_uploading)
+
+    def obstacle() -> str | None:
+        health = telemetry.health
+        obstacles = {
+            "the link is too slow": not is_sent() or telemetry.age_s > LINK_SILENT_S,
+            "no frames arrive": rig.deck.age_s >= 1.0,
+            "it does not arm": health.supervisor is not None and not health.shows(SupervisorFlag.CAN_FLY),
+            "the app on its flight controller does not answer": not app.is_ready,
+        }
+        return commander.failure or next((why for why, holds in obstacles.items() if holds), None)
+
+    link.wait(is_sent, UPLOAD_WITHIN_S)
+    if not link.wait(lambda: obstacle() is None, 4.0):
+        raise CrackflyError(f"The vehicle cannot take off: {obstacle()}. Restart it and try again.")
+    return reflexes, app
+
+
 def _stop_idling_motors(job: SurveyJob, rig: Rig) -> None:
     """A flight that lost its ground station ends on the floor with the motors still running."""
     telemetry, floor_m = rig.telemetry, job.settings.takeoff[2]
@@ -70,7 +107,7 @@ def _stop_idling_motors(job: SurveyJob, rig: Rig) -> None:
     def is_flying() -> bool:
         return telemetry.health.shows(SupervisorFlag.FLYING)
 
-    rig.link.wait(lambda: telemetry.health.supervisor is not None and telemetry.age_s < 0.5, 0.5)
+    rig.link.wait(lambda: telemetry.health.supervisor is not None and telemetry.age_s < 0.5, 1.0)
     if not is_flying():
         return
     rig.link.wait(lambda: not is_flying(), 1.0)

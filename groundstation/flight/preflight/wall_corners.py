@@ -75,7 +75,7 @@ def _held_pose(link: Link, telemetry: Telemetry, corner: str, last: Pose, progre
         waited_s, recent = link.clock.now() - asked_s, positions()
         progress(f"Hold it still at the {corner} corner", waited_s / PATIENCE_S)
         in_sight = telemetry.age_s < 0.5 and telemetry.health.lighthouse_status in (None, 2)
-        still = len(recent) > 20 and recent.std(axis=0).max() < STILL_M
+        still = len(recent) > 12 and recent.std(axis=0).max() < STILL_M
         return waited_s > STILL_S and in_sight and still and math.dist(recent[-1], last.position_m) > MOVED_M
 
     if not link.wait(is_held, PATIENCE_S):

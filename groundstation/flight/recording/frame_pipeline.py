@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -15,6 +15,7 @@ from crackfly.groundstation.flight.navigation.course import Course
 from crackfly.groundstation.flight.navigation.mission import Viewpoints
 from crackfly.groundstation.flight.navigation.suspects import Suspects
 from crackfly.groundstation.flight.recording.recorder import FlightRecord, Recorder
+from crackfly.groundstation.flight.safety.policy import DISTRUST, Condition
 from crackfly.groundstation.flight.vehicle.deck import Picture
 from crackfly.groundstation.flight.vehicle.telemetry import Telemetry
 from crackfly.groundstation.flight.watching import LiveFrame, Worker
@@ -24,8 +25,8 @@ if TYPE_CHECKING:  # it imports scipy, which would delay every flight
     from crackfly.groundstation.extensions.tracking.tracker import Sighting, Tracker
 
 AT_THE_WALL_M = 0.15  # beyond the survey's distance
-WAIT_FOR_POSE_S = 0.5
-DISTRUST_BEFORE_S, DISTRUST_AFTER_S = 0.3, 0.5
+WAIT_FOR_POSE_S = 0.8
+DISTRUST_AFTER_S = 0.5
 MOST_UNSAVED = 1000  # frames, about two minutes of them
 SHOWN_BACKLOG = 8
 
@@ -56,7 +57,9 @@ class FramePipeline:
         )
         self.disk, self.models = Worker("disk"), Worker("models")
         self._waiting: deque[Picture] = deque()
-        self._distrusted_s: deque[float] = deque(maxlen=200)
+        self._unjudged: deque[FlightRecord] = deque()
+        self._distrusted_s: deque[tuple[float, float]] = deque(maxlen=20)
+        self.judged_until_s = -math.inf
         self._is_recording = False
         self.takeoff_s = math.inf
 
@@ -68,8 +71,19 @@ class FramePipeline:
     def saved(self) -> int:
         return self._recorder.saved
 
-    def distrust(self, time_s: float) -> None:
-        self._distrusted_s.append(time_s)
+    def judge(self, conditions: Set[Condition], heard_s: float, now_s: float) -> None:
+        """A frame is saved as untrusted, and trusted once no later news can show its pose to be wrong."""
+        if before_s := max((DISTRUST[each] for each in conditions if each in DISTRUST), default=0):
+            from_s = heard_s - before_s
+            if self._distrusted_s and self._distrusted_s[-1][1] >= from_s:
+                from_s = min(from_s, self._distrusted_s.pop()[0])
+            self._distrusted_s.append((from_s, now_s + DISTRUST_AFTER_S))
+        self.judged_until_s = heard_s - max(DISTRUST.values())
+        while self._unjudged and self._unjudged[0].time_s + self.takeoff_s < self.judged_until_s:
+            record = self._unjudged.popleft()
+            if not self._is_doubted(record.time_s + self.takeoff_s):
+                self.disk.submit(partial(self._recorder.trust_frame, record))
+                self._viewpoints.add(self._job.airspace.point(record.position_m))
 
     def take(
         self, pictures: list[Picture], telemetry: Telemetry, course: Course, leaving: bool, is_last: bool
@@ -82,9 +96,6 @@ class FramePipeline:
                 return
             measured = telemetry.pose_at(time_s)
             pose = measured or course.guess_pose(time_s)
-            doubted = any(
-                -DISTRUST_BEFORE_S < time_s - when < DISTRUST_AFTER_S for when in self._distrusted_s
-            )
             point, picture = self._job.airspace.point(pose.position_m), self._waiting.popleft()
             at_the_wall = point[2] < self._job.view.distance_m + AT_THE_WALL_M
             self._is_recording = at_the_wall or (self._is_recording and not leaving)
@@ -94,12 +105,12 @@ class FramePipeline:
                 time_s - self.takeoff_s,
                 pose.position_m,
                 quaternion_from_angles(pose.angles_rad),
-                measured is not None and not doubted,
+                measured is not None and not self._is_doubted(time_s),
             )
             if record.file:
                 self.disk.submit(partial(self._recorder.save_frame, record))
                 if record.trusted:
-                    self._viewpoints.add(point)
+                    self._unjudged.append(record)
             self.models.submit(
                 partial(self._look_at, record), MOST_UNSAVED if record.file else SHOWN_BACKLOG * 4
             )
@@ -107,6 +118,9 @@ class FramePipeline:
     def finish(self) -> None:
         self.models.finish()
         self.disk.finish()
+
+    def _is_doubted(self, time_s: float) -> bool:
+        return any(from_s < time_s < until_s for from_s, until_s in self._distrusted_s)
 
     def _look_at(self, record: FlightRecord) -> None:
         live_models, grey = self._live_models, record.picture.grey

@@ -2,11 +2,14 @@
 
 import json
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from crackfly.base.arrays import Floats
@@ -19,7 +22,7 @@ from crackfly.flight_plans.wall import write_wall
 from crackfly.groundstation.flight.vehicle.deck import Picture
 from crackfly.groundstation.inspection.poses import HEADER, Poses, pose_row, read_poses
 
-LOG_NAME = "flight.json"
+LOG_NAME, LOCK_NAME = "flight.json", ".flying.lock"
 BETWEEN_SORTIES_S = 60.0  # on the folder's time axis, so that no two sorties look like one flight
 
 
@@ -27,6 +30,7 @@ class FlightLog(BaseModel):
     format: Literal[1] = 1
     complete: bool = False
     close_ups: bool = False  # whether those are complete too
+    started: str | None = None  # the first sortie, in local time
     simulated: bool | None = None  # None in a folder from before this was recorded
     sorties: list[dict[str, Any]] = []
 
@@ -38,25 +42,49 @@ class FlightRecord:
     time_s: float  # since takeoff
     position_m: tuple[float, ...]
     quaternion: Floats
-    trusted: bool
+    trusted: bool  # so far
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Keeps other flights out of the folder. If nothing is recorded, nothing is left behind."""
+    made = [path for path in (folder, *folder.absolute().parents) if not path.exists()]
+    lock = FileLock(folder / LOCK_NAME, blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise CrackflyError(
+            f"Another flight is recording into {folder}. Wait, or choose another name."
+        ) from None
+    except OSError as error:
+        raise CrackflyError(f"Cannot write to {folder}: {error.strerror}. Choose another folder.") from error
+    try:
+        yield
+    finally:
+        # Deleted while it is held, so that no other flight can have it. Windows deletes it on release.
+        with suppress(OSError):
+            (folder / LOCK_NAME).unlink()
+        lock.release()
+        with suppress(OSError):
+            for path in made:
+                path.rmdir()
 
 
 class Recorder:
-    """Making one only reads. An unfinished inspection of the same plan is resumed; others are refused."""
+    """Of a `claimed` folder. An unfinished inspection of the same plan is resumed; others are refused."""
 
     def __init__(self, folder: Path, plan: Plan, close_ups: bool) -> None:
         self.folder, self._plan = folder, plan
         self.log, self.earlier = FlightLog(), None
         self.saved = self._next_number = 0
         self._first_time_s = 0.0
+        self._row_offsets: dict[str, int] = {}
         if (folder / LOG_NAME).is_file():
             self.log, self.earlier = self._resume(close_ups)
-        else:
+        elif any(path.name != LOCK_NAME for path in folder.iterdir()):
             refuse_to_overwrite(folder)
         self._sortie = len(self.log.sorties) + 1
-        existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-        if not (existing.is_dir() and os.access(existing, os.W_OK)):
-            raise CrackflyError(f"Cannot write to {folder}. Choose another folder.")
 
     def admit(self, simulated: bool) -> None:
         """Frames of a simulated wall must never join those of a real one."""
@@ -69,6 +97,7 @@ class Recorder:
 
     def begin(self) -> None:
         if not self.log.sorties:
+            self.log.started = datetime.now().astimezone().isoformat(timespec="seconds")
             write_plan(self.folder / "plan.yaml", self._plan)
         self.log.sorties.append({"outcome": "unknown"})
         self.log.complete = False
@@ -91,24 +120,34 @@ class Recorder:
     def save_frame(self, record: FlightRecord) -> None:
         """The image goes first, so that every row of poses.csv has a whole one."""
         path = self.folder / "frames" / record.file
-        time_s = self._first_time_s + record.time_s
-        row = pose_row(
-            record.file, time_s, record.position_m, record.quaternion, record.trusted, self._sortie
-        )
         try:
             path.write_bytes(record.picture.jpeg or encode_image(record.picture.grey))
-            self._append("poses.csv", row)
+            self._row_offsets[record.file] = self._append("poses.csv", self._row(record, trusted=False))
         except OSError:
             with suppress(OSError):
                 path.unlink()
             raise
         self.saved += 1
 
+    def trust_frame(self, record: FlightRecord) -> None:
+        """Changes one digit of its row, in place."""
+        if (offset := self._row_offsets.pop(record.file, None)) is not None:
+            with (self.folder / "poses.csv").open("r+b", buffering=0) as file:
+                file.seek(offset)
+                file.write(self._row(record, trusted=True).encode())
+
     def save_detection(self, values: dict[str, Any]) -> None:
         self._append("detections.jsonl", json.dumps(values))
 
-    def _append(self, name: str, line: str) -> None:
-        """A line that a full disk cuts short is taken back. One that a killed flight left is stepped past."""
+    def _row(self, record: FlightRecord, trusted: bool) -> str:
+        time_s = self._first_time_s + record.time_s
+        return pose_row(record.file, time_s, record.position_m, record.quaternion, trusted, self._sortie)
+
+    def _append(self, name: str, line: str) -> int:
+        """Returns where the line begins.
+
+        A line that a full disk cuts short is taken back. One that a killed flight left is stepped past.
+        """
         with (self.folder / name).open("a+b", buffering=0) as file:
             if size := file.seek(0, os.SEEK_END):
                 file.seek(size - 1)
@@ -119,6 +158,7 @@ class Recorder:
                 except OSError:
                     file.truncate(size)
                     raise
+        return size + data.startswith(b"\n")
 
     def _resume(self, close_ups: bool) -> tuple[FlightLog, Poses | None]:
         try:

@@ -11,7 +11,7 @@ LOW_V, LOW_FOR_S = 3.2, 1.5  # the firmware's own "low"; about 45 s of flight ar
 STATION_HIDDEN_S, NO_STATION_S = 0.3, 3.0
 DRIFTING_SIGMA_M, LOST_SIGMA_M = 0.04, 0.1
 OFF_COURSE_M, OFF_COURSE_S = 0.2, 0.3
-BRIEF_HOLD_S, TROUBLE_LASTS_S = 3.0, 10.0
+TROUBLE_LASTS_S, SILENCE_LASTS_S = 10.0, 5.0
 CALM_S, LONGEST_CALM_S = 0.6, 2.4  # the first is for each recent retreat
 RETREATS, RESTARTS, RECENT_S = 7, 3, 30.0
 MOST_STEPPED_SHARE = 0.5
@@ -27,7 +27,7 @@ class Readings:
 
     time_s: float
     clearance_m: float = 0.25  # of the setpoint
-    telemetry_age_s: float = 0.0
+    telemetry_age_s: float = 0.0  # by its stamp, however lately it arrived
     frame_age_s: float = 0.0
     battery_v: float | None = None
     motors_locked: bool = False
@@ -69,8 +69,8 @@ class Monitor:
         calm = self._lasts("calm", quiet, now, min(CALM_S * max(retreats, 1), LONGEST_CALM_S))
         over_time = {
             Condition.CALM: calm,
-            Condition.HOLD_DRAGS_ON: self._lasts("holding", holding, now, BRIEF_HOLD_S),
-            Condition.TROUBLE_LASTS: self._lasts("held", holding and not calm, now, TROUBLE_LASTS_S),
+            Condition.TROUBLE_LASTS: self._lasts("held", holding and not calm, now, TROUBLE_LASTS_S)
+            or now.telemetry_age_s > SILENCE_LASTS_S,
             Condition.KEEPS_RETREATING: retreats >= RETREATS or restarts >= RESTARTS,
         }
         return found | {condition for condition, holds in over_time.items() if holds}

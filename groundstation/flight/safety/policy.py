@@ -21,6 +21,7 @@ class Condition(Enum):
     MOTORS_LOCKED = "the vehicle has tumbled or locked its motors"
     OVERDUE = "its last order has run out, and no landing was confirmed"
 
+    APP_LANDS = "the app on the flight controller has taken over"
     LAND_ASKED = "a landing was asked for"
     OWN_ERROR = "crackfly met an error"
     DISK_FAILED = "frames cannot be saved"
@@ -28,10 +29,11 @@ class Condition(Enum):
     POSITION_LOST = "the position is lost"
     POSITION_STEPPED = "the position estimate has stepped by too much of the clearance"
     KEEPS_RETREATING = "trouble keeps coming back"
+    NO_LIFT_OFF = "the vehicle does not lift off"
     AT_THE_FLOOR = "the vehicle is at the floor"
     TROUBLE_LASTS = "the trouble lasts"
 
-    LINK_SILENT = "no telemetry arrives"
+    LINK_SILENT = "no fresh telemetry arrives"
     STATION_HIDDEN = "a base station is hidden"
     POSITION_JUMP = "the position estimate jumped"
     POSITION_UNCERTAIN = "the position estimate is uncertain"
@@ -42,8 +44,6 @@ class Condition(Enum):
     PAUSE_ASKED = "a pause was asked for"
 
     POSITION_DRIFTING = "the position estimate may be drifting"
-    ON_CLOSE_UP = "the vehicle is nearer to the wall than the survey flies"
-    HOLD_DRAGS_ON = "the hold is no longer brief"
 
     CALM = "all is well again"
     WORK_DONE = "this battery's work is done"
@@ -56,10 +56,13 @@ def in_words(reasons: Iterable[Condition]) -> str:
 
 
 C = Condition
-DISTRUST = (C.LINK_SILENT, C.STATION_HIDDEN, C.POSITION_JUMP, C.POSITION_UNCERTAIN)  # of the frames' poses
+# For how many seconds before each is reported the frames' poses may already have been wrong. A blind vehicle
+# says so up to 1.1 s late, and a jump or a raised sigma ends a runaway that began earlier.
+DISTRUST = {C.LINK_SILENT: 1.4, C.STATION_HIDDEN: 1.4, C.POSITION_JUMP: 0.8, C.POSITION_UNCERTAIN: 0.8}
 FLIGHT_TROUBLE = (*DISTRUST, C.TOO_CLOSE, C.OFF_COURSE, C.COMMAND_LOST)
 TROUBLE = (*FLIGHT_TROUBLE, C.STREAM_STALLED)
 GIVE_UP = (
+    C.APP_LANDS,
     C.LAND_ASKED,
     C.OWN_ERROR,
     C.DISK_FAILED,
@@ -67,6 +70,7 @@ GIVE_UP = (
     C.POSITION_LOST,
     C.POSITION_STEPPED,
     C.KEEPS_RETREATING,
+    C.NO_LIFT_OFF,
     C.AT_THE_FLOOR,
 )
 
@@ -113,41 +117,26 @@ EXITS: dict[State, tuple[Exit, ...]] = {
 class Reach(IntEnum):
     """How far an escape goes."""
 
-    SURVEY = 0  # from a close-up, out to the survey's distance
     CLEAR = 1  # of every keep-out, so that the vehicle may descend
     FAR = 2  # out to the takeoff point's distance, which is known to be free
 
 
 class Escape(NamedTuple):
+    on_all: tuple[Condition, ...]
     reach: Reach
-    dives: bool = False  # if it lands: at once and steadily, where `land` would start slowly
-    on_all: tuple[Condition, ...] = ()
-    unless_any: tuple[Condition, ...] = ()
-    holding_for: tuple[Condition, ...] = ()  # if any are named, it applies only to a hold for one of them
+    dives: bool  # if it lands: fast and far below the floor, and still outward if it is in touch
 
 
 # How to get away from the wall while holding or landing. The first that applies is taken.
 ESCAPES = (
-    Escape(Reach.FAR, dives=True, on_all=(C.POSITION_DRIFTING,)),
-    # A brief scare is waited out nearby, since coming back costs battery.
-    Escape(
-        Reach.SURVEY,
-        on_all=(C.ON_CLOSE_UP,),
-        unless_any=(C.HOLD_DRAGS_ON,),
-        holding_for=(C.POSITION_JUMP, C.POSITION_UNCERTAIN, C.TOO_CLOSE),
-    ),
-    Escape(Reach.CLEAR),
+    Escape((C.POSITION_DRIFTING,), Reach.FAR, dives=True),
+    Escape((C.LINK_SILENT,), Reach.CLEAR, dives=True),  # it may be drifting unseen
+    Escape((), Reach.CLEAR, dives=False),
 )
 
 
-def escape_for(state: State, reason: Condition, conditions: Set[Condition]) -> Escape:
-    return next(
-        escape
-        for escape in ESCAPES
-        if conditions >= set(escape.on_all)
-        and conditions.isdisjoint(escape.unless_any)
-        and (not escape.holding_for or (state is State.HOLDING and reason in escape.holding_for))
-    )
+def escape_for(conditions: Set[Condition]) -> Escape:
+    return next(escape for escape in ESCAPES if conditions >= set(escape.on_all))
 
 
 def next_state(state: State, conditions: Set[Condition]) -> tuple[State, Condition] | None:

@@ -6,20 +6,24 @@ import tempfile
 import threading
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, Self
 
 import cflib.crtp
 from cflib.crazyflie import Crazyflie
 from cflib.crazyflie.log import LogConfig
+from cflib.crtp.crtpstack import CRTPPacket
 
 from crackfly.base.clock import Clock, Receipts
 from crackfly.base.errors import CrackflyError
+from crackfly.groundstation.flight.vehicle.echoes import Echoes
 
 SILENCE_S = 5.0  # without a packet, after which a handshake is given up
-HANDSHAKE_S = 60.0  # a first one over the radio fetches some 1,500 entries
-PING_EVERY_S = 0.25
+HANDSHAKE_S = 180.0  # a first one over the radio fetches some 1,500 entries
+PING_EVERY_S, PING_AT_MOST_EVERY_S = 1.0, 0.25
+BURST_WITHIN_S = 4.0
 OUTAGE_S = 0.6
 RETRY_EVERY_S = 1.5
 
@@ -28,6 +32,16 @@ LogCallback = Callable[[int, dict[str, float]], None]  # the vehicle's 24-bit st
 # Every failure reaches the user once, in our words.
 logging.getLogger("cflib").addHandler(logging.NullHandler())
 warnings.filterwarnings("ignore", message="The supervisor subsystem requires")
+
+
+@dataclass
+class _LogBlock:
+    names: Sequence[str]
+    halves: Collection[str]  # fetched as 16-bit floats
+    period_ms: int
+    callback: LogCallback
+    heard_s: float
+    config: Any = None
 
 
 class _Connection(Crazyflie):  # type: ignore[misc]
@@ -97,9 +111,11 @@ class Link:
     def __init__(self, uri: str, clock: Clock) -> None:
         self.uri, self.clock = checked_uri(uri), clock
         self.on_packet: Callable[[Any], None] = lambda packet: None
-        self._blocks: list[tuple[Sequence[str], int, LogCallback]] = []
+        self._blocks: list[_LogBlock] = []
         self._receipts = Receipts()
-        self._heard_s = self._logged_s = self._pinged_s = self._retried_s = clock.now()
+        self.echoes = Echoes(clock, self.send)
+        self._parameters: dict[str, dict[str, str]] = {}
+        self._heard_s = self._retried_s = clock.now()
         self._needs_logs = False
 
     def __enter__(self) -> Self:
@@ -113,7 +129,7 @@ class Link:
         except BaseException:
             self.__exit__()
             raise
-        self._needs_logs = False
+        self._needs_logs, self._parameters = False, self.cf.param.values
         self.protocol: int = self.cf.platform.get_protocol_version()
         return self
 
@@ -138,25 +154,50 @@ class Link:
 
     def parameter(self, name: str) -> float | None:
         group, key = name.split(".")
-        value = self.cf.param.values.get(group, {}).get(key)
+        value = self._parameters.get(group, {}).get(key)
         return None if value is None else float(value)
 
     def memory_id(self, kind: int) -> int | None:
         return next((int(memory.id) for memory in self.cf.mem.get_mems(kind)), None)
 
-    def log(self, names: Sequence[str], period_ms: int, callback: LogCallback) -> None:
+    def send(self, port: int, channel: int, data: bytes) -> None:
+        packet = CRTPPacket()
+        packet.set_header(port, channel)
+        packet.data = data
+        self.cf.send_packet(packet)
+
+    def ping(self, unless_within_s: float = PING_AT_MOST_EVERY_S) -> None:
+        if self.is_up and self.clock.now() - self.echoes.sent_s >= unless_within_s:
+            self.echoes.ping()
+
+    def measure_packets_per_s(self) -> float | None:
+        """On the ground. None if the vehicle echoes no pings."""
+        self.echoes.begin_burst()
+        self.wait(lambda: self.echoes.packets_per_s is not None, BURST_WITHIN_S)
+        self.echoes.end_burst()
+        return self.echoes.packets_per_s
+
+    def log(
+        self, names: Sequence[str], period_ms: int, callback: LogCallback, halves: Collection[str] = ()
+    ) -> None:
         """Of the variables that this firmware has. The callback runs on cflib's thread: never block."""
         if known := [name for name in names if self.has_variable(name)]:
-            self._blocks.append((known, period_ms, callback))
-            self._start_block(*self._blocks[-1])
-            self._logged_s = self._retried_s = self.clock.now()
+            self._retried_s = self.clock.now()
+            self._blocks.append(_LogBlock(known, halves, period_ms, callback, self._retried_s))
+            self._start_block(self._blocks[-1])
+
+    def set_log_period(self, callback: LogCallback, period_ms: int) -> None:
+        for block in self._blocks:
+            if block.callback == callback:
+                block.period_ms, block.config.period = period_ms, period_ms // 10
+                if block.config.added and self.is_up:
+                    block.config.start()
 
     def stop_log(self, callback: LogCallback) -> None:
         """The firmware sends what it is not told to stop, and the radio has little room."""
-        self._blocks = [block for block in self._blocks if block[2] != callback]
-        for config in self.cf.log.log_blocks:
-            if config.name == repr(callback):
-                config.delete()
+        for block in [block for block in self._blocks if block.callback == callback]:
+            self._blocks.remove(block)
+            block.config.delete()
 
     def maintain(self) -> None:
         now_s, cf = self.clock.now(), self.cf
@@ -167,12 +208,10 @@ class Link:
                 cf.abandon()
                 self._connect()
             return
-        silent = now_s - self._logged_s > OUTAGE_S
-        if self._blocks and silent and (self._needs_logs or now_s - self._retried_s > RETRY_EVERY_S):
+        silent = any(now_s - block.heard_s > OUTAGE_S + block.period_ms / 1000 for block in self._blocks)
+        if silent and (self._needs_logs or now_s - self._retried_s > RETRY_EVERY_S):
             self._renew_logs()
-        if now_s - self._pinged_s >= PING_EVERY_S:
-            self._pinged_s = now_s
-            cf.link_statistics.latency.ping()
+        self.ping(PING_AT_MOST_EVERY_S if silent else PING_EVERY_S)
 
     def wait(self, done: Callable[[], bool], timeout_s: float) -> bool:
         """For work on the ground."""
@@ -189,6 +228,8 @@ class Link:
             True,
         )
         self.cf = _Connection(self._cache.name, self._heard)
+        if self._parameters:  # reading hundreds of them again would fill a slow link in mid-flight
+            self.cf.param.request_update_of_all_params = lambda: None
         self.cf.open_link(self.uri)
 
     def _await_handshake(self) -> None:
@@ -203,6 +244,7 @@ class Link:
 
     def _heard(self, packet: Any) -> None:
         try:
+            self.echoes.hear(packet.port, packet.channel, packet.data)
             if not _is_unasked(packet):
                 now_s = self.clock.now()
                 self._needs_logs |= now_s - self._heard_s > OUTAGE_S
@@ -216,16 +258,16 @@ class Link:
         self._needs_logs, self._retried_s = False, self.clock.now()
         self.cf.log.reset()
         for block in self._blocks:
-            self._start_block(*block)
+            self._start_block(block)
 
-    def _start_block(self, names: Sequence[str], period_ms: int, callback: LogCallback) -> None:
+    def _start_block(self, block: _LogBlock) -> None:
         def received(stamp_ms: int, values: dict[str, float], config: LogConfig) -> None:
-            self._logged_s, self._needs_logs = self.clock.now(), False
-            callback(stamp_ms, values)
+            block.heard_s, self._needs_logs = self.clock.now(), False
+            block.callback(stamp_ms, values)
 
-        config = LogConfig(repr(callback), period_ms)
-        for name in names:
-            config.add_variable(name)
+        config = block.config = LogConfig("crackfly", block.period_ms)
+        for name in block.names:
+            config.add_variable(name, "FP16" if name in block.halves else None)
         config.data_received_cb.add_callback(received)
         self.cf.log.add_config(config)
         if config.cf:

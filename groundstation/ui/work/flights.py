@@ -118,10 +118,12 @@ def fly_demo(channel: Channel, demo: "Demo | int", folder: Path) -> Ending:
         )
 
 
-def rehearse(channel: Channel, plan: Plan, seed: int, close_ups: bool, folder: Path) -> Ending:
+def rehearse(
+    channel: Channel, plan: Plan, seed: int, close_ups: bool, photo: Path | None, folder: Path
+) -> Ending:
     from crackfly.groundstation.rehearsal.own_plan import rehearsal_of
 
-    return fly_demo(channel, rehearsal_of(plan, seed, close_ups), folder)
+    return fly_demo(channel, rehearsal_of(plan, seed, close_ups, photo), folder)
 
 
 def _ending(outcomes: "list[Outcome]") -> Ending:

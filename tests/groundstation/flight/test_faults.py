@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from crackfly.base.errors import CrackflyError
-from crackfly.flight_plans.trajectory import decode_plain
+from crackfly.flight_plans.wall import wall_ahead
 from crackfly.groundstation.flight.safety.policy import Condition, State
 from crackfly.groundstation.flight.watching import Controls
 from crackfly.groundstation.inspection.folder import read_inspection
 from crackfly.sim.vehicle.planner import Planner
-from tests.support.fault_flights import ScriptedUser, lost_frames
+from tests.support.fault_flights import ScriptedUser, lost_frames, small_plan
 from tests.support.flights import PLAN, Flown, flown, fly_on, simulation
 
 MID_PASS_S = 8.5
@@ -93,8 +93,43 @@ def test_frames_around_a_position_jump_are_distrusted(tmp_path):
     flight = flown(tmp_path, f"position-step@{MID_PASS_S}+60", seed=1)
     assert flight.when(Condition.POSITION_JUMP) == pytest.approx(MID_PASS_S, abs=0.15)
     trust = {float(row["time"]) - MID_PASS_S: row["trusted"] for row in flight.rows}
-    assert {flag for since_s, flag in trust.items() if 0 < since_s < 0.4} == {"0"}
-    assert {flag for since_s, flag in trust.items() if since_s < -0.6} == {"1"}
+    assert {flag for since_s, flag in trust.items() if -0.6 < since_s < 0.4} == {"0"}
+    assert {flag for since_s, flag in trust.items() if since_s < -1.0} == {"1"}
+
+
+@pytest.mark.parametrize("after_s", [MID_PASS_S, MID_PASS_S + 0.1])
+def test_no_frame_that_was_taken_blind_is_trusted(tmp_path, after_s):
+    flight = flown(tmp_path, f"stations-hidden@{after_s}+1.5", radio_packets_per_s=60)
+    assert flight.when(Condition.STATION_HIDDEN) > after_s + 0.6, "the firmware says so late"
+    assert {row["trusted"] for row in flight.rows if after_s < float(row["time"]) < after_s + 1.5} == {"0"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_blind_descent_from_high_up_keeps_away_from_the_wall(tmp_path, seed):
+    plan = small_plan(wall_ahead(1.6, 0.5, distance_m=0.8, bottom_m=1.6))
+    blind_s = plan.sorties[0].spans[0].start_s + 4
+    flight = flown(tmp_path, f"stations-hidden@{blind_s:.1f}", plan=plan, seed=seed)
+    assert flight.distance_m(blind_s) < 0.4
+    assert min(flight.distance_m(blind_s + since_s) for since_s in np.arange(3, 9, 0.1)) > 0.45
+    flight.assert_safely_down()
+
+
+@pytest.mark.parametrize("fault", ["takeoff-refused", "takeoff-cancelled"])
+def test_a_takeoff_that_meets_a_disarming_is_made_again(tmp_path, fault):
+    flight = flown(tmp_path, fault)
+    _, x, _, z = np.transpose(flight.sim.truth.track)
+    assert flight.outcome.complete
+    assert flight.sim.vehicle.disarms_at_takeoff is None
+    assert np.abs(x[: (z > 0.3).argmax()]).max() < 0.03, "it climbs before it travels"
+
+
+def test_a_vehicle_that_cannot_lift_off_is_given_no_further_stage(tmp_path):
+    with simulation() as sim:
+        sim.hold((0.0, 0.0, 0.0))
+        outcome = fly_on(sim, tmp_path)
+    assert [reason for _, _, reason in outcome.changes] == [Condition.NO_LIFT_OFF, Condition.MOTORS_STOPPED]
+    assert "propellers" in outcome.message
+    assert not sim.vehicle.motors_on
 
 
 def test_a_gust_toward_the_wall_is_fled(tmp_path):
@@ -108,9 +143,9 @@ def test_every_order_stays_clear_of_the_wall_and_ends_on_the_floor(tmp_path, mon
     started, start = [], Planner._start
 
     def spy(planner, now_s, relative, backwards, number, *rest, **named):
-        _, offset, pieces = planner._definitions[number]
-        started.append((planner.goal, decode_plain(bytes(planner._memory[offset:]), pieces)))
-        return start(planner, now_s, relative, backwards, number, *rest, **named)
+        result = start(planner, now_s, relative, backwards, number, *rest, **named)
+        started.append((planner.goal, planner._curve.trajectory.setpoints + planner._curve.shift[:3]))
+        return result
 
     monkeypatch.setattr(Planner, "_start", spy)
     flight = flown(tmp_path, presses={press: (MID_PASS_S, 4.0)})
@@ -118,12 +153,12 @@ def test_every_order_stays_clear_of_the_wall_and_ends_on_the_floor(tmp_path, mon
     assert flight.outcome.complete == (press == "pause")
     assert flight.distance_m(MID_PASS_S + 2.5) > BACKED_OFF_M
     assert len(started) > 3
-    for setpoint, trajectory in started:
-        path = PLAN.airspace.to_wall(trajectory.setpoints)
-        assert math.dist(setpoint[:3], trajectory.setpoints[0]) < 0.06
+    for setpoint, setpoints in started:
+        path = PLAN.airspace.to_wall(setpoints)
+        assert math.dist(setpoint[:3], setpoints[0]) < 0.06
         assert path[:, 2].min() > PLAN.view.distance_m - 0.001
         assert path[-1, 2] > BACKED_OFF_M
-        assert trajectory.setpoints[-1, 2] < 0
+        assert setpoints[-1, 2] < 0
 
 
 @pytest.mark.parametrize("fault", ["radio-cut", "radio-unplugged", "log-loss"])

@@ -133,14 +133,45 @@ def test_a_keep_out_is_cleared_even_by_a_pause(tmp_path):
     assert plan.airspace.clearance_m(np.array(flight.sim.truth.track)[:, 1:]).min() > 0.08
 
 
+@pytest.mark.parametrize("fault", ["low-battery", "radio-cut", "stations-hidden"])
+def test_an_early_descent_clears_a_deep_ledge_below_the_wall(tmp_path, fault):
+    ledge = {"left": 0, "bottom": -0.4, "width": 1.6, "height": 0.15, "depth": 0.7}
+    plan = small_plan(wall_ahead(1.6, 0.5, distance_m=1.2, bottom_m=0.6), keep_outs=[ledge])
+    flight = flown(tmp_path, f"{fault}@{plan.sorties[0].spans[0].start_s + 4:.1f}", plan=plan)
+    assert not flight.outcome.complete
+    assert flight.sim.truth.least_clearance_m < 0.3
+    assert flight.sim.vehicle.airframe.on_floor
+    assert plan.airspace.clearance_m(np.array(flight.sim.truth.track)[:, 1:]).min() > 0.1
+
+
+def test_the_first_pass_after_a_long_climb_is_flown_at_its_height(tmp_path):
+    plan = small_plan(wall_ahead(1.2, 0.3, distance_m=0.7, bottom_m=2.0))
+    flight = flown(tmp_path, plan=plan)
+    points = plan.airspace.to_wall(np.array(flight.sim.truth.track)[:, 1:])
+    assert points[:, 1].max() > plan.legs[0].start[1] + 0.1, "the controller overshoots"
+    assert np.abs(points[points[:, 2] < 0.35, 1] - plan.legs[0].start[1]).max() < 0.07
+
+
+def test_a_second_flight_is_kept_out_of_a_folder_in_use(tmp_path):
+    class Intruder(Observer):
+        def confirm(self, question):
+            with pytest.raises(CrackflyError, match="Another flight is recording"):
+                fly_on(sim, tmp_path)
+            return True
+
+    with simulation() as sim:
+        assert fly_on(sim, tmp_path, observer=Intruder()).complete
+    assert not list(tmp_path.glob(".*"))
+
+
 def test_close_ups_go_only_where_something_was_seen(tmp_path):
     flight = flown(tmp_path, options=blind_options(close_ups=True), scene=scene_with_line(WALL))
     points = PLAN.airspace.to_wall([[float(row[axis]) for axis in "xyz"] for row in flight.rows])
-    close = points[points[:, 2] < 0.19]
+    close = points[points[:, 2] < 0.25]
     assert flight.outcome.complete
-    assert 0.13 <= np.median(close[:, 2]) - SMALL_CAMERA.mount_position_m[0] <= 0.15
-    assert close[:, 0].min() == pytest.approx(0.3 * WALL.width_m, abs=0.13)
-    assert close[:, 0].max() == pytest.approx(0.7 * WALL.width_m, abs=0.13)
+    assert 0.19 <= np.median(close[:, 2]) - SMALL_CAMERA.mount_position_m[0] <= 0.21
+    assert close[:, 0].min() == pytest.approx(0.3 * WALL.width_m, abs=0.2)
+    assert close[:, 0].max() == pytest.approx(0.7 * WALL.width_m, abs=0.2)
 
 
 def test_a_sound_wall_gets_no_close_ups(tmp_path):

@@ -1,6 +1,7 @@
 """What happens before a flight: the checks, the wall's corners and the Lighthouse file."""
 
 import math
+import re
 import socket
 import threading
 import time
@@ -60,6 +61,23 @@ def test_each_failure_comes_with_its_remedy(spoil, name, remedy):
     assert list(found) == [name]
     assert found[name].verdict == "failed"
     assert remedy in found[name].finding
+
+
+@pytest.mark.parametrize("packets_per_s", [60, 400])
+def test_an_estimator_that_keeps_restarting_is_not_flown(tmp_path, packets_per_s):
+    """At the origin, a restart does not move the position."""
+    with simulation("estimator-resets", radio_packets_per_s=packets_per_s, error_scale=1.0) as sim:
+        assert "restarting" in not_ok(sim)["estimator"].finding
+        with pytest.raises(CrackflyError, match=r"Not taking off \(estimator\)"):
+            fly_on(sim, tmp_path)
+
+
+@pytest.mark.parametrize(("packets_per_s", "verdict"), [(55, "warning"), (25, "failed")])
+def test_a_slow_radio_is_measured(packets_per_s, verdict):
+    with simulation(radio_packets_per_s=packets_per_s) as sim:
+        radio = not_ok(sim)["radio"]
+    assert radio.verdict == verdict
+    assert int(re.search(r"about (\d+) packets", radio.finding)[1]) == pytest.approx(packets_per_s, rel=0.1)
 
 
 @pytest.mark.parametrize(("level", "finding"), [(5, "dark"), (255, "washed out")])

@@ -34,9 +34,9 @@ def dongle(monkeypatch):
         set_channel = set_address = set_data_rate = set_arc = close = lambda self, *value: None
 
         def send_packet(self, data):
-            time.sleep(0.002)
-            if not self.is_in_range():
+            if not self.is_in_range():  # at once, so that cflib counts its 100 losses on a busy machine too
                 return SimpleNamespace(ack=False, retry=3, data=())
+            time.sleep(0.002)
             if tuple(data) == SAFE_LINK:
                 Dongle.connections += 1
                 return SimpleNamespace(ack=True, retry=0, data=SAFE_LINK)

@@ -19,6 +19,8 @@ POLICY = """
     EMERGENCY_STOP      STOPPED     STOPPED     STOPPED    STOPPED
     MOTORS_LOCKED       CRASHED     CRASHED     CRASHED    CRASHED
     OVERDUE             LOST        LOST        LOST       LOST
+    APP_LANDS           LANDING     LANDING     LANDING    -
+    NO_LIFT_OFF         LANDING     LANDING     LANDING    -
     LAND_ASKED          LANDING     LANDING     LANDING    -
     OWN_ERROR           LANDING     LANDING     LANDING    -
     DISK_FAILED         LANDING     LANDING     LANDING    -
@@ -38,8 +40,6 @@ POLICY = """
     STREAM_STALLED      HOLDING     -           -          -
     PAUSE_ASKED         HOLDING     -           HOLDING    -
     POSITION_DRIFTING   -           -           -          -
-    ON_CLOSE_UP         -           -           -          -
-    HOLD_DRAGS_ON       -           -           -          -
     CALM                -           INSPECTING  -          -
     WORK_DONE           RETURNING   -           -          -
     HOME                -           -           LANDING    -
@@ -84,20 +84,17 @@ def test_no_landing_is_claimed_without_telemetry():
 
 
 @pytest.mark.parametrize(
-    ("state", "reason", "conditions", "reach", "dives"),
+    ("conditions", "reach", "dives"),
     [
-        (State.HOLDING, C.POSITION_JUMP, set(), Reach.CLEAR, False),
-        (State.HOLDING, C.POSITION_JUMP, {C.ON_CLOSE_UP}, Reach.SURVEY, False),
-        (State.HOLDING, C.POSITION_UNCERTAIN, {C.ON_CLOSE_UP}, Reach.SURVEY, False),
-        (State.HOLDING, C.POSITION_JUMP, {C.ON_CLOSE_UP, C.HOLD_DRAGS_ON}, Reach.CLEAR, False),
-        (State.HOLDING, C.LINK_SILENT, {C.ON_CLOSE_UP}, Reach.CLEAR, False),
-        (State.HOLDING, C.POSITION_JUMP, {C.ON_CLOSE_UP, C.POSITION_DRIFTING}, Reach.FAR, True),
-        (State.LANDING, C.LAND_ASKED, {C.ON_CLOSE_UP, C.POSITION_JUMP}, Reach.CLEAR, False),
-        (State.LANDING, C.BATTERY_LOW, {C.POSITION_DRIFTING}, Reach.FAR, True),
+        ({C.LAND_ASKED}, Reach.CLEAR, False),
+        ({C.POSITION_JUMP, C.TOO_CLOSE, C.STATION_HIDDEN}, Reach.CLEAR, False),
+        ({C.LINK_SILENT}, Reach.CLEAR, True),
+        ({C.BATTERY_LOW, C.POSITION_DRIFTING}, Reach.FAR, True),
+        ({C.LINK_SILENT, C.POSITION_DRIFTING}, Reach.FAR, True),
     ],
 )
-def test_how_far_to_flee_and_when_to_dive(state, reason, conditions, reach, dives):
-    escape = escape_for(state, reason, conditions | {reason})
+def test_how_far_to_flee_and_when_to_dive(conditions, reach, dives):
+    escape = escape_for(conditions)
     assert (escape.reach, escape.dives) == (reach, dives)
 
 
@@ -134,8 +131,14 @@ def test_less_is_tolerated_near_the_wall(reading):
     assert len(conditions_after(0, clearance_m=0.1, **reading)) == 1
 
 
+def test_no_guard_acts_on_an_old_pose():
+    alarming = {"jump_m": 0.2, "too_close_m": 0.2, "off_course_m": 0.5, "stepped_share": 0.9}
+    assert len(conditions_after(1, telemetry_age_s=0.45, **alarming)) == 4
+    assert conditions_after(1, telemetry_age_s=0.55, **alarming) == {C.LINK_SILENT}
+
+
 def test_a_long_pause_is_not_lasting_trouble():
-    assert conditions_after(60, holding=True) == {C.CALM, C.HOLD_DRAGS_ON}
+    assert conditions_after(60, holding=True) == {C.CALM}
 
 
 @pytest.mark.parametrize(

@@ -272,3 +272,34 @@ def test_faults_are_parsed():
 def test_any_other_text_is_a_plain_error(text):
     with pytest.raises(CrackflyError):
         parse_fault(f"{text}?")
+
+
+def test_a_climb_lifts_off_late_and_overshoots():
+    vehicle, heights_m = standing(), []
+    climb(vehicle, 7, 0.4, 1.9)
+    for _ in range(800):
+        vehicle.step()
+        heights_m.append(vehicle.airframe.position_m[2])
+    assert 1.0 < np.argmax(np.array(heights_m) > 0.01) / 100 < 1.3
+    assert 0.44 < max(heights_m) < 0.46
+
+
+@pytest.mark.parametrize(("protocol", "disarmed_steps"), [(7, 0), (12, 12)])
+def test_an_unflown_vehicle_disarms_for_a_moment(protocol, disarmed_steps):
+    vehicle = standing(protocol=protocol)
+    run(vehicle, 29.5)
+    unable = sum(vehicle.step() is None or not vehicle.info & 8 for _ in range(200))
+    assert unable == pytest.approx(disarmed_steps, abs=1)
+
+
+def test_a_blind_vehicle_goes_less_far_than_it_believes_and_says_so_late():
+    vehicle, still = hovering(), hovering()
+    go_to(vehicle, 1.0, 2.0)
+    for each in (vehicle, still):
+        each.estimator.hidden = 0b11
+        run(each, 0.6)
+        assert each.estimator.status == 2
+        run(each, 3.4)
+        assert each.estimator.status == 0
+    assert vehicle.estimator.position_m(0) == pytest.approx(1.0, abs=0.05)
+    assert vehicle.airframe.position_m[0] - still.airframe.position_m[0] < 0.6

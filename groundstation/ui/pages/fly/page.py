@@ -120,7 +120,9 @@ class FlyPage(Page):
         if space.preview is None:
             space.say("There is no plan that may be flown. The Plan page says why.", "warning")
         elif setup.is_simulated:
-            self._simulate(None, flights.rehearse, space.preview.plan, round(setup.seed.amount), close_ups)
+            self._simulate(
+                None, flights.rehearse, space.preview.plan, round(setup.seed.amount), close_ups, None
+            )
         elif space.wall_is_example:
             space.say(
                 "The wall's position is only an example. Say where it stands on the Plan page.", "warning"
