@@ -20,7 +20,8 @@ from crackfly.calibration.camera import Camera
 from crackfly.calibration.camera_file import camera_from_values, read_camera, write_camera
 from crackfly.flight_plans.wall import Wall, write_wall
 from crackfly.groundstation.importing.scale_input import NO_SCALE, check_scale
-from crackfly.groundstation.importing.stills import Intake, is_video, look_closer_for_markers, read_stills
+from crackfly.groundstation.importing.sources import is_video
+from crackfly.groundstation.importing.stills import Intake, look_closer_for_markers, read_stills
 from crackfly.groundstation.mapping.alignment.from_images.account import account_of, listed
 from crackfly.groundstation.mapping.alignment.from_images.links import Linker
 from crackfly.groundstation.mapping.alignment.from_images.record import (
@@ -31,6 +32,8 @@ from crackfly.groundstation.mapping.alignment.from_images.record import (
 from crackfly.groundstation.mapping.alignment.from_images.scales import Markers, Ruler
 from crackfly.groundstation.mapping.alignment.from_images.solving import solve_wall
 from crackfly.groundstation.mapping.result.register import SkippedFrame
+
+__all__ = ["PhotographRecord", "import_photographs", "keep_copies", "scratch_in", "take_in"]
 
 
 def import_photographs(

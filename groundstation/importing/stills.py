@@ -3,8 +3,6 @@
 import filecmp
 import hashlib
 import itertools
-import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -17,11 +15,12 @@ from PIL.ExifTags import IFD, Base
 
 from crackfly.base.arrays import Grey
 from crackfly.base.errors import CrackflyError
-from crackfly.base.images import SUFFIXES, as_grey, levels_of, list_images, open_image, read_grey
+from crackfly.base.images import as_grey, levels_of, open_image, read_grey
 from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress
 from crackfly.calibration.camera import Camera
 from crackfly.groundstation.importing.lens_guesses import guess_lens
+from crackfly.groundstation.importing.sources import list_photographs, plain_name
 from crackfly.groundstation.inspection.folder import MAX_FRAME_PIXELS, MIN_FRAME_SIDE_PX
 from crackfly.groundstation.mapping.alignment.from_images.markers import find_markers
 from crackfly.groundstation.mapping.alignment.from_images.pictures import (
@@ -32,7 +31,6 @@ from crackfly.groundstation.mapping.alignment.from_images.pictures import (
     shrink_for,
 )
 
-MAX_PICTURES = 1500
 SMALL_MARKER_PX = 36  # in working pixels: a smaller one is read again at full size
 _FULL_SEARCH_PX = 4200
 
@@ -54,30 +52,12 @@ class Intake:
     first: str = ""  # the name of the first picture, even if it is left out
 
 
-def list_photographs(sources: Sequence[Path]) -> tuple[list[Path], dict[Path, str]]:
-    """An inspection that lies in a given folder holds copies and maps, which are not more photographs."""
-    images, left_out = list_images(sources)
-    inspections = [
-        found.parent for source in sources if source.is_dir() for found in source.rglob("poses.csv")
-    ]
-    for image in set(images) - set(sources):
-        if any(image.is_relative_to(folder) for folder in inspections):
-            left_out[image] = "it lies in an inspection, and is a copy or a map"
-    return [image for image in dict.fromkeys(images) if image not in left_out], left_out
-
-
 def read_stills(
     sources: Sequence[Path], camera: Camera | None, progress: Progress, earlier: Sequence[Path] = ()
 ) -> Intake:
     files, unread = list_photographs(sources)
-    if len(files) > MAX_PICTURES:
-        raise CrackflyError(
-            f"There are more than the limit of {MAX_PICTURES:,} photographs. Import them in parts."
-        )
     names = _unique_names([*files, *unread], earlier)
-    intake = Intake(
-        left_out={names[file]: why for file, why in unread.items()}, first=names[files[0]] if files else ""
-    )
+    intake = Intake(left_out={names[file]: why for file, why in unread.items()}, first=names[files[0]])
 
     def read(file: Path) -> tuple[Picture, Original] | str:
         if copy := next(
@@ -142,11 +122,6 @@ def check_size(path: Path, size_px: tuple[int, int]) -> None:
         )
 
 
-def plain_name(path: Path) -> str:
-    """One that every file system and poses.csv can hold."""
-    return re.sub(r'[\x00-\x1f\\/:*?"<>|]', "_", os.fsencode(path.name).decode(errors="replace")).strip(". ")
-
-
 def _read(path: Path, name: str, camera: Camera | None) -> tuple[Picture, Original]:
     with open_image(path) as image:
         stored_px, exif, shrink = image.size, image.getexif(), shrink_for(image.size)
@@ -186,14 +161,3 @@ def _unique_names(files: Sequence[Path], earlier: Sequence[Path]) -> dict[Path, 
         names[file] = next(name for name in options if name.casefold() not in used)
         used.add(names[file].casefold())
     return names
-
-
-def is_video(path: Path) -> bool:
-    """Whatever is no image is tried as one."""
-    if not path.is_file() or path.suffix.lower() in SUFFIXES:
-        return False
-    try:
-        with open_image(path):
-            return False
-    except CrackflyError as error:
-        return "damaged" in str(error) or "limit of" in str(error)

@@ -14,13 +14,12 @@ from crackfly.base.progress import Progress
 from crackfly.calibration.camera import Camera
 from crackfly.groundstation.extensions.tracking.footage import Video
 from crackfly.groundstation.importing.lens_guesses import guess_lens
+from crackfly.groundstation.importing.sources import MAX_PICTURES, plain_name
 from crackfly.groundstation.importing.stills import (
-    MAX_PICTURES,
     Intake,
     Original,
     check_size,
     fault_of,
-    plain_name,
 )
 from crackfly.groundstation.mapping.alignment.from_images.following import PicturePair
 from crackfly.groundstation.mapping.alignment.from_images.markers import find_markers

@@ -140,13 +140,13 @@ def test_round_a_corner_only_one_plane_is_mapped(tmp_path):
 
 
 def test_a_second_plane_that_every_picture_shows_is_not_wall(tmp_path):
-    poses = [aimed_at((u, 200), 520, (tilt, -tilt, 0)) for u, tilt in ((450, 0), (500, 8), (540, -6))]
+    poses = [aimed_at((u, 200), 520, (tilt, -tilt, 0)) for u, tilt in ((500, 0), (560, 8), (600, -6))]
     photograph_corner(tmp_path / "photos", poses, 60)
     record = imported(tmp_path)
     assert all(name in record.cautions[0] for name in ["corner", *names(2, 3)])
     change, shift, _ = against_truth(record, true_views(poses))
     outside = shapely.union_all([shapely.Polygon(area.outline_mm) for area in record.not_wall])
-    places = change * np.array([730 + 200j, 600 + 200j, 400 + 100j]) + shift
+    places = change * np.array([760 + 200j, 600 + 200j, 400 + 100j]) + shift
     assert shapely.contains_xy(outside, places.real, places.imag).tolist() == [True, False, False]
 
 

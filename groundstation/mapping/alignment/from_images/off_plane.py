@@ -16,10 +16,11 @@ from crackfly.groundstation.mapping.alignment.from_images.pictures import LEVELS
 from crackfly.groundstation.mapping.alignment.match_graph import Pair
 from crackfly.groundstation.mapping.geometry.views import Views
 
-CELLS_ACROSS = 150  # a usual picture. One cell of parallax is let pass, for walls are not quite flat.
-_WINDOW = (13, 13)
-_MARKED = (0.003, 0.02)  # contrast, as a share of the brightness: the least on plain and on rough walls
-_ALIKE, _UNLIKE = 0.55, 0.3  # correlations
+CELLS_ACROSS = 150  # a usual picture
+_BULGE = 3  # cells of parallax that are let pass, for walls are not quite flat
+_WINDOW = (17, 17)
+_MARKED = (0.0025, 0.02)  # contrast, as a share of the brightness: the least on plain and on rough walls
+_ALIKE, _ALIKE_FURTHER, _UNLIKE = 0.5, 0.62, 0.42  # correlations
 _LEAST_AREA = 0.025 * CELLS_ACROSS**2
 
 
@@ -62,11 +63,13 @@ def find_off_plane(
     hidden_px = []
     for frame, sheet in enumerate(sheets):
         alone = sheet.disputed & ~sheet.agreed & agreed[_window(sheet)]
-        outlines = [(outline + sheet.corner[::-1]) * cell_mm for outline in _large_patches(alone)]
+        outlines = [
+            (outline + sheet.corner[::-1]) * cell_mm for outline in _large_patches(alone, sheet.agreed)
+        ]
         hidden_px.append([views.to_pixels(frame, outline) for outline in outlines])
     for frame, points in elsewhere_px:
         hidden_px[frame].append(_beyond(points, views, frame, sheets[frame], cell_mm))
-    areas_mm = [outline * cell_mm for outline in _large_patches(disputed & ~agreed)]
+    areas_mm = [outline * cell_mm for outline in _large_patches(disputed & ~agreed, agreed)]
     return OffPlane(areas_mm, [[one for one in outlines if len(one)] for outlines in hidden_px])
 
 
@@ -78,12 +81,12 @@ def _lay(picture: Picture, views: Views, frame: int, cell_mm: float) -> _Sheet:
     pixels, mm_per_px, inside_px = views.look(frame, points_mm)
     level = int(np.clip(np.log2(cell_mm / views.mm_per_px[frame]) + 0.3, 0, LEVELS))
     grey = sampled(picture.levels[level], pixels / 2**level)
-    logs = cv2.GaussianBlur(np.log(grey.astype(np.float32) + 20), (0, 0), 0.9)
+    logs = cv2.GaussianBlur(np.log(grey.astype(np.float32) + 20), (0, 0), 0.7)
     detail = logs - cv2.blur(logs, (9, 9))
     inside = (inside_px * mm_per_px > 4 * cell_mm) & (mm_per_px < cell_mm)
     detail *= inside
     contrast = np.sqrt(np.maximum(cv2.blur(detail**2, _WINDOW), 0))
-    inside &= cv2.blur(inside.astype(np.float32), _WINDOW) > 0.8
+    inside &= cv2.blur(inside.astype(np.float32), _WINDOW) > 0.7
     return _Sheet(np.array([bottom, left]), detail, contrast, inside, *np.zeros((2, *grey.shape), bool))
 
 
@@ -99,26 +102,38 @@ def _compare(one: _Sheet, other: _Sheet) -> None:
     if (high - low < _WINDOW).any():
         return
     here, there = (tuple(map(slice, low - sheet.corner, high - sheet.corner)) for sheet in (one, other))
-    own, padded, (rows, columns) = one.detail[here], np.pad(other.detail[there], 1), high - low
-    products = [cv2.blur(own * padded[y : y + rows, x : x + columns], _WINDOW) for y, x in np.ndindex(3, 3)]
-    correlation = np.max(products, axis=0) / (one.contrast[here] * other.contrast[there] + 1e-9)
-    both, contrast = (
-        one.inside[here] & other.inside[there],
-        np.maximum(one.contrast[here], other.contrast[there]),
-    )
-    alike = both & (correlation > _ALIKE)
-    marked = np.clip(0.6 * np.median(contrast[alike]), *_MARKED) if alike.any() else _MARKED[1]
+    own, (rows, columns) = one.detail[here], high - low
+    both = one.inside[here] & other.inside[there]
+    contrast = np.maximum(one.contrast[here], other.contrast[there])
+
+    def correlation(reach: int) -> Floats:
+        padded, shifts = np.pad(other.detail[there], reach), np.ndindex(2 * reach + 1, 2 * reach + 1)
+        products = [cv2.blur(own * padded[y : y + rows, x : x + columns], _WINDOW) for y, x in shifts]
+        return np.asarray(np.max(products, axis=0) / (one.contrast[here] * other.contrast[there] + 1e-9))
+
+    near = correlation(1)
+    alike = both & (near > _ALIKE)
+    marked = np.clip(0.5 * np.median(contrast[alike]), *_MARKED) if alike.any() else _MARKED[1]
+    disputed = both & (near < _UNLIKE) & (contrast > marked)
+    if disputed.sum() > _LEAST_AREA / 4:
+        alike |= both & (correlation(_BULGE) > _ALIKE_FURTHER)
+        disputed &= ~alike
     agreed = alike | (both & (contrast < marked / 2))
-    disputed = both & (correlation < _UNLIKE) & (contrast > marked)
     for sheet, part in ((one, here), (other, there)):
         sheet.agreed[part] |= agreed
         sheet.disputed[part] |= disputed
 
 
-def _large_patches(cells: Mask) -> list[Floats]:
+def _large_patches(cells: Mask, agreed: Mask) -> list[Floats]:
     """Outlines, as columns and rows. A wide crack looks different from each side too, but is narrow."""
     dense = (cv2.blur(cells.astype(np.float32), (15, 15)) > 0.35).astype(np.uint8)
-    broad = cv2.dilate(cv2.erode(dense, np.ones((15, 15), np.uint8)), np.ones((21, 21), np.uint8))
+    cores = cv2.erode(dense, np.ones((13, 13), np.uint8))
+    if not cores.any():
+        return []
+    sound = cv2.morphologyEx(agreed.astype(np.uint8), cv2.MORPH_OPEN, np.ones((11, 11), np.uint8))
+    to_core, to_sound = (cv2.distanceTransform(1 - one, cv2.DIST_L2, 3) for one in (cores, sound))
+    # What only one picture shows goes with whichever is nearer.
+    broad = ((to_core < 11) | (to_core < np.minimum(to_sound, CELLS_ACROSS / 3))).astype(np.uint8)
     contours = cv2.findContours(broad, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     filled = [(one, cv2.contourArea(one)) for one in contours]
     return [
