@@ -12,7 +12,7 @@ MAX_PICTURES = 1500
 
 
 def list_photographs(sources: Sequence[Path]) -> tuple[list[Path], dict[Path, str]]:
-    """In order, and what is left out with the reason. An inspection in a folder holds only copies and maps."""
+    """In order, and what is left out with the reason. Inspections hold only copies and maps."""
     images, left_out = list_images(sources)
     inspections = [
         found.parent for source in sources if source.is_dir() for found in source.rglob("poses.csv")

@@ -21,6 +21,7 @@ from crackfly.groundstation.ui.pages.compare import ComparePage
 from crackfly.groundstation.ui.pages.export import ExportPage
 from crackfly.groundstation.ui.pages.fly.page import FlyPage
 from crackfly.groundstation.ui.pages.map.page import MapPage
+from crackfly.groundstation.ui.pages.photographs import PhotographsPage
 from crackfly.groundstation.ui.pages.plan.page import PlanPage
 from crackfly.groundstation.ui.pages.project.page import ProjectPage
 from crackfly.groundstation.ui.pages.start import StartPage
@@ -43,7 +44,7 @@ class MainWindow(QMainWindow):
         self.plan, self.fly = PlanPage(space), FlyPage(space)
         self.start = StartPage(space, self.fly.fly_demo, self.fly.ask_for_vehicle)
         self.project = ProjectPage(space)
-        self.calibrate = CalibratePage(space)
+        self.calibrate, self.photographs = CalibratePage(space), PhotographsPage(space)
         self.map, self.compare, self.export = MapPage(space), ComparePage(space), ExportPage(space)
         pages = [
             self.start,
@@ -51,6 +52,7 @@ class MainWindow(QMainWindow):
             self.calibrate,
             self.plan,
             self.fly,
+            self.photographs,
             self.map,
             self.compare,
             self.export,

@@ -35,13 +35,13 @@ def views_of(record):
     return Views(cameras[0], homographies(poses), record.wall_size_mm, cameras)
 
 
-def against_truth(record, truth):
+def against_truth(record, truth, numbers=None):
     """The map's turn and scale and its shift, as complex numbers, and the rms error that these leave."""
     views, ours, true = views_of(record), [], []
     for frame, one in enumerate(record.photographs):
         pixels = PLACES * views.size_px(frame)
         ours.append(views.to_wall(frame, pixels) @ (1, 1j))
-        true.append(truth.to_wall(int(one.file[4:8]) - 1, pixels) @ (1, 1j))
+        true.append(truth.to_wall(numbers[frame] if numbers else int(one.file[4:8]) - 1, pixels) @ (1, 1j))
     ours, design = np.concatenate(ours), np.vander(np.concatenate(true), 2)
     fit = np.linalg.lstsq(design, ours)[0]
     return fit[0], fit[1], float(np.sqrt(np.mean(np.abs(design @ fit - ours) ** 2)))

@@ -36,7 +36,7 @@ ADVICE = {
     MARKERS: "The side of the markers' black square, as printed. Measure one to be sure.",
     RULER: "Click two points of the first picture, far apart on the wall, and give their distance. "
     "Scroll to zoom in.",
-    OPEN_MAP: "They are placed on the open inspection's map, take their scale from it, and measure its cracks.",
+    OPEN_MAP: "They are placed on the open map, take their scale from it, and measure its cracks.",
 }
 
 
@@ -98,8 +98,8 @@ class PhotographsPage(Page):
     def _make_picture(self) -> QFrame:
         self.view, self._heading, self._stack = RulerView(), ShortLabel(role="heading"), QStackedWidget()
         advice = (
-            "Fix three markers flat on the wall, far apart. Then photograph it in rows, facing it, so that each "
-            "picture overlaps the next by half."
+            "Fix three markers flat on the wall, far apart. Then photograph it in rows, facing it, "
+            "so that each picture overlaps the next by half."
         )
         self._stack.addWidget(EmptyState("camera", "No pictures yet", advice))
         self._stack.addWidget(panel(column(self._heading, self.view, margins=14, grow=self.view)))

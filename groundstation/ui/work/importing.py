@@ -47,7 +47,7 @@ def make(
     camera: Path | None,
     name: str,
 ) -> list[str]:
-    """The length is that between the points or, without any, a marker's side. Returns what to tell the user."""
+    """The length is that between the points or, without any, a marker's side. Returns what to say."""
     from crackfly.groundstation.importing.job import import_photographs
     from crackfly.groundstation.importing.scale_input import Markers, Ruler
     from crackfly.groundstation.importing.wording import summary, warnings

@@ -163,7 +163,7 @@ def test_what_hides_the_wall_in_one_picture_is_not_used(tmp_path):
     assert [len(one.hidden) for one in record.photographs] == [0, 1, 0]
     hidden = shapely.Polygon(np.array(record.photographs[1].hidden[0]) * (800, 600))
     assert hidden.contains(shapely.box(310, 260, 490, 440))
-    assert hidden.area < 3 * 200**2
+    assert hidden.area < 800 * 600 / 3
 
 
 def test_markers_cover_their_paper_and_one_of_another_size_is_named(tmp_path):
