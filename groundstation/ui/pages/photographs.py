@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QFrame, QLineEdit, QStackedWidget
+from PySide6.QtWidgets import QFrame, QGridLayout, QLineEdit, QStackedWidget
 
 from crackfly.groundstation.ui.look.inputs import Choice, NumberField, PathField
 from crackfly.groundstation.ui.look.layout import (
@@ -41,7 +41,7 @@ ADVICE = {
 
 
 class PhotographsPage(Page):
-    name, symbol, title, purpose = "Photographs", "camera", "Photographs", "Map a wall from any camera"
+    name, symbol, title, purpose = "Photos", "camera", "Photographs", "Map a wall from any camera"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -64,17 +64,17 @@ class PhotographsPage(Page):
         self.marker.show_amount(50)
         self.print_markers = Button("Markers to print…", self._ask_for_markers)
         self._of_scale = {
-            MARKERS: panel(
+            MARKERS: _fields(
                 form({"Black square": row(self.marker, self.print_markers, grow=self.marker)}, LABEL_PX)
             ),
-            RULER: panel(form({"Distance": self.distance}, LABEL_PX)),
+            RULER: _fields(form({"Distance": self.distance}, LABEL_PX)),
         }
         self.marker.setAccessibleName("Black square")
         self._advice, self.findings = label(role="muted", wrap=True), Checklist()
         self.camera = PathField(partial(files.existing, "A camera file"), "Solved from the pictures")
         self.wall_name = QLineEdit(placeholderText="For reports")
         self.folder = PathField(partial(files.folder, "An empty folder"), "A new folder")
-        self._new = panel(form({"Wall's name": self.wall_name, "Into": self.folder}, LABEL_PX))
+        self._new = _fields(form({"Wall's name": self.wall_name, "Into": self.folder}, LABEL_PX))
         self.start = Button("Import and map", self._import, "onward", "primary")
         listed = column(
             label("Pictures", "heading"),
@@ -185,4 +185,9 @@ class PhotographsPage(Page):
         self.findings.set([(tone, "", summary), *(("warning", "", warning) for warning in warnings)])
         self.folder.show_path(None)
         self.workspace.open_inspection(folder)
-        self.workspace.say(summary + " The Photographs page says more." * bool(warnings), tone)
+        self.workspace.say(summary + " The Photos page says more." * bool(warnings), tone)
+
+
+def _fields(grid: QGridLayout) -> QFrame:
+    """That can be hidden together."""
+    return panel(column(grid))

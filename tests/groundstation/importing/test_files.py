@@ -11,7 +11,8 @@ import pytest
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-import crackfly as library
+from crackfly import map_inspection, refined_poses
+from crackfly.api import photographs as library
 from crackfly.base.errors import CrackflyError
 from crackfly.base.images import read_colour, write_image
 from crackfly.calibration.camera_file import write_camera
@@ -75,10 +76,10 @@ def test_from_a_folder_as_phones_leave_it_to_a_measured_map_in_colour(crackfly, 
     assert (reasons, len(said["used"]), said["taken"]) == ({}, 6, "2026-05-04T10:20:30")
     assert contents(photos) == before
 
-    register = library.map_inspection(folder)
+    register = map_inspection(folder)
     assert (register.wall_name, len(register.frames.skipped)) == ("North", 4)
     assert sorted(area.name for area in register.not_wall) == ["marker 11", "marker 3", "marker 7"]
-    poses = library.refined_poses(folder)
+    poses = refined_poses(folder)
     shift = np.append(poses["IMG_0001.jpg"][:2, 3] - true_position(truth), 0)
     score = score_cracks(
         register.cracks, [replace(one, paths=[p + shift for p in one.paths]) for one in wall.cracks]
@@ -87,7 +88,7 @@ def test_from_a_folder_as_phones_leave_it_to_a_measured_map_in_colour(crackfly, 
     for pairing in score.pairings:
         (record,) = pairing.records
         assert record.length_mm == pytest.approx(pairing.truth.length_mm, rel=0.03)
-        assert record.width_mean_mm == pytest.approx(pairing.truth.width_mean_mm, abs=0.25)
+        assert record.width_mean_mm == pytest.approx(pairing.truth.width_mean_mm, rel=0.2)
     blue, _, red = np.median(read_colour(folder / "map" / "mosaic.png"), axis=(0, 1))
     assert 1.06 < red / blue < 1.13
     assert not any(b"somewhere private" in content for content, _ in contents(folder / "map").values())
@@ -97,7 +98,7 @@ def test_from_a_folder_as_phones_leave_it_to_a_measured_map_in_colour(crackfly, 
     assert len(as_flown.files) == 6
 
     (folder / "frames" / "IMG_0006.jpg").unlink()
-    library.map_inspection(folder)
+    map_inspection(folder)
     assert read_register(folder / "map" / "cracks.json").frames.skipped[-1].reason == "the file is missing"
 
 
@@ -114,7 +115,8 @@ def true_position(truth):
         ({}, "--marker 50mm.*--ruler"),
         ({"marker": "4cm", "ruler": "1,2,300,4,5cm"}, "not both"),
         ({"marker": "0mm"}, "more than 0"),
-        ({"marker": "40m"}, "Check that length"),
+        ({"marker": "4cm"}, "No marker was found"),
+        ({"ruler": "1,2,300,4,150m"}, "Check that length"),
         ({"ruler": "1,2,300,5cm"}, "X0,Y0,X1,Y1,LENGTH"),
         ({"ruler": "1,2,300,4,5"}, "with its unit"),
         ({"ruler": "1,2,300,700,5cm"}, "outside the first image, IMG_0001.jpg"),

@@ -9,7 +9,7 @@ from tests.support.photographs import photograph
 
 def test_two_clicks_give_a_photograph_its_scale(user, tmp_path):
     _, truth = photograph(tmp_path / "photos", poses=[aimed_at((320, 200), 480)], markers=[])
-    page = user.go("Photographs")
+    page = user.go("Photos")
     user.click(page.start)
     assert "Choose the photographs" in user.notice
     user.choose(page.source.button, tmp_path / "photos")
@@ -23,7 +23,6 @@ def test_two_clicks_give_a_photograph_its_scale(user, tmp_path):
         user.click_at(page.view, (x, -y))
     assert np.array(page.view.points_px) == pytest.approx(ends, abs=1.5)
     user.type(page.distance, "400")
-    user.window.grab().save("/tmp/ph/v.png")
     user.click(page.start)
     user.until(lambda: user.space.inspection.shapes)
     record = read_record(user.space.inspection.folder / "photographs.json")
@@ -34,7 +33,7 @@ def test_two_clicks_give_a_photograph_its_scale(user, tmp_path):
 
 
 def test_markers_are_written_and_a_failed_import_is_explained(user, tmp_path):
-    page = user.go("Photographs")
+    page = user.go("Photos")
     user.type(page.marker, "80")
     user.choose(page.print_markers, tmp_path / "sheet.pdf")
     user.rest()

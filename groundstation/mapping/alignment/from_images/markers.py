@@ -12,6 +12,7 @@ CELLS = 6  # across the black square
 SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
 LEAST_SIDE_PX = 16
 _LARGEST_MISFIT = 0.07  # of a cell: a chance pattern of bricks or windows has no such straight edges
+_REACH_PX = 8.0  # to each side of an edge
 _LIGHT = (np.arange(256, dtype=np.float32) / 255) ** 2.2
 
 
@@ -48,7 +49,8 @@ def exact_corners(grey: Grey, number: int, corners: Floats) -> Floats | None:
     size if only the outline were read. Inner edges face both ways, so that growth is solved for too.
     """
     places, to_white = _edges(number)
-    offsets = np.linspace(-0.45, 0.45, 15)
+    cell_px = np.linalg.norm(corners[2] - corners[0]) / np.sqrt(2) / CELLS
+    offsets = np.linspace(-1, 1, 29) * min(0.45, max(_REACH_PX / cell_px, 0.15))
     across = places[:, None] + to_white[:, None] * offsets[:, None] / CELLS
     x, y = places.T
     ahead = (to_white * places).sum(axis=1)
@@ -59,7 +61,7 @@ def exact_corners(grey: Grey, number: int, corners: Floats) -> Floats | None:
     for _ in range(3):
         pixels = apply_homography(picture_from_square, across)
         profiles = cv2.LUT(sampled(grey, pixels), _LIGHT)
-        black, white = profiles[:, :2].mean(axis=1), profiles[:, -2:].mean(axis=1)
+        black, white = profiles[:, :4].mean(axis=1), profiles[:, -4:].mean(axis=1)
         clear = white > 1.5 * black + 1e-3
         if clear.mean() < 0.7:
             return None
