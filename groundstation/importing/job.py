@@ -43,6 +43,7 @@ def import_photographs(
     *,
     camera: Path | None = None,
     name: str = "",
+    simulated: bool = False,
     progress: Progress = no_progress,
 ) -> PhotographRecord:
     """The folder appears whole, or not at all."""
@@ -56,6 +57,7 @@ def import_photographs(
         check_scale(scale, intake)
         solved = solve_wall(intake.pictures, Linker(intake.pictures, progress).search(), scale, progress)
         record = account_of(intake.pictures, solved, scale)
+        record.simulated = simulated
         wall, built = _wall(record, name), scratch / "inspection"
         keep_copies(record, intake, built / "frames", progress)
         _write_as_a_flight_would(built, record, wall)

@@ -43,7 +43,9 @@ def photograph_and_map(
         files = photograph_wall(
             Path(camera_roll), MarkedWall(wall.surface, markers), poses, PHONE, seed, progress
         )
-        import_photographs(files, folder, Markers(markers[0].side_mm), name=wall.name, progress=progress)
+        import_photographs(
+            files, folder, Markers(markers[0].side_mm), name=wall.name, simulated=True, progress=progress
+        )
     saved = map_inspection(folder, progress=progress)
     return Photographed(saved, truth and on_the_map(truth, markers, saved.register))
 

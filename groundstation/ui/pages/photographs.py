@@ -157,7 +157,10 @@ class PhotographsPage(Page):
         if way == OPEN_MAP and (folder := space.inspection.folder):
             job = Job("Adding photographs", importing.add, source, folder, self.camera.path)
         else:
-            folder, name = self.folder.path or space.new_folder("photographs"), self.wall_name.text().strip()
+            folder, name = (
+                self.folder.path or space.new_visit("photographs"),
+                self.wall_name.text().strip() or space.wall_name,
+            )
             points, length_mm = (
                 (self.view.points_px, self.distance.amount) if way == RULER else ([], self.marker.amount)
             )

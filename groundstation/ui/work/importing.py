@@ -1,4 +1,4 @@
-"""The Photographs page's work. Each imports what it needs, so that the window need not."""
+"""The Photos page's work. Each imports what it needs, so that the window need not."""
 
 from dataclasses import dataclass
 from pathlib import Path

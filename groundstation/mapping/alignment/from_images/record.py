@@ -50,6 +50,7 @@ class PlacedPhotograph(_Stored):
 class PhotographRecord(_Stored):
     format: Literal[1] = 1
     taken: str | None = None  # the earliest
+    simulated: bool = False
     scale: str
     wall_size_mm: PointMm
     quality: Quality

@@ -90,7 +90,7 @@ class ProjectPage(Page):
         self.visits.doubleClicked.connect(lambda: self._open_visit())
         self.open_visit = Button("Open the map", self._open_visit, "crack")
         self.fly = Button("Fly a visit", partial(self._visit, "Plan"), "drone")
-        self.photograph = Button("Import photographs", partial(self._visit, "Photographs"), "camera")
+        self.photograph = Button("Import photographs", partial(self._visit, "Photos"), "camera")
         top = row(self._wall, STRETCH, self.open_visit, self.fly, self.photograph, margins=(13, 10, 11, 4))
         return card(column(top, self._trouble, self.visits, gap=0, margins=(1, 1, 1, 5)))
 
