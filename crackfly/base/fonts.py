@@ -13,10 +13,13 @@ def font_file(weight: str) -> str:
     return str(files("font_roboto") / "files" / f"Roboto-{weight}.ttf")
 
 
-@cache
 def roboto(bold: bool = False) -> str:
     """Its name in reportlab."""
-    weight = "Medium" if bold else "Regular"
+    return _registered("Medium" if bold else "Regular")
+
+
+@cache
+def _registered(weight: str) -> str:
     pdfmetrics.registerFont(TTFont(weight, font_file(weight), shapable=False))
     return weight
 

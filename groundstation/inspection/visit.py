@@ -33,7 +33,9 @@ def read_visit(inspection: Path) -> Visit:
     date = next(filter(None, (_date_in(str(claim)) for claim in claims)), None)
     # Release 0.1 kept no such flag, but its window named the folders of rehearsals.
     is_named_so = flight.get("simulated") is None and inspection.resolve().name.startswith("simulated-")
-    return Visit(date, flight.get("simulated") is True or is_named_so, bool(photographs))
+    return Visit(
+        date, True in (flight.get("simulated"), photographs.get("simulated"), is_named_so), bool(photographs)
+    )
 
 
 def visit_date(inspection: Path) -> datetime.date | None:

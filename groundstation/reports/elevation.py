@@ -25,13 +25,14 @@ from crackfly.groundstation.reports.palette import (
     SET_ASIDE,
     width_colour,
 )
-from crackfly.groundstation.reports.phrases import SIMULATED, needs_a_look
+from crackfly.groundstation.reports.phrases import needs_a_look
 
 PT_PER_MM = 72 / 25.4
 WIDTH_PT = 174 * PT_PER_MM  # of the text on an A4 page
 PX_PER_PT = 2.8
 SCALES = (1, 1.5, 2, 2.5, 3, 4, 5, 7.5)
 LARGEST_PT = (WIDTH_PT - 36, 440)
+TALLEST_PART_PT = 590  # which has its page to itself
 MOST_LABELS = 60  # on one drawing
 BANDS_MM = (0.5, 1, 2, 5, 10)
 _BAND_COLOURS = [width_colour(width_mm) for width_mm in (0.2, 0.7, 1.4, 3, 6.5, 10)]
@@ -55,7 +56,7 @@ def wall_plot(wall: Backdrop, box_mm: BoxMm | None = None, tallest_pt: float = L
     end_pt = scale_bar(plot, (0, 36), 110)
     chart.text((end_pt + 12, 37), f"Scale 1:{scale:g} on A4", colour=FAINT)
     if wall.register.simulated:
-        chart.text((WIDTH_PT, chart.height_pt - 8), SIMULATED, 9, RED, align=1, bold=True)
+        chart.text((WIDTH_PT, chart.height_pt - 8), wall.register.notice, 9, RED, align=1, bold=True)
     return plot
 
 
@@ -106,7 +107,7 @@ def draw_labels(
 
 def elevation(wall: Backdrop, box_mm: BoxMm | None = None) -> Chart:
     """A whole wall with too many cracks to number shows its parts instead."""
-    plot, register = wall_plot(wall, box_mm), wall.register
+    plot, register = wall_plot(wall, box_mm, TALLEST_PART_PT if box_mm else LARGEST_PT[1]), wall.register
     for defect in register.defects:
         _outline(plot, defect, "#d55e0038", DEFECT)
     cracks = [crack for crack in register.cracks if box_mm is None or _meets(crack, box_mm)]
@@ -131,12 +132,12 @@ def elevation(wall: Backdrop, box_mm: BoxMm | None = None) -> Chart:
 
 
 def parts_of(register: Register) -> dict[str, BoxMm]:
-    """Squarish parts, few enough cracks in each to be numbered, by their names. None if the whole will do."""
+    """Parts with few enough cracks to be numbered, by their names. None if the whole will do."""
     if len(register.cracks) <= MOST_LABELS:
         return {}
     width_mm, height_mm = register.wall_size_mm
     wanted = 1.5 * len(register.cracks) / MOST_LABELS
-    rows = max(round(math.sqrt(wanted * height_mm / width_mm)), 1)
+    rows = max(round(math.sqrt(0.8 * wanted * height_mm / width_mm)), 1)
     us, vs = np.linspace(0, width_mm, math.ceil(wanted / rows) + 1), np.linspace(height_mm, 0, rows + 1)
     return {
         f"{chr(ord('A') + row % 26) * (row // 26 + 1)}{column + 1}": (u0, v0, u1, v1)

@@ -26,7 +26,7 @@ def counted(count: int, thing: str) -> str:
 
 
 def length(length_mm: float) -> str:
-    return f"{length_mm:.0f} mm" if length_mm < 1000 else f"{length_mm / 1000:.2f} m"
+    return f"{length_mm:.0f} mm" if length_mm < 1000 else f"{length_mm / 1000:.{1 + (length_mm < 10_000)}f} m"
 
 
 def small_size(size_mm: float) -> str:
@@ -47,7 +47,11 @@ def place(place_mm: PointMm) -> str:
 
 
 def day(date: datetime.date | None) -> str:
-    return f"{date.day} {date:%B %Y}" if date else "date not recorded"
+    return f"{date.day} {date:%B %Y}" if date else "Not recorded"
+
+
+def notice(visit: Visit) -> str:
+    return ("Simulated photographs" if visit.hand_held else SIMULATED) * visit.simulated
 
 
 def means(visit: Visit) -> str:

@@ -5,7 +5,6 @@ import io
 from typing import Any
 
 from crackfly.groundstation.mapping.result.register import Crack, Register
-from crackfly.groundstation.reports.phrases import SIMULATED
 
 SIZES = ("length_mm", "width_mean_mm", "width_max_mm", "width_uncertainty_mm", "area_mm2", "direction_deg")
 PLACES = ("widest_u_mm", "widest_v_mm", "box_u0_mm", "box_v0_mm", "box_u1_mm", "box_v1_mm")
@@ -25,7 +24,7 @@ QUALIFIERS = (
 def csv_register(register: Register) -> bytes:
     """A simulated flight gets a last column that says so, even if there is no row."""
     output = io.StringIO()
-    table, source = csv.writer(output), [SIMULATED] * register.simulated
+    table, source = csv.writer(output), [register.notice] * register.simulated
     table.writerow(
         ["id", *SIZES, "below_resolution", *PLACES, *TEXTS, "frames", *INTERVALS, *QUALIFIERS, *source]
     )

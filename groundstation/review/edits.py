@@ -28,7 +28,7 @@ class Ties(BaseModel):
 
 
 class Signed(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)  # most maps have no review yet
 
     by: str | None = None
     at: str | None = None
@@ -98,6 +98,8 @@ Edit = Annotate | Merge | Split | Draw | Gauge | MarkArea | RemoveArea | Inherit
 
 
 class _ReviewFile(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
     format: Literal[1, 2] = 2  # 1 has only the first four actions, and neither ties nor signatures
     edits: list[Annotated[Edit, Field(discriminator="action")]]
 

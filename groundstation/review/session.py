@@ -9,8 +9,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from filelock import FileLock
-
 from crackfly.base.errors import CrackflyError
 from crackfly.base.files import write_atomically
 from crackfly.base.yaml_files import validate
@@ -20,7 +18,7 @@ from crackfly.groundstation.mapping.result.areas import shape_of
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.recipe import FOUND_NAME
 from crackfly.groundstation.mapping.result.register import Crack, PointMm, Register, read_register
-from crackfly.groundstation.reports.phrases import SIMULATED
+from crackfly.groundstation.reports.phrases import notice
 from crackfly.groundstation.review import edits
 from crackfly.groundstation.review.applying import SAME_READING_MM, Replay
 from crackfly.groundstation.review.edits import Annotate, Edit, Judgement
@@ -54,8 +52,8 @@ class Review:
         """Edits are signed by the author, or else by the project's inspector, or else by the login."""
         self.inspection, self._author = inspection, author
         found = found or read_register(inspection / "map" / FOUND_NAME)
-        simulated = read_visit(inspection).simulated
-        self._found = found.model_copy(update={"simulated": simulated, "notice": SIMULATED * simulated})
+        visit = read_visit(inspection)
+        self._found = found.model_copy(update={"simulated": visit.simulated, "notice": notice(visit)})
         self._tying, self._matcher, self._measure = Tying(inspection), Matcher(), cache(self._measure_drawn)
         self._finishing = Finishing(CrackMap(inspection, self._found))
         self._undone: list[Edit] = []
@@ -219,6 +217,8 @@ class Review:
         return result
 
     def _save(self, new_edits: list[Edit]) -> None:
+        from filelock import FileLock  # slow to import, and mapping never saves an edit
+
         content = edits.encode_edits(new_edits)
         with FileLock(self.inspection / "map" / ".review.lock"):
             if edits.stored_review(self.inspection) != self._stored:

@@ -1,7 +1,7 @@
 """The parts that a report is made of. All their text is plain."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from crackfly.base.charts import Chart
@@ -93,7 +93,7 @@ class Report:
     reference: str  # for the foot of each page
     job: Facts
     logo_png: bytes | None
-    cover: Chart
+    draw_cover: Callable[[], Chart]
     warning: str  # for every page
     guide: Sequence[Block]
-    sections: Sequence[Section] = field(default_factory=tuple)
+    sections: Sequence[Section]

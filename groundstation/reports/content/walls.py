@@ -59,7 +59,7 @@ class ReportedWall:
 
     @property
     def title(self) -> str:
-        return f"{self.name} ({phrases.SIMULATED})" if self.visit.simulated else self.name
+        return f"{self.name} ({self.register.notice})" if self.visit.simulated else self.name
 
 
 def wall_section(wall: ReportedWall, backdrop: Backdrop, number: int, most_cards: int | None) -> Section:

@@ -4,6 +4,7 @@ import datetime
 import io
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from crackfly.base.charts import Chart
@@ -32,14 +33,14 @@ def compose(
     most_cards: int | None = None,
     progress: Progress = no_progress,
 ) -> Report:
-    logo, pages, records, covers = logo_of(job), [], [], []
+    logo, pages, records = logo_of(job), [], []
     for number, wall in enumerate(walls, 1):
         progress(f"Drawing {wall.name}", (number - 1) / len(walls))
         backdrop = Backdrop(replace(wall.crack_map))  # a copy, so that one wall's layers are held at a time
         pages.append(wall_section(wall, backdrop, number, most_cards))
         records.append(record_section(wall, backdrop, str(number) if len(walls) > 1 else ""))
-        covers.append((wall.register.coverage > 0.5, wall.visit.hand_held, -number, _cover(backdrop)))
     cards = {block.anchor: block for page in pages for block in page.blocks if isinstance(block, Card)}
+    shown = max(walls, key=lambda wall: (wall.register.coverage > 0.5, wall.visit.hand_held))  # in colour
     subject = job.name or phrases.some(dict.fromkeys(wall.name for wall in walls), 3)
     facts = {
         "Client": job.client,
@@ -60,7 +61,7 @@ def compose(
         ),
         job=[(name, value) for name, value in facts.items() if value],
         logo_png=logo,
-        cover=max(covers)[-1],
+        draw_cover=cache(partial(_cover, Backdrop(shown.crack_map))),
         warning=_warning(walls),
         guide=guide(walls),
         sections=[*summary_sections(walls, unvisited, job, cards), *pages, method_section(walls), *records],
@@ -91,13 +92,13 @@ def logo_of(job: JobDetails) -> bytes | None:
 
 
 def _warning(walls: Sequence[ReportedWall]) -> str:
-    count = sum(wall.visit.simulated for wall in walls)
-    if count == len(walls):
-        return f"{phrases.SIMULATED}. No real wall was inspected."
+    notices = [wall.register.notice for wall in walls if wall.register.simulated]
+    notice = ". ".join(sorted(set(notices)))
+    if len(notices) == len(walls):
+        return f"{notice}. No real wall was inspected."
     return (
-        f"{phrases.SIMULATED}: {count} of the {len(walls)} walls in this report. See each wall's heading."
-        if count
-        else ""
+        notice
+        and f"{notice}: {len(notices)} of the {len(walls)} walls in this report. See each wall's heading."
     )
 
 

@@ -9,13 +9,14 @@ import jinja2
 from crackfly.base.chart_files import jpeg_of, pixels_of
 from crackfly.base.charts import Chart
 from crackfly.groundstation.reports.content.blocks import Block, Card, Flicker, Illustration, Report
-from crackfly.groundstation.reports.elevation import PX_PER_PT
+
+SCREEN_PX_PER_PT = 2.2
 
 
 def html_report(report: Report) -> bytes:
     blocks = (block for section in report.sections for block in section.blocks)
     charts = list(dict.fromkeys(chart for block in blocks for chart in _charts_in(block)))
-    jpegs = dict(zip(charts, map(jpeg_of, pixels_of(charts, PX_PER_PT)), strict=True))
+    jpegs = dict(zip(charts, map(jpeg_of, pixels_of(charts, SCREEN_PX_PER_PT)), strict=True))
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["base64"] = lambda picture: base64.b64encode(picture).decode()
     environment.filters["kind"] = lambda block: type(block).__name__

@@ -8,7 +8,7 @@ from reportlab import platypus
 from reportlab.lib.pagesizes import A4
 from reportlab.pdfgen.canvas import Canvas
 
-from crackfly.base.charts import FAINT, PAPER, RULE, Chart, paint
+from crackfly.base.charts import FAINT, INK, PAPER, RULE, Chart, paint
 from crackfly.base.fonts import roboto, width_of
 from crackfly.groundstation.reports.content.blocks import Report, Section
 from crackfly.groundstation.reports.elevation import WIDTH_PT
@@ -18,30 +18,25 @@ from crackfly.groundstation.reports.layout.pdf_text import paragraph
 
 SIDE_PT, TOP_PT, BOTTOM_PT = (A4[0] - WIDTH_PT) / 2, 62, 54
 HEIGHT_PT = A4[1] - TOP_PT - BOTTOM_PT
-LOGO_PT = (170, 56)
+LOGO_PT, NUMBER_PT = (170, 56), (75, 12)
 _ALL = (0, 0), (-1, -1)
 
 
 def pdf_report(report: Report) -> bytes:
-    """Set twice: the first time tells the page numbers, which change no layout."""
-    return _set(report, _set(report, {})[1])[0]
-
-
-def _set(report: Report, known: dict[str, int]) -> tuple[bytes, dict[str, int]]:
-    """Returns the file, and each section's first page by its anchor. The empty anchor has the last page."""
-    output, pages, titles = io.BytesIO(), dict[str, int](), [""]
+    output, starts, titles = io.BytesIO(), dict[str, int](), [""]
 
     def begin(section: Section, flowable: Any) -> None:
         page = flowable.canv
-        pages[section.anchor], titles[0] = page.getPageNumber(), section.title
+        starts[section.anchor], titles[0] = page.getPageNumber(), section.title
         page.bookmarkPage(section.anchor)
         page.addOutlineEntry(section.title, section.anchor)
 
     def finish(page: Any, document: Any) -> None:
-        pages[""] = document.page
-        _furniture(report, titles[0], document.page, known.get("", 0)).drawing.drawOn(page, 0, 0)
+        _furniture(report, titles[0], document.page).drawing.drawOn(page, 0, 0)
+        if document.page > 1:
+            _PageNumber(f"page-{document.page}").drawOn(page, SIDE_PT + WIDTH_PT - NUMBER_PT[0], 26)
 
-    story = [_whole_page(_cover(report)), platypus.PageBreak(), *_title("Contents"), _contents(report, known)]
+    story = [_whole_page(_cover(report)), platypus.PageBreak(), *_title("Contents"), _contents(report)]
     story += flowables(report.guide)
     for section in report.sections:
         parts = [*_title(section.title), *flowables(section.blocks)]
@@ -58,15 +53,38 @@ def _set(report: Report, known: dict[str, int]) -> tuple[bytes, dict[str, int]]:
         creator="crackfly",
         lang="en",
         initialFontName=roboto(),
-    ).build(story, canvasmaker=_printed_at_full_size)
-    return output.getvalue(), pages
+    ).build(story, canvasmaker=partial(_NumberedCanvas, starts))
+    return output.getvalue()
 
 
-def _printed_at_full_size(*arguments: Any, **options: Any) -> Any:
-    """So that the stated scales hold on paper."""
-    page = Canvas(*arguments, **options)
-    page.setViewerPreference("PrintScaling", "None")
-    return page
+class _PageNumber(platypus.Flowable):  # type: ignore[misc]
+    """It is not known until the end, so the page refers to a form that is drawn then."""
+
+    def __init__(self, form: str) -> None:
+        super().__init__()
+        self._form, (self.width, self.height) = form, NUMBER_PT
+
+    def draw(self) -> None:
+        self.canv.doForm(self._form)
+
+
+class _NumberedCanvas(Canvas):  # type: ignore[misc]
+    def __init__(self, starts: dict[str, int], *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._starts = starts
+        self.setViewerPreference("PrintScaling", "None")  # so that the stated scales hold on paper
+
+    def save(self) -> None:
+        last = self.getPageNumber() - 1
+        numbers = {f"page-{page}": (f"Page {page} of {last}", 7.5, FAINT) for page in range(2, last + 1)}
+        numbers |= {f"start-{anchor}": (str(page), 9.5, INK) for anchor, page in self._starts.items()}
+        for form, (words, size_pt, colour) in numbers.items():
+            chart = Chart(*NUMBER_PT)
+            chart.text((NUMBER_PT[0], NUMBER_PT[1] / 2), words, size_pt, colour, align=1)
+            self.beginForm(form)
+            chart.drawing.drawOn(self, 0, 0)
+            self.endForm()
+        super().save()
 
 
 def _whole_page(parts: list[Any]) -> Any:
@@ -94,21 +112,21 @@ def _cover(report: Report) -> list[Any]:
         paragraph(report.subject, text.style(28, bold=True, leading=34, spaceBefore=4)),
         paragraph(report.address, text.style(12.5, textColor=paint(FAINT), spaceBefore=6)),
         platypus.Spacer(0, 26),
-        report.cover.drawing,
+        report.draw_cover().drawing,
         table(rows, (1, 3), *bare, *ruled, ("VALIGN", *_ALL, "MIDDLE"), spaceBefore=26),
     ]
 
 
-def _contents(report: Report, pages: dict[str, int]) -> Any:
+def _contents(report: Report) -> Any:
     rows = [
-        [paragraph(each.title, text.BODY, each.anchor), paragraph(str(pages.get(each.anchor, 0)), text.RIGHT)]
+        [paragraph(each.title, text.BODY, each.anchor), _PageNumber(f"start-{each.anchor}")]
         for each in report.sections
     ]
-    looks = ("LINEBELOW", *_ALL, 0.4, paint(RULE)), ("LEFTPADDING", *_ALL, 0)
-    return table(rows, (9, 1), *looks, spaceAfter=10)
+    looks = ("LINEBELOW", *_ALL, 0.4, paint(RULE)), ("LEFTPADDING", *_ALL, 0), ("ALIGN", *_ALL, "RIGHT")
+    return table(rows, (5, 1), *looks, spaceAfter=10)
 
 
-def _furniture(report: Report, section: str, page: int, pages: int) -> Chart:
+def _furniture(report: Report, section: str, page: int) -> Chart:
     sheet, left, right = Chart(*A4), SIDE_PT, SIDE_PT + WIDTH_PT
     plot = sheet.plot((0, 0, *A4), (0, 0, *A4))
     if report.warning:
@@ -119,7 +137,6 @@ def _furniture(report: Report, section: str, page: int, pages: int) -> Chart:
         sheet.text((right, A4[1] - 43), _cut(section, 0.45), colour=FAINT, align=1)
         plot.line([(left, 42), (right, 42)], RULE, 0.5)
         sheet.text((left, 32), _cut(report.reference, 0.8), colour=FAINT)
-        sheet.text((right, 32), f"Page {page} of {pages}", colour=FAINT, align=1)
     return sheet
 
 

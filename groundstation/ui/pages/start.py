@@ -1,4 +1,4 @@
-"""The Start page: three ways in, and the inspections opened last."""
+"""The Start page: four ways in, and the folders opened last."""
 
 import os
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from crackfly.groundstation.ui.pages.page import Page
 from crackfly.groundstation.ui.state.workspace import Workspace
 
 RECENT_SHOWN = 4
-WIDEST_PX = 1040
+WIDEST_PX = 1100
 
 
 class StartPage(Page):
@@ -29,7 +29,8 @@ class StartPage(Page):
         super().__init__(workspace)
         self.simulate = Button("Fly a simulated wall", simulate, "play", "primary")
         self.connect_drone = Button("Connect a drone", connect)
-        self.open = Button("Open a project or inspection…", workspace.ask_for_inspection)
+        self.import_photographs = Button("Import photographs", partial(workspace.go, "Photos"))
+        self.open = Button("Open a folder…", workspace.ask_for_inspection)
         ways = [
             _way(
                 "play",
@@ -44,9 +45,15 @@ class StartPage(Page):
                 self.connect_drone,
             ),
             _way(
+                "camera",
+                "Use a camera",
+                "Map a wall from hand-held photographs or a video, scaled by markers or a ruler.",
+                self.import_photographs,
+            ),
+            _way(
                 "folder",
-                "Pick up where you left off",
-                "Map, review and report on a building's walls, or on one folder of frames and poses.",
+                "Carry on",
+                "Map, review and report on a project, or on one inspection from any drone.",
                 self.open,
             ),
         ]
@@ -67,7 +74,7 @@ class StartPage(Page):
             column(label("Recent projects and inspections", "heading"), self._recent, margins=(18, 14, 12, 8))
         )
         content = panel(
-            column(row(words, 60, self._picture, grow=words), 8, grid_of(ways, 3, GAP), recent, gap=GAP)
+            column(row(words, 60, self._picture, grow=words), 8, grid_of(ways, 4, GAP), recent, gap=GAP)
         )
         content.setMaximumWidth(WIDEST_PX)
         self.setLayout(column(STRETCH, row(content), STRETCH, STRETCH, gap=0))

@@ -121,7 +121,12 @@ class FlyPage(Page):
             space.say("There is no plan that may be flown. The Plan page says why.", "warning")
         elif setup.is_simulated:
             self._simulate(
-                None, flights.rehearse, space.preview.plan, round(setup.seed.amount), close_ups, None
+                None,
+                flights.rehearse,
+                space.preview.plan,
+                round(setup.seed.amount),
+                close_ups,
+                setup.photo.path,
             )
         elif space.wall_is_example:
             space.say(
