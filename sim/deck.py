@@ -53,6 +53,7 @@ class Deck:
         self.port: int = self._server.getsockname()[1]
         self.delivered: list[int] = []  # the numbers of the frames that were sent whole
         self._client: socket.socket | None = None
+        self.may_capture = True
         self._captured = 0
         self._capture_due_s = 0.0
         self._parcels: deque[_Parcel] = deque()
@@ -89,7 +90,7 @@ class Deck:
             self._parcels.clear()
             return False
         # Capturing and sending take turns, so a reader that falls behind gets old frames.
-        if now_s >= self._capture_due_s and not self._unsent:
+        if now_s >= self._capture_due_s and self.may_capture and not self._unsent:
             self._take_picture(now_s, "slow-frames" in faults)
         if self._parcels and self._parcels[0].due_s <= now_s and not self._unsent:
             self._unsent = self._as_sent(self._parcels.popleft(), "deck-mid-frame" in faults)

@@ -28,6 +28,7 @@ from crackfly.sim.vehicle.memories import LighthouseData
 from crackfly.sim.walls.surface import Surface
 
 RESETS_EVERY_S = 2.0
+CAUGHT_UP_S = 0.03
 LOW_BATTERY_FLOWN_S = 228.0
 # The stock streamer reports each frame on the vehicle's console, which shares the radio with telemetry.
 STREAMER_TIMINGS = "CPX: GAP8: capture=76ms, encoding=0 ms (79056 bytes), transfer=32 ms\n"
@@ -108,9 +109,13 @@ class Simulation:
             self._deck.close()
 
     def run_in_real_time(self, speed: float = 1.0) -> None:
-        """Blocks until the simulation is closed. A stall is made up for, as a real vehicle would not wait."""
+        """Blocks until the simulation is closed.
+
+        A real vehicle would not wait for a busy computer, so a stall is made up for, at the cost of frames.
+        """
         began_s = time.monotonic() - self.clock.now() / speed
         while not self._closed.wait(max(began_s + self.clock.now() / speed - time.monotonic(), 0)):
+            self._deck.may_capture = time.monotonic() - began_s - self.clock.now() / speed < CAUGHT_UP_S
             self._advance(STEP_S)
 
     def change_battery(self) -> None:

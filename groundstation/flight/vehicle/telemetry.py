@@ -30,6 +30,7 @@ WATCHED_HEALTH_MS = 100
 STAMP_WRAP_MS = 2**24
 LONGEST_GAP_S = 0.3  # between samples that a pose may be interpolated over
 CLOCK_DRIFT = 2e-4  # more than two crystals differ by
+PROVEN_DRIFT = 0.05  # followed only as far as pings prove it, as of firmware that runs on a PC
 LAGGING_S, LAGGING_FOR_S, PROMPT_S, PROMPT_FOR_S = 0.15, 0.25, 0.08, 10.0
 HARDEST_TURN_M_S2, VELOCITY_OVER_S = 1.5, 0.13
 
@@ -102,6 +103,7 @@ class Telemetry:
         self._poses: deque[Pose] = deque(maxlen=600)
         self._sigmas_m: deque[tuple[float, float]] = deque(maxlen=200)
         self._offset_s: float | None = None
+        self._least_offset_s = -math.inf
         self._unwrapped_ms: int | None = None
         self._jump_m = self._noise_m = self._lag_s = 0.0
         self._pace = self._best_pace = len(PACES) - 1
@@ -202,8 +204,12 @@ class Telemetry:
             return None
         self._unwrapped_ms, now_s = last_ms + gone_ms, self._clock.now()
         delay_s = now_s - self._unwrapped_ms / 1000
-        drifted_s = math.inf if self._offset_s is None else self._offset_s + CLOCK_DRIFT * gone_ms / 1000
-        self._offset_s = min(delay_s, drifted_s)
+        # A sample that arrives behind an echo was taken after its ping was sent, however long the queue is.
+        proven_s = self._link.echoes.returned_from_s - self._unwrapped_ms / 1000 - 0.02
+        self._least_offset_s = min(max(self._least_offset_s, proven_s), delay_s)
+        offset_s = delay_s if self._offset_s is None else self._offset_s
+        drift = PROVEN_DRIFT if offset_s < self._least_offset_s else CLOCK_DRIFT
+        self._offset_s = min(delay_s, offset_s + drift * gone_ms / 1000)
         lag_s = self._lag_s = delay_s - self._offset_s
         self._lagging_from_s = min(self._lagging_from_s, now_s) if lag_s > LAGGING_S else math.inf
         self._prompt_from_s = min(self._prompt_from_s, now_s) if lag_s < PROMPT_S else math.inf

@@ -48,6 +48,17 @@ def test_samples_that_wait_in_the_queue_are_as_old_as_their_stamps():
         assert telemetry.age_s < 0.3, "it has asked for less, and the queue has drained"
 
 
+def test_a_vehicle_whose_clock_runs_slow_is_not_taken_for_a_queue():
+    with simulation() as sim, Link(sim.uri, sim.clock) as link:
+        telemetry, uptime_ms = Telemetry(link), sim.vehicle._uptime_ms
+        telemetry.fit_to_link()
+        for _ in range(40):
+            link.wait(lambda: False, 1.0)
+            sim.vehicle._uptime_ms -= 20
+        assert sim.clock.now() - (sim.vehicle._uptime_ms - uptime_ms) / 1000 > 0.75
+        assert telemetry.age_s < 0.15
+
+
 @pytest.mark.parametrize(("packets_per_s", "faults"), [(50, []), (75, []), (400, ["radio-weak@5"])])
 def test_a_slow_radio_flies_the_whole_plan_on_fresh_poses(tmp_path, monkeypatch, packets_per_s, faults):
     sim = simulation(*faults, radio_packets_per_s=packets_per_s, radio_loss=0.8)
