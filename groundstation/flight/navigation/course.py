@@ -28,6 +28,7 @@ class Course:
         self._outward_squared = (job.wall.world_from_wall[:3, 2] ** 2).tolist()
         self.steady_sigma_m = telemetry.health.sigma_m
         self.steps = StepWatch()
+        self.was_pushed = False  # toward the wall, at some time in this flight
         self._jumped_s = -math.inf
         self.estimate = self.setpoint = job.airspace.point(telemetry.pose.position_m)
         self._trail: deque[tuple[float, PointM]] = deque(maxlen=400)

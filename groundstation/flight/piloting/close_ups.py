@@ -50,6 +50,7 @@ class CloseUps:
             "only one base station is in use": stations is not None and stations < 2,
             "the position is too uncertain": course.steady_sigma_m > MOST_SIGMA_M,
             "the position estimate has stepped": course.steps.toward_wall_m > MOST_STEP_M,
+            "a draught has pushed the vehicle toward the wall": course.was_pushed,
         }
         if not self.objection and any(objections.values()):
             self.objection = next(why for why, holds in objections.items() if holds)

@@ -164,6 +164,7 @@ class Pilot:
         lasting = reason in (Condition.TROUBLE_LASTS, Condition.AT_THE_FLOOR)
         self.reasons = (*causes, reason) if lasting else (reason,)
         self.why_landing = self.reasons if state is State.LANDING else self.why_landing
+        self.course.was_pushed |= reason is Condition.TOO_CLOSE
         if state is State.STOPPED:
             self._rig.commander.cut_motors()
         elif state is State.INSPECTING:

@@ -180,6 +180,12 @@ def test_a_sound_wall_gets_no_close_ups(tmp_path):
     assert flight.sim.truth.least_clearance_m > 0.22
 
 
+def test_close_ups_are_refused_after_a_draught(tmp_path):
+    flight = flown(tmp_path, "gust@8.5+3", options=blind_options(close_ups=True), scene=scene_with_line(WALL))
+    assert "a draught has pushed" in flight.outcome.message
+    assert flight.sim.truth.least_clearance_m > 0.15
+
+
 def test_close_ups_are_refused_after_a_step_toward_the_wall_and_resumed_later(tmp_path):
     def scene(shot):
         if shot.number == 90:
