@@ -85,7 +85,9 @@ def find_corners(grey: Grey, board: Board, thorough: bool = True) -> Floats | No
                 grey, (corners.reshape(board.rows, board.columns, 2) + 0.5) / scale - 0.5
             )
             if refined is not None:
-                return None if board_goes_on(grey, refined.reshape(board.rows, board.columns, 2)) else refined
+                # Slivers of squares around a board's edge can look like more of it, so a count decides.
+                goes_on = board_goes_on(grey, refined.reshape(board.rows, board.columns, 2))
+                return None if goes_on and count_corners(grey) != (max(size), min(size)) else refined
     return None
 
 
