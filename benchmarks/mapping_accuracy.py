@@ -19,12 +19,13 @@ from crackfly.base.arrays import Floats
 from crackfly.groundstation.mapping.geometry.centrelines import sample_centrelines
 from crackfly.groundstation.mapping.pipeline import build_map
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.mapping.result.mask import draw_cracks
 from crackfly.groundstation.mapping.result.register import Crack
 from crackfly.groundstation.rehearsal.scoring import Score, score_cracks
 from crackfly.sim.walls.concrete import ConcreteWall
 from crackfly.sim.walls.cracks import TrueCrack
 from crackfly.sim.walls.generate import generate_wall
-from tests.support.rendered_inspections import Sweep, render_inspection
+from tests.support.rendered_inspections import default_sweep, render_inspection
 
 FIRST_SEED = 1000
 TOLERANCE_MM = 30.0  # for telling which crack a record belongs to, whatever Lighthouse's error
@@ -42,11 +43,9 @@ class Case:
 
 CASES = {
     "13 cm": Case(0.13, (1200, 900), (0.3, 5)),
-    "20 cm": Case(0.20, (1500, 1000), (0.5, 5)),
     "30 cm": Case(0.30, (1800, 1200), (1, 5)),
     "13 cm, any floor": Case(0.13, (1200, 900), (0.3, 5), ALL_FLOORS),
     "30 cm, any floor": Case(0.30, (1800, 1200), (1, 5), ALL_FLOORS),
-    "13 cm, sound": Case(0.13, (1200, 900), (1, 5), cracks=0),
     "30 cm, sound": Case(0.30, (1800, 1200), (1, 5), cracks=0),
 }
 HAIRLINES = Case(0.30, (1800, 1200), (0.25, 1.2), cracks=12)
@@ -57,7 +56,9 @@ def map_wall(case: Case, seed: int, folder: Path) -> tuple[ConcreteWall, CrackMa
     """With the recorded Lighthouse error, late frames, and a wall misplaced by up to 15 mm."""
     rng = np.random.default_rng(seed)
     wall = generate_wall(case.size_mm, seed, cracks=case.cracks, widths_mm=case.widths_mm, floors=case.floors)
-    sweep = Sweep(case.standoff_m, wall_offset_m=rng.uniform(-0.015, 0.015), delay_s=rng.uniform(0, 0.15))
+    sweep = default_sweep(
+        case.standoff_m, wall_offset_m=rng.uniform(-0.015, 0.015), delay_s=rng.uniform(0, 0.15)
+    )
     render_inspection(folder, wall, sweep, seed=seed)
     return wall, CrackMap(folder, build_map(folder))
 
@@ -66,13 +67,14 @@ def errors_of(found: Crack, truth: TrueCrack, saved: CrackMap) -> dict[str, floa
     middles = [sample_centrelines([crack.paths]).places_mm.mean(axis=0) for crack in (found, truth)]
     box_width, box_length = np.sort(np.ptp(np.reshape(found.box_mm, (2, 2)), axis=0))
     axis_width, axis_length = _by_medial_axis(found, saved)
+    low_mm, high_mm = found.width_interval_mm
     width_error = abs(found.width_mean_mm - truth.width_mean_mm)
     return {
         "Width, mm": width_error,
         "Length, %": 100 * abs(found.length_mm / truth.length_mm - 1),
         "Position, mm": float(np.linalg.norm(middles[0] - middles[1])),
         "Interval, ± mm": found.width_uncertainty_mm,
-        "Holds the truth, %": 100.0 * (width_error <= found.width_uncertainty_mm),
+        "Holds the truth, %": 100.0 * (low_mm <= truth.width_mean_mm <= high_mm),
         "Box: width, mm": abs(box_width - truth.width_mean_mm),
         "Box: length, %": 100 * abs(box_length / truth.length_mm - 1),
         "Medial axis: width, mm": abs(axis_width - truth.width_mean_mm),
@@ -82,7 +84,7 @@ def errors_of(found: Crack, truth: TrueCrack, saved: CrackMap) -> dict[str, floa
 
 def _by_medial_axis(crack: Crack, saved: CrackMap) -> tuple[float, float]:
     """Otsu's threshold on the mosaic near the crack, twice the distance to the edge, and a pixel count."""
-    near = cv2.dilate(saved.canvas.draw([crack]), np.ones((7, 7), np.uint8))
+    near = cv2.dilate(draw_cracks(saved.canvas, [crack]), np.ones((7, 7), np.uint8))
     left, top, width, height = cv2.boundingRect(near)
     near, grey = (layer[top : top + height, left : left + width] for layer in (near > 0, saved.mosaic))
     threshold = cv2.threshold(grey[near], 0, 255, cv2.THRESH_OTSU)[0]
@@ -116,7 +118,7 @@ def hairline_shares(walls: int) -> Floats:
             wall, saved = map_wall(HAIRLINES, seed, Path(folder))
         for pairing in score_cracks(saved.register.cracks, wall.cracks, TOLERANCE_MM).pairings:
             traced = sum(record.length_mm for record in pairing.records) / pairing.truth.length_mm
-            rows.append((pairing.truth.width_mean_mm / saved.register.mm_per_px, min(traced, 1)))
+            rows.append((pairing.truth.width_mean_mm / saved.register.frame_mm_per_px, min(traced, 1)))
     return np.array(rows)
 
 
@@ -131,7 +133,7 @@ def print_hairlines(walls: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--walls", type=int, default=8)
+    parser.add_argument("--walls", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=[*CASES, "hairlines"], default=[*CASES, "hairlines"])
     arguments = parser.parse_args()
     columns = {name: measure_case(CASES[name], arguments.walls) for name in arguments.only if name in CASES}

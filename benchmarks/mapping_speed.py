@@ -20,6 +20,7 @@ from pathlib import Path
 COLMAP_WALL = ((1620, 1200), 0.25)
 TEXTURE, WHITE_LEVEL = 2.0, 220.0  # rough and well lit, or COLMAP finds too few features to place the frames
 GROWING_WALLS = [((1600, 1250), 0.25), ((5000, 4000), 0.25), ((1600, 1250), 0.08)]
+LARGE_WALL_MM = (20_000, 5000)
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,20 @@ def render(folder: Path, size_mm: tuple[float, float], step: float) -> int:
     return len(render_inspection(folder, wall, sweep, seed=2000))
 
 
+def render_large(folder: Path) -> int:
+    """As a default plan flies it. Its concrete repeats every 5 m, which is quicker to render."""
+    import numpy as np
+
+    from crackfly.sim.walls.generate import generate_wall
+    from crackfly.sim.walls.photograph import PhotographWall
+    from crackfly.sim.walls.surface import window_over
+    from tests.support.rendered_inspections import default_sweep, render_inspection
+
+    part = generate_wall((5000, 2500), 2000).reflectance(window_over((0, 0), (5000, 2500), 0.8))
+    wall = PhotographWall(np.tile((255 * part).astype(np.uint8), (2, 4)), LARGE_WALL_MM[0])
+    return len(render_inspection(folder, wall, default_sweep(), seed=2000))
+
+
 def register_with_colmap(folder: Path) -> tuple[float, int]:
     """The seconds that it takes, given the true camera, and the frames in its largest model."""
     import pycolmap
@@ -58,26 +73,28 @@ def register_with_colmap(folder: Path) -> tuple[float, int]:
     )
 
 
-def time_map(folder: Path) -> Cost:
+def time_command(*arguments: object) -> Cost:
     began_s = time.perf_counter()
-    command = [sys.executable, "-m", "crackfly.groundstation.cli", "map", folder]
+    command = [sys.executable, "-m", "crackfly.groundstation.cli", *map(str, arguments)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
-        sys.exit("crackfly map failed.")
+        sys.exit(f"crackfly {arguments[0]} failed.")
     return Cost(time.perf_counter() - began_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=["colmap", "growth"], default=["colmap", "growth"])
+    parser.add_argument(
+        "--only", nargs="+", choices=["colmap", "growth", "large"], default=["colmap", "growth"]
+    )
     parts = parser.parse_args().only
     # The other work runs elsewhere, since a child's peak memory starts from its parent's.
     with ProcessPoolExecutor(1, get_context("spawn")) as helper, tempfile.TemporaryDirectory() as name:
         if "colmap" in parts:
             folder = Path(name) / "colmap"
             frames = helper.submit(render, folder, *COLMAP_WALL).result()
-            ours = sorted((time_map(folder) for _ in range(3)), key=lambda cost: cost.seconds)[1]
+            ours = sorted((time_command("map", folder) for _ in range(3)), key=lambda cost: cost.seconds)[1]
             theirs_s, placed = helper.submit(register_with_colmap, folder).result()
             print("| Frames | `crackfly map` | COLMAP's registration | Frames that it placed | Ratio |")
             print("|---|---|---|---|---|")
@@ -87,9 +104,14 @@ def main() -> None:
             print("| Wall | Frames | Time | Processor time | Peak memory |\n|---|---|---|---|---|")
             for number, (size_mm, step) in enumerate(GROWING_WALLS):
                 frames = helper.submit(render, Path(name) / str(number), size_mm, step).result()
-                cost, area_m2 = time_map(Path(name) / str(number)), size_mm[0] * size_mm[1] / 1e6
+                cost, area_m2 = time_command("map", Path(name) / str(number)), size_mm[0] * size_mm[1] / 1e6
                 figures = f"{cost.seconds:.1f} s | {cost.cpu_seconds:.1f} s | {cost.megabytes:.0f} MB"
                 print(f"| {area_m2:g} m² | {frames} | {figures} |", flush=True)
+        if "large" in parts:
+            frames = helper.submit(render_large, Path(name) / "large").result()
+            cost = time_command("map", Path(name) / "large")
+            figures = f"{cost.seconds:.0f} s | {cost.cpu_seconds:.0f} s | {cost.megabytes:.0f} MB"
+            print(f"| 100 m², from 30 cm | {frames} | {figures} |")
 
 
 if __name__ == "__main__":

@@ -2,17 +2,23 @@
 
     python -m benchmarks.models DATA_FOLDER
 
-The folder holds ozgenel, crack-seg, sdnet-walls, deepcrack, cfd and masonry.
+The folder holds ozgenel, crack-seg, sdnet-walls, uav-concrete, streets, deepcrack, cfd and masonry.
 """
 
 import argparse
 from functools import cache
 from pathlib import Path
 
+import cv2
+import numpy as np
+
+from crackfly.base.images import read_grey
 from crackfly.groundstation.evaluation.scoring import evaluate
 from crackfly.groundstation.vision import segmenter
 from crackfly.onboard import models
+from crackfly.onboard.inference.two_stage import TwoStage
 from crackfly.training.data.datasets import read_dataset
+from crackfly.training.shipped.photographs import streets
 
 SHIPPED = {"classifier": models.CLASSIFIER, "detector": models.DETECTOR, "segmenter": segmenter.SHIPPED}
 # Title, data set, task, and the figure's place in what `crackfly evaluate --json` prints.
@@ -30,6 +36,7 @@ MEASURES = (
     ("Segmenter, centreline F1", "deepcrack", "segmenter", "centrelines", "f1"),
     ("Segmenter, centreline F1", "cfd", "segmenter", "centrelines", "f1"),
     ("Segmenter, centreline F1", "masonry", "segmenter", "centrelines", "f1"),
+    ("Segmenter, centreline F1", "uav-concrete", "segmenter", "centrelines", "f1"),
     ("Segmenter, pixel F1", "deepcrack", "segmenter", "pixels", "f1"),
 )
 
@@ -37,6 +44,17 @@ MEASURES = (
 @cache
 def scored(folder: Path, task: str):
     return evaluate(read_dataset(folder), {task: SHIPPED[task]})
+
+
+def streets_flagged(data: Path) -> str:
+    """Each scene whole, and as nine parts, at the deck's size."""
+    two_stage, flags = TwoStage(), []
+    for grey in map(read_grey, streets(data)[1]):
+        parts = [grey, *(part for row in np.array_split(grey, 3) for part in np.array_split(row, 3, axis=1))]
+        flags += [
+            two_stage(cv2.resize(part, (324, 244), interpolation=cv2.INTER_AREA)).crack for part in parts
+        ]
+    return f"{len(flags)} | {np.mean(flags):.4f}"
 
 
 def main() -> None:
@@ -49,6 +67,7 @@ def main() -> None:
         rows = [result.figures.get(subject + kind) for kind in ("", " (float)")]
         cells = " | ".join(f"{row[key]:.4f}" if row else "" for row in rows)
         print(f"| {title} | {name}, {result.part} | {result.images} | {cells} |", flush=True)
+    print(f"| Both stages, sound frames flagged | streets, held out | {streets_flagged(data)} | |")
 
 
 if __name__ == "__main__":

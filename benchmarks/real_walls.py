@@ -9,6 +9,7 @@ photographs that are held out of the training sets. `--command` maps with anothe
 import argparse
 import json
 import shlex
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -113,15 +114,20 @@ def fly(folder: Path, wall: KnownWall, dim: bool, seed: int) -> None:
     np.savez(folder / "truth.npz", points_mm=points_mm, files=list(poses), lenses_mm=lenses_mm)
 
 
+def map_with(command: str | None, folder: Path) -> None:
+    if command:
+        shutil.rmtree(folder / "map", ignore_errors=True)
+        subprocess.run([*shlex.split(command), "map", folder], check=True, capture_output=True)
+    else:
+        crackfly.map_inspection(folder)
+
+
 def tally(folder: Path, command: str | None) -> Floats:
     """Right and reported mm, recalled and true points, wall seen and all wall in m²."""
     truth = np.load(folder / "truth.npz")
     area_m2 = np.prod(read_wall(folder / "wall.yaml").size_mm) / 1e6
     try:
-        if command:
-            subprocess.run([*shlex.split(command), "map", folder], check=True, capture_output=True)
-        else:
-            crackfly.map_inspection(folder)
+        map_with(command, folder)
     except (crackfly.CrackflyError, subprocess.CalledProcessError):
         return np.array([0, 0, 0, len(truth["points_mm"]), 0, area_m2])
     register, refined = json.loads((folder / "map/cracks.json").read_text()), crackfly.refined_poses(folder)

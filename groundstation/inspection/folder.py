@@ -9,15 +9,17 @@ import numpy as np
 
 from crackfly.base.arrays import Floats
 from crackfly.base.errors import CrackflyError
-from crackfly.base.images import find_images
+from crackfly.base.images import list_images
 from crackfly.calibration.camera import Camera
 from crackfly.calibration.camera_file import read_camera
+from crackfly.flight_plans.plan import read_job
 from crackfly.flight_plans.wall import Wall, read_wall
 from crackfly.groundstation.inspection.plausibility import commonest, pose_faults, refuse_implausible
 from crackfly.groundstation.inspection.poses import read_poses
 
 MAX_FRAME_PIXELS = 50_000_000
 MIN_FRAME_SIDE_PX = 120
+DECK_SIZES_PX = ((324, 244), (324, 324), (162, 122), (162, 162))
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ class Inspection:
     trusted: Floats
     sortie: Floats
     skipped: dict[str, str]  # the reason, by file
+    response_words: str  # how grey levels are taken to stand for light, and why
+    keep_outs: list[tuple[str, tuple[float, float, float, float]]]  # of the plan: a name, and a box in mm
+    cautions: list[str]
 
     def without(self, faults: list[str]) -> Self:
         """Sets aside each frame whose entry in `faults` is not empty."""
@@ -57,14 +62,17 @@ def read_inspection(folder: Path) -> Inspection:
     frames_folder = find_entry(folder, "frames")
     camera = read_camera(find_entry(folder, "camera.yaml"))
     _check_frame_size(camera)
+    camera, response_words = _with_response(camera, flown=(folder / "flight.json").exists())
     wall = read_wall(find_entry(folder, "wall.yaml"))
-    poses = read_poses(find_entry(folder, "poses.csv"), wall.facing_yaw_rad)
+    images, left_out = list_images([frames_folder])
+    on_disk = [path.relative_to(frames_folder).as_posix() for path in images]
+    poses = read_poses(find_entry(folder, "poses.csv"), wall.facing_yaw_rad, on_disk)
     refuse_implausible(poses.world_from_body, camera, wall)
 
-    on_disk = [path.relative_to(frames_folder).as_posix() for path in find_images([frames_folder])]
     found = _match_names([*poses.files, *poses.unreadable], on_disk)
     skipped = dict.fromkeys(sorted(set(on_disk) - set(found.values())), "it has no row in poses.csv")
     skipped |= {found.get(file, file): reason for file, reason in poses.unreadable.items()}
+    skipped |= {path.relative_to(frames_folder).as_posix(): why for path, why in left_out.items()}
     files = [found.get(file, file) for file in poses.files]
     faults = [
         fault if file in found else "the file is missing"
@@ -80,6 +88,8 @@ def read_inspection(folder: Path) -> Inspection:
         poses.trusted,
         poses.sortie,
         skipped,
+        response_words,
+        *_keep_outs(folder / "plan.yaml"),
     )
     return listed.without(faults)
 
@@ -96,6 +106,24 @@ def find_entry(folder: Path, name: str) -> Path:
     raise CrackflyError(
         f"{folder} has no {name}. An inspection holds frames/, poses.csv, camera.yaml and wall.yaml."
     )
+
+
+def _with_response(camera: Camera, flown: bool) -> tuple[Camera, str]:
+    names = {"linear": "Linear", "srgb": "sRGB"}
+    if camera.response:
+        return camera, f"{names[camera.response]}, as the camera file says"
+    if flown or (camera.width_px, camera.height_px) in DECK_SIZES_PX:
+        return replace(camera, response="linear"), "Linear, as the AI deck gives it"
+    return replace(camera, response="srgb"), "sRGB, as most cameras give it; the camera file does not say"
+
+
+def _keep_outs(plan_file: Path) -> tuple[list[tuple[str, tuple[float, float, float, float]]], list[str]]:
+    """A map needs no plan, so one that cannot be read gives a caution."""
+    try:
+        keep_outs = read_job(plan_file).settings.keep_outs if plan_file.exists() else ()
+    except CrackflyError as error:
+        return [], [f"The plan's keep-outs are not marked on this map. {error}"]
+    return [(one.name, tuple((1000 * np.array(one.box_m)).round(1).tolist())) for one in keep_outs], []
 
 
 def _check_frame_size(camera: Camera) -> None:

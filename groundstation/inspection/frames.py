@@ -1,19 +1,23 @@
 """The images of an inspection: reading them within a memory budget, and telling which are spoilt."""
 
+from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
+from threading import Condition
 
 import cv2
 import numpy as np
+from cachetools import LRUCache, cached
 
 from crackfly.base.arrays import Grey
 from crackfly.base.errors import CrackflyError
-from crackfly.base.images import read_grey
+from crackfly.base.images import list_images, read_levels, to_eight_bits, white_level
 from crackfly.calibration.camera import Camera
 from crackfly.groundstation.inspection.tears import break_row, ends_in_filler, strips_of
 
-CACHE_BYTES = 250_000_000
+CACHE_BYTES = 300_000_000
 BLACK, WHITE = 6, 250  # grey levels past which nothing can be made out
 MOST_NOISE = 0.45  # the mean step from a pixel to the next, as a share of the brightness
 IS_BLACK, IS_WASHED_OUT = "it is black", "it is washed out"
@@ -32,7 +36,8 @@ class FrameStore:
 
     def __init__(self, folder: Path, camera: Camera) -> None:
         self.folder, self._camera = folder, camera
-        self.read = lru_cache(max(4, CACHE_BYTES // (camera.width_px * camera.height_px)))(self._read)
+        kept: LRUCache[Hashable, Grey] = LRUCache(CACHE_BYTES, getsizeof=lambda grey: grey.nbytes)
+        self.read = cached(kept, condition=Condition())(self._read)
 
     def judge(self, file: str) -> FrameVerdict:
         try:
@@ -58,8 +63,22 @@ class FrameStore:
             return FrameVerdict("it is torn: its lower rows are missing")
         return FrameVerdict("", _sharpness(grey), break_row(strips), (int(dark), int(bright)))
 
+    @cached_property
+    def _white(self) -> float:
+        """Of frames with more than 8 bits. It is decided once, or their brightness would jump."""
+        files, peak = list_images([self.folder])[0], 0.0
+        for file in files[:: 1 + len(files) // 50]:
+            with suppress(CrackflyError):
+                peak = max(peak, float(np.nanmax(read_levels(file))))
+        # Linear frames may as well fill the range, which keeps more of their levels.
+        return (
+            white_level(peak) if self._camera.response == "srgb" else min(white_level(peak), 1.2 * peak + 1)
+        )
+
     def _read(self, file: str) -> Grey:
-        grey = read_grey(self.folder / file)
+        grey = read_levels(self.folder / file)
+        if grey.dtype != np.uint8:
+            grey = to_eight_bits(grey, self._white)
         return cv2.cvtColor(grey, cv2.COLOR_BayerBG2GRAY) if _is_bayer(grey) else grey
 
 

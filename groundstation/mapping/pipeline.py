@@ -1,11 +1,10 @@
 """The whole way from an inspection folder to the layers in `map/` and the register of cracks."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import cv2
-import numpy as np
-
+from crackfly.base.arrays import Array
 from crackfly.base.images import write_image
 from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress, no_progress
@@ -14,11 +13,15 @@ from crackfly.groundstation.mapping.alignment.stored import save_placement
 from crackfly.groundstation.mapping.geometry.canvas import canvas_for
 from crackfly.groundstation.mapping.measuring.widths import measure_cracks
 from crackfly.groundstation.mapping.mosaic.boxes import paint_boxes
+from crackfly.groundstation.mapping.mosaic.colour import in_colour
+from crackfly.groundstation.mapping.mosaic.coverage import Cause
 from crackfly.groundstation.mapping.mosaic.painting import paint_mosaic
 from crackfly.groundstation.mapping.result.mask import draw_cracks
 from crackfly.groundstation.mapping.result.register import Register
+from crackfly.groundstation.mapping.settings import DEFAULT_SETTINGS, MapSettings
 from crackfly.groundstation.mapping.tracing.crack_pixels import segment
 from crackfly.groundstation.mapping.tracing.networks import trace_cracks
+from crackfly.groundstation.mapping.tracing.probe import finds_test_crack
 from crackfly.groundstation.vision.segmenter import Segmenter
 from crackfly.onboard.inference.two_stage import TwoStage
 
@@ -30,36 +33,42 @@ def build_map(
     segmenter: Path | None = None,
     classifier: Path | None = None,
     detector: Path | None = None,
+    settings: MapSettings = DEFAULT_SETTINGS,
 ) -> Register:
     """The models are the shipped ones unless given. Nothing is written until all is worked out."""
     find_pixels, two_stage = Segmenter(segmenter), TwoStage(classifier, detector)
     placed, provenance = align(folder, progress)
-    canvas = canvas_for(placed.views)
-    mosaic, coverage = paint_mosaic(placed, canvas, progress)
-    probability = segment(mosaic, coverage, canvas, find_pixels, progress)
+    canvas = canvas_for(placed.views, placed.fusable, settings.mosaic)
+    mosaic, coverage = paint_mosaic(placed, canvas, provenance.not_wall, settings.mosaic, progress)
+    if not finds_test_crack(find_pixels):
+        coverage.seen[:], coverage.causes[:] = 0, Cause.BROKEN_MODEL
+    layers = segment(mosaic, coverage.seen, canvas, find_pixels, progress)
     with ThreadPoolExecutor(1) as spare_core:
         # Tracing is mostly Python, which leaves a core free for the networks.
-        use_log = not (classifier or detector)
-        boxes = spare_core.submit(paint_boxes, folder, placed, canvas, two_stage, use_log)
-        centrelines, rejected_lines = trace_cracks(
-            mosaic, probability, coverage, canvas, placed.loosely_placed
+        boxes = spare_core.submit(
+            paint_boxes, folder, placed, canvas, two_stage, not (classifier or detector)
         )
-        del probability
-        cracks = measure_cracks(centrelines, placed, progress)
+        traced, rejected_lines = trace_cracks(layers, canvas, settings.tracing, placed.loosely_placed)
+        del layers
+        cracks = measure_cracks(traced, placed, settings.measuring, progress)
 
-    layers = {
-        "mosaic": mosaic,
-        "mask": draw_cracks(canvas, cracks),
-        "boxes": boxes.result(),
-        "coverage": coverage,
+    pictures: dict[str, Callable[[], Array]] = {
+        "mosaic": lambda: in_colour(mosaic, placed, canvas),
+        "mask": lambda: draw_cracks(canvas, cracks),
+        "boxes": boxes.result,
+        "coverage": lambda: coverage.seen,
+        "narrowest": coverage.narrowest_layer,
     }
-    in_parallel(lambda name: write_image(folder / "map" / f"{name}.png", layers[name]), list(layers))
+    in_parallel(lambda name: write_image(folder / "map" / f"{name}.png", pictures[name]()), list(pictures))
     save_placement(folder, placed, canvas)
     return Register(
         wall_name=provenance.wall_name,
         wall_size_mm=placed.views.wall_size_mm,
         mm_per_px=canvas.mm_per_px,
-        coverage=np.floor(1e4 * cv2.countNonZero(coverage) / coverage.size) / 1e4,
+        frame_mm_per_px=round(canvas.frame_mm_per_px, 4),
+        coverage=coverage.share,
+        unseen=coverage.unseen(provenance.not_wall, canvas),
+        narrowest_crack_mm=coverage.usual_narrowest_mm(),
         quality=provenance.quality,
         frames=provenance.frames,
         not_wall=provenance.not_wall,

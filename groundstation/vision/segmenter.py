@@ -1,5 +1,6 @@
 """The pixel segmenter, for images of any size."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from crackfly.base.arrays import Floats, Grey
 from crackfly.onboard.inference.model import Model
+from crackfly.onboard.models import BUILT_LINE_CLASS
 
 SHIPPED = Path(__file__).with_name("segmenter.onnx")
 STRIDE_PX = 32  # of the network's coarsest layer
@@ -19,15 +21,27 @@ _GAPING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))  # fits in such a
 class Segmenter(Model):
     def __init__(self, path: Path | None = None) -> None:
         super().__init__(path or SHIPPED, "segmenter")
+        self._outputs = len(self.card.classes)
+        # Built lines serve the map's judge. They are no finding, so the card does not show them.
+        self.knows_built_lines = self.card.classes[1:] == (BUILT_LINE_CLASS,)
+        if self.knows_built_lines:
+            self.card = replace(self.card, classes=self.card.classes[:1])
 
     def __call__(self, grey: Grey) -> Floats:
         """The probability that each pixel is a crack, or any of the model's classes."""
-        probabilities = self.by_class(grey)
-        return np.asarray(probabilities[0] if len(probabilities) == 1 else probabilities.max(axis=0))
+        return np.asarray(self.lines(grey)[0])
 
     def by_class(self, grey: Grey) -> Floats:
         """Class, row, column."""
-        result = np.empty((len(self.card.classes), *grey.shape), np.float32)
+        return self._probabilities(grey)[: len(self.card.classes)]
+
+    def lines(self, grey: Grey) -> Floats:
+        """The probability of a finding and then, if the model knows them, of a built line."""
+        probabilities = self._probabilities(grey)
+        return probabilities if len(self.card.classes) == 1 else probabilities.max(axis=0, keepdims=True)
+
+    def _probabilities(self, grey: Grey) -> Floats:
+        result = np.empty((self._outputs, *grey.shape), np.float32)
         for rows, seen_rows, kept_rows in _spans(grey.shape[0]):
             for columns, seen_columns, kept_columns in _spans(grey.shape[1]):
                 result[:, rows, columns] = self._tile(grey[seen_rows, seen_columns])[

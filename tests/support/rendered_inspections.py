@@ -1,7 +1,7 @@
 """Renders an inspection folder without flying, for the mapping benchmarks and tests."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +51,7 @@ def render_inspection(folder: Path, surface: Surface, *sweeps: Sweep, seed: int 
     first, rng = sweeps[0], np.random.default_rng([seed, 7])
     wall = wall_ahead(surface.size_mm[0] / 1000, surface.size_mm[1] / 1000)
     write_wall(folder / "wall.yaml", wall)
-    write_camera(folder / "camera.yaml", first.camera)
+    write_camera(folder / "camera.yaml", replace(first.camera, response=first.camera.response or "linear"))
     lines, truth, start_s = [HEADER.strip()], {}, 0.0
     for sortie, sweep in enumerate(sweeps):
         renderer = Renderer(first.camera, surface, sweep.effects)

@@ -18,7 +18,7 @@ CRACKED_SHARE = 0.6
 # A crack runs through the first kind of mark, and lies under the second.
 _OLDER_MARKS = {
     lines.joints: 3.0,
-    lines.cracked_joint: 0.8,
+    lines.cracked_joint: 1.8,
     marks.veins: 0.8,
     lines.scratches: 1.0,
     lines.creases: 1.2,
@@ -44,7 +44,7 @@ def generate_scene(seed: int, library: Library) -> Example:
         _wall: 4.0,
         _real_wall: 2.4,
         _boarded_wall: 1.3,
-        _brick_wall: 2.2,
+        _brick_wall: 2.8,
         _marked_photograph: 0.5,
         _prints: 0.7,
         _room: 0.15,

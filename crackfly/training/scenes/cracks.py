@@ -141,9 +141,9 @@ def paint_crack(
         reach = width + canvas.scale(2, 12)
         spread = np.minimum(blur(outline, reach / 2) * reach / max(width, NARROWEST_MASK_PX) * 2.5, 1)
         canvas.tint(canvas.between(0.2, 0.6) * canvas.sign() * spread * (1 + 0.1 * canvas.noise(20)))
-    if 1.5 < width < 12 and canvas.chance(0.1):  # or have filled it
+    if 2 < width < 12 and canvas.chance(0.1):  # or have filled it
         filling = 1 + canvas.between(0, 0.3) * canvas.fractal(30, 0.8)
-        canvas.tint(max(canvas.between(0.2, 0.65), faintest) * blur(covered, 0.6) * filling)
+        canvas.tint(max(canvas.between(0.3, 0.7), 1.5 * faintest) * blur(covered, 0.6) * filling)
     elif plain:
         canvas.shade *= 1 - depth * covered
     else:

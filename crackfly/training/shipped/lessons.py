@@ -77,7 +77,7 @@ LESSONS = {
     ),
 }
 FUSED_SHARE = 0.35  # of the segmenter's pictures
-BUILT_LINE_WEIGHT = 0.3
+BUILT_LINE_WEIGHT = 0.4
 
 
 class LineObjective(nn.Module):

@@ -10,6 +10,7 @@ import numpy as np
 from crackfly.base.arrays import Array, Grey
 from crackfly.base.errors import CrackflyError
 from crackfly.base.images import find_images, read_grey
+from crackfly.training.data.dark_core import dark_core
 from crackfly.training.data.example import UNKNOWN, Example, Shape
 from crackfly.training.scenes.canvas import SIDE
 from crackfly.training.scenes.library import Library
@@ -83,14 +84,6 @@ def tightened(grey: Grey, region: Array) -> Array:
     darkness = hollows * region - np.median(hollows[::4, ::4])
     core = (darkness > 0.45 * cv2.dilate(darkness, np.ones((9, 9)))) & (darkness > 3)
     return np.where(core, 1, region * np.uint8(UNKNOWN)).astype(np.uint8)
-
-
-def dark_core(grey: Grey) -> Array:
-    """A mask for a crack that is far darker than anything else in its tile, as Özgenel's are."""
-    smooth = cv2.GaussianBlur(grey, (0, 0), 1.5)
-    wall, floor = np.quantile(smooth[::2, ::2], (0.6, 0.005))
-    doubtful = cv2.dilate((smooth < wall - 0.3 * (wall - floor)).view(np.uint8), np.ones((7, 7)))
-    return np.where(smooth < wall - 0.5 * (wall - floor), 1, doubtful * np.uint8(UNKNOWN)).astype(np.uint8)
 
 
 def held_out(file: Path) -> bool:

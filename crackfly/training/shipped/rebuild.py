@@ -22,7 +22,7 @@ from crackfly.training.shipped.teacher import Teacher, relabel
 
 Log = Callable[[str], None]
 TEACHER_RATE = 7e-4
-GOING_ON_RATE = 1e-3
+GOING_ON_RATE = 7e-4
 TEACHER_SCENES = 8_000
 
 

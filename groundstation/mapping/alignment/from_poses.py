@@ -1,40 +1,88 @@
 """Placed frames from a flight: measured poses, refined by the images."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from crackfly.base.arrays import Floats
 from crackfly.base.progress import Progress
-from crackfly.groundstation.inspection.folder import read_inspection
+from crackfly.calibration.camera import Camera
+from crackfly.groundstation.inspection.folder import Inspection, read_inspection
 from crackfly.groundstation.inspection.frames import FrameStore
+from crackfly.groundstation.mapping.alignment.key_frames import choose_pairs
 from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames, Provenance
-from crackfly.groundstation.mapping.alignment.placement import place_frames
+from crackfly.groundstation.mapping.alignment.placement import Placement, place_frames
 from crackfly.groundstation.mapping.alignment.screening import screen_frames
 from crackfly.groundstation.mapping.alignment.shading import estimate_shading
-from crackfly.groundstation.mapping.result.register import Frames, SkippedFrame
+from crackfly.groundstation.mapping.result.register import Area, Frames, SkippedFrame
+
+FUSED_ERROR_PX = 0.45  # frames that agree less well would blur each other
 
 
 def align_from_poses(folder: Path, progress: Progress) -> tuple[PlacedFrames, Provenance]:
     inspection = read_inspection(folder)
     store = FrameStore(inspection.frames_folder, inspection.camera)
     inspection, sharpness = screen_frames(inspection, store, progress)
-    placement = place_frames(inspection, store, sharpness, progress)
-    keys = placement.keys
-    files, views = [inspection.files[key] for key in keys], placement.views.subset(keys)
-    placed = PlacedFrames(
+    placement, given = place_frames(inspection, store, sharpness, progress), inspection.camera
+    for _ in range(2):
+        if placement.better_camera:
+            inspection = replace(inspection, camera=placement.better_camera)
+            placement = place_frames(inspection, store, sharpness, progress)
+    placed = _placed_frames(inspection, store, placement, sharpness)
+    skipped = inspection.without(placement.faults).skipped
+    files = np.array(placed.files)
+    frames = Frames(
+        used=placed.files,
+        skipped=[SkippedFrame(file=file, reason=why) for file, why in sorted(skipped.items())],
+        stitched=files[placed.painted].tolist(),
+        placed_by_pose=files[placed.painted & ~placed.matched].tolist(),
+    )
+    not_wall = [
+        Area(name=name or "Keep-out", outline_mm=[(left, low), (right, low), (right, high), (left, high)])
+        for name, (left, low, right, high) in inspection.keep_outs
+    ]
+    quality = placement.quality.model_copy(update={"response": inspection.response_words})
+    cautions = inspection.cautions + _cautions(given, placed)
+    return placed, Provenance(inspection.wall.name, quality, frames, not_wall, cautions)
+
+
+def _placed_frames(
+    inspection: Inspection, store: FrameStore, placement: Placement, sharpness: Floats
+) -> PlacedFrames:
+    kept = np.flatnonzero([not fault for fault in placement.faults])
+    files, views = [inspection.files[frame] for frame in kept], placement.views.subset(kept)
+    keys, leaders = np.flatnonzero(np.isin(kept, placement.keys)), placement.leaders[kept]
+    led = np.flatnonzero(np.isin(leaders, kept))
+    # Key frames lie far enough apart to show the vignetting. The others only need their exposure.
+    pairs = np.vstack(
+        [keys[choose_pairs(views.subset(keys))], np.column_stack([np.searchsorted(kept, leaders[led]), led])]
+    )
+    return PlacedFrames(
         files,
         store,
         views,
-        estimate_shading(views, lambda frame: store.read(files[frame])),
-        sharpness[keys],
-        placement.matched[keys],
-        placement.scale_sd[keys],
-        placement.velocity_mm_s[keys],
-        placement.wall_from_camera_mm[keys],
+        estimate_shading(views, lambda frame: store.read(files[frame]), pairs),
+        sharpness[kept],
+        placement.matched[kept],
+        placement.scale_sd[kept],
+        placement.velocity_mm_s[kept],
+        placement.wall_from_camera_mm[kept],
+        keys,
+        fusable=placement.error_px < FUSED_ERROR_PX,
     )
-    inspection = inspection.without(placement.faults)
-    frames = Frames(
-        used=inspection.files,
-        skipped=[SkippedFrame(file=file, reason=why) for file, why in sorted(inspection.skipped.items())],
-        stitched=files,
-        placed_by_pose=[file for file, matched in zip(files, placed.matched, strict=True) if not matched],
-    )
-    return placed, Provenance(inspection.wall.name, placement.quality, frames, [], [])
+
+
+def _cautions(given: Camera, placed: PlacedFrames) -> list[str]:
+    cautions, used = [], placed.views.camera
+    if used.distortion != given.distortion:
+        cautions.append(
+            f"The frames contradict the lens distortion in camera.yaml (k1 {given.distortion[0]:.3f}), so "
+            f"their own was used ({used.distortion[0]:.3f}). Calibrate the camera again."
+        )
+    if placed.loosely_placed:
+        cautions.append(
+            "The wall has too little texture to align many of the frames, so a crack may be broken or "
+            "doubled where they meet, and lengths are less certain."
+        )
+    return cautions

@@ -1,6 +1,6 @@
 """Frames made ready for matching: shrunk to a working size, without their shading or distortion."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,12 +10,14 @@ import numpy as np
 from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.calibration.camera import Camera
 from crackfly.groundstation.mapping.geometry.views import OUTLINE, apply_homography, scaling
+from crackfly.groundstation.mapping.result.register import BoxMm
 
 WORKING_SIDE_PX = 480
 SHRINK = 3  # from the fine image to the small one
 PATCH_PX = 21
 NEUTRAL = 128
 SOME_TEXTURE, SURE_TEXTURE = 0.68, 1.0  # see `MatchImage.texture`
+_PARALLAX_MM = 30.0
 _WIDEST_RAY = 2.5
 _LEAST_NOISE = 0.004  # compression removes noise, and leaves patterns of its own
 
@@ -30,8 +32,10 @@ class MatchImage:
 class MatchImages:
     """Thread-safe. Call it with a frame's number."""
 
-    def __init__(self, camera: Camera, read: Callable[[int], Grey]) -> None:
+    def __init__(self, camera: Camera, read: Callable[[int], Grey], avoided_mm: Sequence[BoxMm] = ()) -> None:
+        """The avoided boxes hold things that stand out of the wall's plane."""
         self.camera, self._read = camera, read
+        self._avoided_mm = np.reshape(avoided_mm, (-1, 2, 2)) + np.array([[-_PARALLAX_MM], [_PARALLAX_MM]])
         full_size = np.array([camera.width_px, camera.height_px])
         self.source_px = max(1.0, full_size.max() / WORKING_SIDE_PX)  # in a pixel of the fine image
         self._size = np.rint(full_size / self.source_px).astype(int)
@@ -54,6 +58,10 @@ class MatchImages:
 
     def __call__(self, frame: int) -> MatchImage:
         return self._cached(frame)
+
+    def avoids(self, points_mm: Floats) -> Array:
+        low, high = self._avoided_mm[:, 0], self._avoided_mm[:, 1]
+        return np.asarray(((points_mm[:, None] > low) & (points_mm[:, None] < high)).all(axis=2).any(axis=1))
 
     def patch_fits(self, fine_points: Floats) -> Array:
         x, y = fine_points.clip(0, np.subtract(self._patch_fits.shape[::-1], 1)).astype(int).T

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackfly.base.arrays import Floats, Grey
+from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.groundstation.mapping.alignment.match_images import (
     NEUTRAL,
     PATCH_PX,
@@ -24,6 +24,7 @@ POINTS, MIN_POINTS = 24, 5  # for a pair
 MIN_PEAK = 6.0  # standard deviations of the correlation
 MAX_RIVAL = 0.8  # of the peak: joints and brick courses match in many places
 EDGE_MARGIN_MM = 15.0  # what lies further past the wall's edge may be in another plane
+POSE_REACH_MM = 25.0  # by which the poses of two neighbouring frames seldom disagree
 ZOOMS = tuple(1.085 ** (sign * power) for power in range(1, 6) for sign in (1, -1))
 
 
@@ -55,7 +56,7 @@ class FramePair:
             guesses += [scaling(zoom, (1 - zoom) * views.axes_mm[second]) for zoom in ZOOMS]
         for guess in guesses:
             correction = self.correlate(guess)
-            if correction is not None and (match := self._follow(correction)):
+            if correction is not None and (match := self.follow(correction)):
                 return match
         return None
 
@@ -78,20 +79,28 @@ class FramePair:
             )
             patch[height:] = patch[:, width:] = 0
             spectra.append(cv2.dft(patch))
-        surface = cv2.idft(cv2.mulSpectrums(spectra[0], spectra[1], 0, conjB=True), flags=cv2.DFT_REAL_OUTPUT)
         # The surface wraps around. Its middle is made the shift that the poses predict.
         predicted, middle = np.rint((boxes[1, 0] - boxes[0, 0]) / mm_per_px).astype(int), np.array(size) // 2
-        surface = np.roll(surface, middle - predicted, axis=(1, 0))
-        surface = cv2.subtract(surface, cv2.blur(surface, (7, 7)))
-        # The sensor's own pattern matches wherever the two frames lie exactly on one another.
         axes_mm = self._views.axes_mm[list(self._frames)]
         unmoved = np.rint((axes_mm[0] - apply_homography(guess, axes_mm)[1]) / mm_per_px).astype(int)
-        if np.abs(unmoved).max() > 12:
-            cv2.circle(surface, ((middle + unmoved) % size).tolist(), 3, (0,), -1)
-        spread = float(cv2.meanStdDev(surface)[1].item())
-        _, peak, _, place = cv2.minMaxLoc(surface)
-        cv2.circle(surface, place, 4, (0,), -1)
-        if peak <= MIN_PEAK * spread or surface.max() > max_rival * peak:
+
+        def surface_of(spectrum: Floats) -> Floats:
+            surface = np.roll(cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT), middle - predicted, axis=(1, 0))
+            surface = cv2.subtract(surface, cv2.blur(surface, (7, 7)))
+            # The sensor's own pattern matches wherever the two frames lie exactly on one another.
+            if np.abs(unmoved).max() > 12:
+                cv2.circle(surface, ((middle + unmoved) % size).tolist(), 3, (0,), -1)
+            return surface
+
+        cross = cv2.mulSpectrums(spectra[0], spectra[1], 0, conjB=True)
+        place = _clear_peak(surface_of(cross), max_rival)
+        if place is None and not self._blank:
+            # Courses and joints put their energy in a few frequencies. Without those, blemishes decide.
+            whitened = surface_of(_whitened(cross))
+            place = _clear_peak(whitened, max_rival) or _peak_near(
+                whitened, middle, POSE_REACH_MM / mm_per_px
+            )
+        if place is None:
             return None
         return scaling(1.0, (place - middle + predicted) * mm_per_px + boxes[0, 0] - boxes[1, 0]) @ guess
 
@@ -106,7 +115,8 @@ class FramePair:
         finer = self._mm_per_px / self._own_mm_per_px[side]
         return cv2.GaussianBlur(image, (0, 0), 0.5 * finer) if finer > 1.4 else image
 
-    def _follow(self, correction: Floats) -> Match | None:
+    def follow(self, correction: Floats, far: bool = False) -> Match | None:
+        """The correction must be right to a few pixels, or with `far`, to about ten."""
         boxes = self._boxes_mm(correction)
         low = boxes[:, 0].max(axis=0)
         size = ((boxes[:, 1].min(axis=0) - low) / self._mm_per_px).astype(int)
@@ -129,17 +139,24 @@ class FramePair:
             for side, frame in enumerate(self._frames)
         )
         starts = self._points(before, fines_from_patch)
+        starts = starts[~self._images.avoids(apply_homography(wall_from_patch, starts))]
         if len(starts) < MIN_POINTS:
             return None
         stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.02)
         ends, followed, _ = cv2.calcOpticalFlowPyrLK(
-            before, after, starts, starts.copy(), winSize=(PATCH_PX, PATCH_PX), maxLevel=1, criteria=stop
+            before,
+            after,
+            starts,
+            starts.copy(),
+            winSize=(PATCH_PX, PATCH_PX),
+            maxLevel=1 + far,
+            criteria=stop,
         )
         # Marks along one crack are nearly in a line, which leaves a full affine fit undetermined.
         fit = cv2.estimateAffinePartial2D if self._blank else cv2.estimateAffine2D
         agreeing = fit(starts, ends, ransacReprojThreshold=1.2, maxIters=100, refineIters=0)[1]
         good = np.logical_and(followed.ravel(), agreeing.ravel())
-        if good.sum() < max(MIN_POINTS, 0.35 * len(starts)):
+        if good.sum() < max(MIN_POINTS, (0.6 if far else 0.35) * len(starts)):
             return None
         rays = [
             apply_homography(matrix, points[good])
@@ -149,6 +166,13 @@ class FramePair:
 
     def _points(self, patch: Grey, fines_from_patch: list[Floats]) -> Floats:
         """Within what both frames show: a grid, or on a blank wall whatever marks there are."""
+
+        def fits(points: Floats) -> Array:
+            first, second = (
+                self._images.patch_fits(apply_homography(one, points)) for one in fines_from_patch
+            )
+            return np.asarray(first & second)
+
         if self._blank:
             marks = cv2.goodFeaturesToTrack(
                 cv2.GaussianBlur(patch, (0, 0), 2), 3 * POINTS, 0.15, 6, blockSize=11
@@ -158,7 +182,43 @@ class FramePair:
             size, margin = np.array(patch.shape[::-1]), PATCH_PX / 2 + 4
             counts = np.maximum(np.rint(size * np.sqrt(1.2 * POINTS / size.prod())), 3).astype(int)
             points = margin + np.indices(counts).reshape(2, -1).T * (size - 2 * margin) / (counts - 1)
-        for matrix in fines_from_patch:
-            points = points[self._images.patch_fits(apply_homography(matrix, points))]
+            corners = _onto_corners(patch, points, (size - 2 * margin) / (counts - 1))
+            points = np.where(fits(corners)[:, None], corners, points)
+        points = points[fits(points)]
         chosen = np.arange(POINTS) * len(points) // POINTS if len(points) > POINTS else slice(None)
         return points[chosen].astype(np.float32)
+
+
+def _clear_peak(surface: Floats, max_rival: float) -> tuple[int, int] | None:
+    spread = float(cv2.meanStdDev(surface)[1].item())
+    _, peak, _, (x, y) = cv2.minMaxLoc(surface)
+    rival = cv2.circle(surface.copy(), (x, y), 4, (0,), -1).max()
+    return (x, y) if peak > MIN_PEAK * spread and rival <= max_rival * peak else None
+
+
+def _peak_near(surface: Floats, middle: Floats, reach_px: float) -> tuple[int, int] | None:
+    """Of peaks that are all alike, the one that the poses point to."""
+    near = cv2.circle(np.zeros_like(surface), middle.tolist(), max(round(reach_px), 2), (1,), -1)
+    _, peak, _, (x, y) = cv2.minMaxLoc(surface * near)
+    rival = cv2.circle(surface * near, (x, y), 2, (0,), -1).max()
+    is_high = peak > max(MIN_PEAK * float(surface.std()), 0.6 * float(surface.max()))
+    return (x, y) if is_high and rival <= MAX_RIVAL * peak else None
+
+
+def _whitened(spectrum: Floats) -> Floats:
+    """In OpenCV's packed layout, where a product with its own conjugate fills only the real places."""
+    power = cv2.blur(cv2.mulSpectrums(spectrum, spectrum, 0, conjB=True), (4, 2))
+    whitened: Floats = spectrum / np.sqrt(np.abs(power) + np.float32(np.median(power[::3, ::3])) + 1e-12)
+    return whitened
+
+
+def _onto_corners(patch: Grey, points: Floats, spacing_px: Floats) -> Floats:
+    """On a straight joint a patch would slide, so each moves to the most telling place in its cell."""
+    small = cv2.resize(patch, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    merit = cv2.cornerMinEigenVal(small, 3)
+    merit[:4] = merit[-4:] = merit[:, :4] = merit[:, -4:] = 0
+    steps = np.linspace(-0.35, 0.35, 9)
+    options = points[:, None] + np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * spacing_px
+    x, y = np.moveaxis((options / 4).astype(int).clip(0, np.subtract(small.shape[::-1], 1)), -1, 0)
+    moved: Floats = options[np.arange(len(points)), merit[y, x].argmax(axis=1)]
+    return moved

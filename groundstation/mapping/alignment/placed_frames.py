@@ -1,17 +1,21 @@
-"""The placed key frames, from which the mosaic is painted and cracks are measured."""
+"""The placed frames, from which the mosaic is painted and cracks are measured."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.groundstation.inspection.frames import FrameStore
 from crackfly.groundstation.mapping.alignment.shading import Shading
+from crackfly.groundstation.mapping.geometry.canvas import Window
 from crackfly.groundstation.mapping.geometry.views import Views
 from crackfly.groundstation.mapping.result.register import Area, Frames, Quality
 
-BLURRIEST_READABLE = 0.5  # of the sharpness of a frame's neighbours in time
+_CODED = np.arange(256, dtype=np.float32) / 255
+_SRGB_LIGHT = 255 * np.where(_CODED < 0.04045, _CODED / 12.92, ((_CODED + 0.055) / 1.055) ** 2.4)
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class Sight:
     pixels: Floats
     mm_per_px: Floats
     inside_px: Floats  # from the frame's border; negative outside
-    readable: Array  # neither black, washed out nor badly blurred
+    exposed: Array  # neither black, washed out nor hidden
     weight: Floats  # the best view of a point has the largest
 
 
@@ -49,14 +53,39 @@ class PlacedFrames:
     scale_sd: Floats
     velocity_mm_s: Floats
     wall_from_camera_mm: Floats
+    key_frames: Array | None = None  # evenly spaced ones that show the whole wall, if not all
+    fusable: bool = False  # whether they agree to a fraction of a pixel, so that averaging them adds detail
+
+    @cached_property
+    def keys(self) -> Array:
+        return np.arange(len(self.files)) if self.key_frames is None else self.key_frames
+
+    @cached_property
+    def painted(self) -> Array:
+        """A frame that only its pose placed would add nothing but seams to the key frames."""
+        return np.asarray(self.matched | np.isin(np.arange(len(self.files)), self.keys))
 
     @cached_property
     def loosely_placed(self) -> bool:
         """Whether so many frames lie by their pose alone that neighbours may disagree anywhere."""
-        return bool(self.matched.mean() < 0.85)
+        return bool(self.matched[self.keys].mean() < 0.85)
+
+    def meeting(self, box_mm: ArrayLike) -> list[int]:
+        """The painted frames that may show a part of the box."""
+        frames = self.views.index.meeting(box_mm)
+        return list(frames[self.painted[frames]].tolist())
 
     def read(self, frame: int) -> Grey:
         return self.store.read(self.files[frame])
+
+    def light(self, frame: int, window: Window) -> Floats:
+        """A part of the frame in linear light, from 0 to 255."""
+        grey = self.read(frame)[window]
+        return (
+            cv2.LUT(grey, _SRGB_LIGHT)
+            if self.views.camera_of(frame).response == "srgb"
+            else grey.astype(np.float32)
+        )
 
     def places(self, frame: int, pixels: Floats) -> Floats:
         """From 0 to 1 across a frame."""
@@ -69,7 +98,8 @@ class PlacedFrames:
         exposed = self.shading.exposed_at(frame, self.places(frame, pixels))
         feather_px = 0.3 * self.views.size_px(frame).min()
         middle = np.clip(inside_px / feather_px, 1e-3, 1) * (inside_px > -spare_mm / mm_per_px)
-        fineness = (min(self.sharpness[frame], 1.05) / mm_per_px) ** 8
-        weight = middle**3 * fineness * (exposed**4 + 1e-12) * (1.0 if self.matched[frame] else 1e-3)
-        readable = (exposed > 0.9) & (self.sharpness[frame] > BLURRIEST_READABLE)
-        return Sight(pixels, mm_per_px, inside_px, readable, weight)
+        sharpness = min(self.sharpness[frame], 1.05)
+        # Frames that can be fused count nearly alike; of others, the best should win.
+        merit = middle * sharpness**4 if self.fusable else middle**3 * sharpness**8
+        weight = merit / mm_per_px**6 * (exposed**4 + 1e-12) * (1.0 if self.matched[frame] else 1e-3)
+        return Sight(pixels, mm_per_px, inside_px, exposed > 0.9, weight)

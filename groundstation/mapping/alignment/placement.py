@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from crackfly.base.arrays import Array, Floats
 from crackfly.base.progress import Progress
+from crackfly.calibration.camera import Camera
 from crackfly.groundstation.inspection.folder import Inspection
 from crackfly.groundstation.inspection.frames import FrameStore
 from crackfly.groundstation.mapping.alignment.bundle_adjustment import (
@@ -17,7 +18,9 @@ from crackfly.groundstation.mapping.alignment.bundle_adjustment import (
     Solution,
     adjust,
 )
+from crackfly.groundstation.mapping.alignment.following import follow_key_frames, spikes
 from crackfly.groundstation.mapping.alignment.key_frames import choose_key_frames, fill_gaps
+from crackfly.groundstation.mapping.alignment.lenses import BARREL, corrected_camera
 from crackfly.groundstation.mapping.alignment.match_graph import MatchGraph
 from crackfly.groundstation.mapping.alignment.match_images import MatchImages
 from crackfly.groundstation.mapping.alignment.mismatch import (
@@ -32,6 +35,8 @@ from crackfly.groundstation.mapping.result.register import Quality
 MAX_ROUNDS = 6
 MAX_MATCH_ERROR_PX = 2.5
 CONTRADICTED = "it does not show what other frames show where its pose puts it"
+ROLLED = "its picture lies far from where its pose and the frames around it say, as a rolled frame's does"
+LEAST_WRONG_K1 = 0.025
 DISTRUSTED = "its position is distrusted, and it matches no other frame"
 
 
@@ -47,6 +52,9 @@ class Placement:
     scale_sd: Floats  # as a share of any length seen in the frame
     faults: list[str]  # why a frame turned out to be of no use, or an empty string
     quality: Quality
+    leaders: Array  # the key frame by which a frame between key frames was placed, or -1
+    error_px: float  # by which matched points usually disagree, in a frame's own pixels
+    better_camera: Camera | None  # if the frames contradict the camera's distortion
 
 
 def place_frames(
@@ -68,14 +76,19 @@ def place_frames(
         keys = placer.keys
         if not improved and not discarded:
             break
-    return placer.result()
+    return placer.result(progress)
 
 
 class _Placer:
     def __init__(self, inspection: Inspection, store: FrameStore) -> None:
         self._inspection, count = inspection, len(inspection.files)
         self._graph = MatchGraph(
-            MatchImages(inspection.camera, lambda frame: store.read(inspection.files[frame])), count
+            MatchImages(
+                inspection.camera,
+                lambda frame: store.read(inspection.files[frame]),
+                [box_mm for _, box_mm in inspection.keep_outs],
+            ),
+            count,
         )
         self._velocity_mm_s = _velocities_mm_s(inspection)
         self._poses = inspection.wall_from_camera_mm
@@ -113,17 +126,45 @@ class _Placer:
         self._adjust()
         return True
 
-    def result(self) -> Placement:
+    def result(self, progress: Progress) -> Placement:
         keys, poses, solution, graph = self.keys, self._poses, self._solution, self._graph
         refuse_wrong_distance(self._inspection.wall_from_camera_mm[keys], poses[keys])
         refuse_wrong_layout(self._inspection, poses, graph, solution.match_errors_px)
-        scale_sd = scale_sds(solution, poses[:, 2, 3], graph.groups)
+        scale_sd = scale_sds(solution, poses[:, 2, 3], graph.groups, self._inspection.camera)
         quality, matched = quality_of(solution, scale_sd[keys], graph.images.px_per_ray), graph.counts > 0
+        usable = np.array([not fault for fault in self.faults])
+        between = np.setdiff1d(np.flatnonzero(usable), keys)
+        followers = follow_key_frames(graph.images, self.views, keys[matched[keys]], between, progress)
+        matched |= followers.leaders >= 0
+        for frame in np.flatnonzero(followers.strangers):
+            self.faults[frame] = CONTRADICTED
+        measured = replace(self.views, wall_from_ray=homographies(self._inspection.wall_from_camera_mm))
+        for frame in spikes(measured, followers.views, np.flatnonzero(matched)):
+            self.faults[frame] = ROLLED
+        poses[:, :2, 3] += followers.views.axes_mm - self.views.axes_mm
+        errors_px = solution.match_errors_px * graph.images.source_px
         return Placement(
-            poses, self.views, self._velocity_mm_s, keys, matched, scale_sd, self.faults, quality
+            poses,
+            followers.views,
+            self._velocity_mm_s,
+            keys,
+            matched,
+            np.where(followers.leaders >= 0, scale_sd[followers.leaders], scale_sd),
+            self.faults,
+            quality,
+            followers.leaders,
+            float(np.median(errors_px)) if len(errors_px) else np.inf,
+            self._better_camera(),
         )
 
-    def _adjust(self) -> None:
+    def _better_camera(self) -> Camera | None:
+        if len(self._graph.matches) < 4:
+            return None
+        freed = self._solve(solve_k1=True)
+        is_wrong = abs(freed.lenses[0][BARREL]) > max(LEAST_WRONG_K1, 5 * freed.k1_sd)
+        return corrected_camera(self._inspection.camera, freed.lenses[0]) if is_wrong else None
+
+    def _solve(self, solve_k1: bool = False) -> Solution:
         keys, inspection = self.keys, self._inspection
         measured = Measured(
             inspection.wall_from_camera_mm[keys],
@@ -136,8 +177,11 @@ class _Placer:
             replace(match, first=number[a], second=number[b]) for (a, b), match in self._graph.matches.items()
         ]
         start = Solution(self._poses[keys], self._solution.shared)
-        solution = adjust(measured, matches, self._graph.images.px_per_ray, start)
-        if matches:
+        return adjust(measured, matches, self._graph.images.px_per_ray, start, solve_k1=solve_k1)
+
+    def _adjust(self) -> None:
+        solution = self._solve()
+        if self._graph.matches:
             errors_px = solution.match_errors_px
             right = errors_px <= max(MAX_MATCH_ERROR_PX, 5 * float(np.median(errors_px)))
             self._graph.matches = dict(itertools.compress(self._graph.matches.items(), right))

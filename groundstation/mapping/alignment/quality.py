@@ -5,18 +5,25 @@ import math
 import numpy as np
 
 from crackfly.base.arrays import Array, Floats
+from crackfly.calibration.camera import Camera
 from crackfly.groundstation.mapping.alignment.bundle_adjustment import DELAY, OFFSET, Solution
 from crackfly.groundstation.mapping.result.register import Quality
 
-CALIBRATION_SCALE_SD = 0.004
+UNSTATED_CALIBRATION_SD, LEAST_CALIBRATION_SD = 0.01, 0.002  # of the focal length
 LEAST_POSITION_SD_MM = 6.0  # an error that the whole flight shares leaves no trace in the images
 WALL_DISTANCE_SD_MM = 15.0
 
 
-def scale_sds(solution: Solution, distances_mm: Floats, groups: Array) -> Floats:
+def calibration_sd(camera: Camera) -> float:
+    if camera.focal_sd_px is None:
+        return UNSTATED_CALIBRATION_SD
+    return math.hypot(camera.focal_sd_px / camera.fx_px, LEAST_CALIBRATION_SD)
+
+
+def scale_sds(solution: Solution, distances_mm: Floats, groups: Array, camera: Camera) -> Floats:
     """For each frame. One that no image ties to the rest has only its pose to tell its distance."""
     alone = WALL_DISTANCE_SD_MM / distances_mm / np.bincount(groups)[groups] ** 1.5
-    sds: Floats = np.sqrt(solution.scale_sd**2 + CALIBRATION_SCALE_SD**2 + alone**2)
+    sds: Floats = np.sqrt(solution.scale_sd**2 + calibration_sd(camera) ** 2 + alone**2)
     return sds
 
 

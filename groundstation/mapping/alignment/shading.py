@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from crackfly.base.arrays import Floats, Grey
+from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.base.parallel import in_parallel
 from crackfly.groundstation.inspection.frames import BLACK, WHITE
 from crackfly.groundstation.mapping.alignment.key_frames import choose_pairs
@@ -25,20 +25,23 @@ _SAMPLE_SD, _EXPOSURE_SD, _FALLOFF_SD = 0.03, 0.1, 0.5  # in the logarithm of br
 class Shading:
     """Both are at the size of a thumbnail."""
 
-    flat_field: Floats  # the share of light that reaches each part of a frame
+    flat_field: Floats  # the share of light that reaches each part of a frame; a stack if the cameras differ
     gains: Floats  # for each frame, what brings it to the mosaic's brightness
     exposed: Floats  # for each frame, 1 where it is neither black nor washed out
 
     def gain_at(self, frame: int, places: Floats) -> Floats:
         """Places run from 0 to 1 across the frame."""
-        gain: Floats = self.gains[frame] / _sample(self.flat_field, places)
+        flat_field = self.flat_field[frame] if self.flat_field.ndim == 3 else self.flat_field
+        gain: Floats = self.gains[frame] / _sample(flat_field, places)
         return gain
 
     def exposed_at(self, frame: int, places: Floats) -> Floats:
         return _sample(self.exposed[frame], places)
 
 
-def estimate_shading(views: Views, read: Callable[[int], Grey]) -> Shading:
+def estimate_shading(views: Views, read: Callable[[int], Grey], pairs: Array | None = None) -> Shading:
+    """`pairs` are the overlapping frames to compare, if not each with its neighbours."""
+
     def shrink(frame: int) -> Floats:
         grey = read(frame)
         skip = max(1, len(grey) // 400)
@@ -47,7 +50,12 @@ def estimate_shading(views: Views, read: Callable[[int], Grey]) -> Shading:
     thumbnails = np.array(in_parallel(shrink, range(len(views))))
     columns, rows = ((np.arange(side) + 0.5) / side for side in THUMBNAIL)
     places = np.stack(np.meshgrid(columns, rows), axis=-1)
-    log_exposures, falloff = _fit(views, np.log(np.maximum(thumbnails, 1)), places[1::4, 1::4].reshape(-1, 2))
+    log_exposures, falloff = _fit(
+        views,
+        choose_pairs(views) if pairs is None else pairs,
+        np.log(np.maximum(thumbnails, 1)),
+        places[1::4, 1::4].reshape(-1, 2),
+    )
     flat_field = np.exp(_terms(places) @ falloff).astype(np.float32)
     gains = np.exp(-log_exposures)
     usual, brightest = np.percentile(
@@ -68,10 +76,10 @@ def _exposed(thumbnails: Floats) -> Floats:
     return exposed
 
 
-def _fit(views: Views, logs: Floats, probes: Floats) -> tuple[Floats, Floats]:
+def _fit(views: Views, pairs: Array, logs: Floats, probes: Floats) -> tuple[Floats, Floats]:
     """Solves log brightness = wall + exposure of the frame + a polynomial of the place in the frame."""
     count = len(views)
-    first, second = choose_pairs(views).T
+    first, second = pairs.T
     points_mm = np.array([views.to_wall(one, probes * views.size_px(one) - 0.5) for one in range(count)])[
         first
     ]

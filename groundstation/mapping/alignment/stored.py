@@ -25,15 +25,18 @@ def save_placement(folder: Path, placed: PlacedFrames, canvas: Canvas) -> None:
     content = io.BytesIO()
     np.savez(
         content,
-        format=1,
+        format=2,
+        camera=json.dumps(camera_values(placed.views.camera)),
+        fusable=placed.fusable,
         files=placed.files,
         wall_from_camera_mm=placed.wall_from_camera_mm,
         wall_from_ray=placed.views.wall_from_ray,
         wall_size_mm=placed.views.wall_size_mm,
         canvas_shape=canvas.shape,
         canvas_mm_per_px=canvas.mm_per_px,
+        canvas_gain=canvas.gain,
         cameras=[json.dumps(camera_values(camera)) for camera in placed.views.cameras],
-        key_frames=np.arange(len(placed.files)),
+        key_frames=placed.keys,
         flat_field=placed.shading.flat_field,
         gains=placed.shading.gains,
         exposed=placed.shading.exposed.astype(bool),
@@ -59,9 +62,11 @@ def load_views(folder: Path) -> tuple[list[str], Views]:
 
 def load_placed_frames(folder: Path) -> tuple[PlacedFrames, Canvas]:
     saved = _load(folder)
-    views = _views(folder, saved).subset(saved["key_frames"])
+    # Format 1 kept the shading of the key frames alone.
+    frames = saved["key_frames"] if saved["format"] == 1 else np.arange(len(saved["files"]))
+    views = _views(folder, saved).subset(frames)
     placed = PlacedFrames(
-        saved["files"][saved["key_frames"]].tolist(),
+        saved["files"][frames].tolist(),
         FrameStore(find_entry(folder, "frames"), views.camera),
         views,
         Shading(saved["flat_field"], saved["gains"], saved["exposed"].astype(np.float32)),
@@ -69,13 +74,22 @@ def load_placed_frames(folder: Path) -> tuple[PlacedFrames, Canvas]:
         saved["matched"],
         saved["scale_sd"],
         saved["velocity_mm_s"],
-        saved["wall_from_camera_mm"][saved["key_frames"]],
+        saved["wall_from_camera_mm"][frames],
+        np.searchsorted(frames, saved["key_frames"]),
+        bool(saved.get("fusable")),
     )
-    return placed, Canvas(tuple(saved["canvas_shape"].tolist()), float(saved["canvas_mm_per_px"]))
+    return placed, Canvas(
+        tuple(saved["canvas_shape"].tolist()),
+        float(saved["canvas_mm_per_px"]),
+        float(saved.get("canvas_gain", 1.0)),
+    )
 
 
 def _views(folder: Path, saved: dict[str, Array]) -> Views:
-    camera = read_camera(find_entry(folder, "camera.yaml"))
+    if "camera" in saved:
+        camera = camera_from_values(json.loads(str(saved["camera"])), NAME)
+    else:
+        camera = read_camera(find_entry(folder, "camera.yaml"))
     cameras = tuple(camera_from_values(json.loads(text), NAME) for text in saved.get("cameras", ()))
     return Views(camera, saved["wall_from_ray"], tuple(saved["wall_size_mm"].tolist()), cameras)
 
@@ -88,6 +102,6 @@ def _load(folder: Path) -> dict[str, Array]:
             saved = dict(np.load(file))
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise CrackflyError(problem) from error
-    if saved.get("format") != 1:
+    if saved.get("format") not in (1, 2):
         raise CrackflyError(problem)
     return saved

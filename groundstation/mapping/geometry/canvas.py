@@ -8,11 +8,12 @@ import numpy as np
 
 from crackfly.base.arrays import Floats, Grey
 from crackfly.groundstation.mapping.geometry.views import Views
+from crackfly.groundstation.mapping.settings import MosaicSettings
 
 WALL_GREY = 150.0  # the usual level of the wall in a mosaic
-TILE_PX = 768
+TILE_PX, TILE_STEP_PX = 832, 32
 CLOSE_UP_GAIN = 1.5  # any finer, and the rest of the wall would look blurred to the segmenter
-MAX_PIXELS = 140_000_000
+COARSEST_FOR_SPEED = 1.7  # frame pixels across one of the map
 MAX_SIDE_PX = 32_000  # OpenCV's remap stops a little above this
 
 Window = tuple[slice, slice]  # rows, columns
@@ -22,6 +23,11 @@ Window = tuple[slice, slice]  # rows, columns
 class Canvas:
     shape: tuple[int, int]
     mm_per_px: float
+    gain: float = 1.0  # pixels across a usual frame's pixel
+
+    @property
+    def frame_mm_per_px(self) -> float:
+        return self.gain * self.mm_per_px
 
     def blank(self) -> Grey:
         return np.zeros(self.shape, np.uint8)
@@ -37,7 +43,8 @@ class Canvas:
     def tiles(self) -> list[Window]:
         """Of about equal size, so that the cores finish together."""
         rows, columns = (
-            np.linspace(0, side, math.ceil(side / TILE_PX) + 1).astype(int).tolist() for side in self.shape
+            [*range(0, side, math.ceil(side / math.ceil(side / TILE_PX) / TILE_STEP_PX) * TILE_STEP_PX), side]
+            for side in self.shape
         )
         return [
             (slice(top, bottom), slice(left, right))
@@ -56,22 +63,31 @@ def with_margin(tile: Window, margin_px: int) -> tuple[Window, Window]:
     return (rows, columns), (inner[0], inner[1])
 
 
-def canvas_for(views: Views) -> Canvas:
-    """At the resolution of the survey, or somewhat finer where close-ups have more to show."""
+def canvas_for(views: Views, fusable: bool, settings: MosaicSettings) -> Canvas:
+    """At the resolution of the survey, or finer where close-ups or many frames together have more to show."""
     width_mm, height_mm = views.wall_size_mm
     cell_mm = math.sqrt(width_mm * height_mm) / 200
     finest = np.full((int(height_mm / cell_mm) + 1, int(width_mm / cell_mm) + 1), np.inf)
+    counts = np.zeros(finest.shape, int)
     for (left, bottom, right, top), size in zip(
         (views.boxes_mm / cell_mm).astype(int), views.mm_per_px, strict=True
     ):
         cells = finest[bottom : top + 1, left : right + 1]
         np.minimum(cells, size, out=cells)
+        counts[bottom : top + 1, left : right + 1] += 1
     seen = finest[np.isfinite(finest)]
     # Distant views, as on the way to the wall, set no scale unless there are hardly any others.
     seen = seen[seen < 3 * np.percentile(seen, 25)]
     usual = float(np.median(seen[seen > np.percentile(seen, 80) / 1.3]))
     has_close_ups = np.percentile(seen, 2) < usual / CLOSE_UP_GAIN
-    wanted = usual / CLOSE_UP_GAIN if has_close_ups else usual
-    least = max(math.sqrt(width_mm * height_mm / MAX_PIXELS), max(width_mm, height_mm) / MAX_SIDE_PX)
+    enough = np.median(counts[counts > 0]) / settings.frames_for_finest_gain
+    fused_gain = settings.finest_gain * math.sqrt(min(enough, 1)) if fusable else 1.0
+    wanted = usual / max(fused_gain, CLOSE_UP_GAIN if has_close_ups else 1.0)
+    quick = math.sqrt(width_mm * height_mm / settings.quick_pixels)
+    wanted = max(wanted, min(quick, settings.fine_enough_mm, COARSEST_FOR_SPEED * usual))
+    least = max(
+        math.sqrt(width_mm * height_mm / settings.most_pixels), max(width_mm, height_mm) / MAX_SIDE_PX
+    )
     mm_per_px = float(f"{max(wanted, 1.005 * least):.3g}")
-    return Canvas((max(1, round(height_mm / mm_per_px)), max(1, round(width_mm / mm_per_px))), mm_per_px)
+    shape = max(1, round(height_mm / mm_per_px)), max(1, round(width_mm / mm_per_px))
+    return Canvas(shape, mm_per_px, max(usual / mm_per_px, 1.0))

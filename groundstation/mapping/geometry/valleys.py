@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import shapely
 
 from crackfly.base.arrays import Floats, Grey
 from crackfly.groundstation.mapping.geometry.lines import (
     distances_along,
+    length_of,
     normals_of,
     resample,
     smooth,
@@ -73,28 +73,42 @@ def find_valleys(profiles: Floats, offsets: Floats, search: float) -> Valleys:
     return Valleys(centre, np.maximum(inside.sum(axis=1), 1) * step, depth)
 
 
-def valleys_along(image: Grey, line: Floats, radius_px: float) -> tuple[Valleys, Floats]:
-    """Of a crack that lies within about `radius_px` of the line. Returns the line's normals too."""
+def valleys_along(image: Grey, line: Floats, radius_px: float, polarity: int = 1) -> tuple[Valleys, Floats]:
+    """Of a crack that lies within about `radius_px` of the line. Returns the line's normals too.
+
+    `polarity` is 1 for a dark line, -1 for a pale one, and 0 for whichever stands out.
+    """
     normals = normals_of(line, 1.5 + 0.25 * radius_px)
     offsets = offsets_to(1.6 * radius_px + 5, max(STEP_PX, radius_px / 12))
     profiles = smooth(sample(image, across(line, normals, offsets)), 0.7)
+    if (polarity or polarity_of(image, line, radius_px)) < 0:
+        profiles = 20_000 / np.maximum(profiles, 20)
     return find_valleys(profiles, offsets, max(radius_px, 1.5)), normals
 
 
+def polarity_of(image: Grey, line: Floats, radius_px: float) -> int:
+    """-1 for a line that is clearly pale, as a crack filled with salts is, and otherwise 1."""
+    some = resample(line, max(length_of(line) / 60, 1.0))
+    dark, pale = (np.median(valleys_along(image, some, radius_px, sign)[0].depth) for sign in (1, -1))
+    return -1 if pale > 2 * dark else 1
+
+
 def centred(
-    image: Grey, line: Floats, radius_px: float, held_px: tuple[float, float], hidden: shapely.Geometry
+    image: Grey, line: Floats, radius_px: float, held_px: tuple[float, float] = (0, 0), polarity: int = 1
 ) -> Floats:
-    """The line moved onto the middle of its crack, except in `hidden` and for `held_px` from each end."""
+    """The line moved onto the middle of its crack, except for `held_px` from each end."""
     line = smooth_line(resample(line), 1.5)
     for _ in range(2):
-        valleys, normals = valleys_along(image, line, radius_px)
+        valleys, normals = valleys_along(image, line, radius_px, polarity)
         along = distances_along(line)
         free = np.ones(len(line))
         for held, from_end in zip(held_px, (along, along[-1] - along), strict=True):
             free *= np.clip(2 * from_end / held - 1, 0, 1) if held else 1
         # Where the crack fades, the line keeps its course; and the fainter it is, the more is averaged.
         usual = float(np.median(valleys.depth))
-        belief = np.minimum(valleys.depth / usual, 1) ** 2 * ~shapely.intersects_xy(hidden, line)
+        belief = np.minimum(valleys.depth / usual, 1) ** 2
+        # A joint or a chip on the way makes a far wider valley, whose middle is not the crack's.
+        belief *= valleys.width < 1.8 * np.median(valleys.width) + 1
         sigma = max(float(np.interp(usual, (0.08, 0.3), (1.5, 0.8))), 0.15 * float(np.median(valleys.width)))
         shifts = smooth(valleys.centre * belief, sigma) / (smooth(belief, sigma) + 0.02)
         moved = line + normals * (shifts * free)[:, None]

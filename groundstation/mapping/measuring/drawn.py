@@ -5,7 +5,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import shapely
 
 from crackfly.base.arrays import Floats, Grey
 from crackfly.base.errors import CrackflyError
@@ -20,46 +19,63 @@ from crackfly.groundstation.mapping.geometry.valleys import (
     valleys_along,
 )
 from crackfly.groundstation.mapping.measuring.widths import measure_cracks
-from crackfly.groundstation.mapping.mosaic.painting import paint_window
+from crackfly.groundstation.mapping.result.crack_map import read_layer
 from crackfly.groundstation.mapping.result.register import Crack, PointMm
-from crackfly.groundstation.mapping.tracing.networks import Branch
+from crackfly.groundstation.mapping.settings import MeasuringSettings
+from crackfly.groundstation.mapping.tracing.networks import Branch, TracedCrack
 
 SNAP_PX = 16  # of the map: how far from the crack the line may be drawn
 SHORTEST_PX = 5
+LEAST_DEPTH, LEAST_LEAD = (
+    0.025,
+    1.6,
+)  # of the wall's brightness; and over the best way through the wall beside it
 
 
 def measure_drawn(folder: Path, path_mm: Sequence[PointMm]) -> Crack:
-    """Snaps the line to the dark line beside it, and measures that in the source frames."""
+    """Snaps the stroke to the line beside it, and measures that in the source frames."""
     placed, canvas = load_placed_frames(folder)
     drawn = canvas.to_px(np.clip(np.reshape(path_mm, (-1, 2)), 0, placed.views.wall_size_mm))
     if not length_of(drawn) >= SHORTEST_PX:
         raise CrackflyError(
             "That line is too short to measure. Draw along the crack, from one end to the other."
         )
-    left, top = np.maximum(drawn.min(axis=0) - 4 * SNAP_PX, 0).astype(int).tolist()
-    right, bottom = (drawn.max(axis=0) + 4 * SNAP_PX).astype(int).tolist()
-    picture, _ = paint_window(placed, canvas, (slice(top, bottom), slice(left, right)))
-    line = _snap(picture, resample(drawn - (left, top)))
-    radius_px = max(2.0, 0.7 * float(np.median(valleys_along(picture, line, SNAP_PX / 2)[0].width)))
-    line = centred(picture, line, radius_px, (0, 0), shapely.Polygon())
-    branch = Branch(
-        canvas.to_mm(np.add(line, (left, top))), radius_px * canvas.mm_per_px, np.zeros(len(line), bool)
-    )
-    cracks = measure_cracks([[branch]], placed)
+    mosaic = read_layer(folder, "mosaic")
+    line, polarity = _snap(mosaic, resample(smooth_line(resample(drawn), SNAP_PX / 2)))
+    radius_px = max(2.0, 0.7 * float(np.median(valleys_along(mosaic, line, SNAP_PX / 2, polarity)[0].width)))
+    line = centred(mosaic, line, radius_px, polarity=polarity)
+    branch = Branch(canvas.to_mm(line), radius_px * canvas.mm_per_px, np.zeros(len(line), bool))
+    cracks = measure_cracks([TracedCrack([branch])], placed, MeasuringSettings())
     if not cracks:
         raise CrackflyError("No frame shows that part of the wall, so nothing can be measured there.")
     return cracks[0]
 
 
-def _snap(picture: Grey, line: Floats) -> Floats:
-    line = resample(smooth_line(line, SNAP_PX / 2))
-    offsets = np.arange(-SNAP_PX, SNAP_PX + 1)
-    points = across(line, normals_of(line), offsets)
-    strip = cv2.GaussianBlur(sample(picture, points), (0, 0), 0.8)
-    darkness = 1 - strip / np.maximum(np.median(strip, axis=1, keepdims=True), 1)
+def _snap(mosaic: Grey, stroke: Floats) -> tuple[Floats, int]:
+    """Texture always offers some darkest way, so a line must clearly beat the ways beside it."""
+    normals = normals_of(stroke)
+    for polarity in (1, -1):
+        (line, depth), *beside = (
+            _best_way(mosaic, stroke + normals * aside * SNAP_PX, normals, polarity)
+            for aside in (0, -2.5, 2.5, -5, 5)
+        )
+        if depth > max(LEAST_DEPTH, LEAST_LEAD * sorted(other for _, other in beside)[1]) or depth > 0.35:
+            return resample(smooth_line(line, 1.5)), polarity
+    raise CrackflyError("No line is there: that stroke follows nothing but the wall's own texture.")
+
+
+def _best_way(mosaic: Grey, stroke: Floats, normals: Floats, polarity: int) -> tuple[Floats, float]:
+    """The darkest or palest way near the stroke, and its usual depth."""
+    offsets = np.arange(-3 * SNAP_PX, 3 * SNAP_PX + 1)
+    points, near = across(stroke, normals, offsets), np.abs(offsets) <= SNAP_PX
+    strip = cv2.GaussianBlur(sample(mosaic, points), (0, 0), 0.8)
+    # A crack has wall on both sides, unlike the edge of a stain.
+    sides = polarity * np.array([np.median(half, axis=1) for half in np.array_split(strip, 2, axis=1)])
+    wall = np.abs(sides.min(axis=0))[:, None] + 1
+    darkness = polarity * (1 - strip[:, near] / wall)
     usual = max(float(np.median(darkness.max(axis=1))), 0.02)
     # Of a crack and a joint side by side, the nearer is meant, even if it is fainter.
-    gains = np.sqrt(np.clip(darkness / usual, 0, 1)) - 0.5 * (offsets / SNAP_PX) ** 2
+    gains = np.sqrt(np.clip(darkness / usual, 0, 1)) - 0.5 * (offsets[near] / SNAP_PX) ** 2
     totals, came_from = darkest_path(gains, None, turn_cost=0.08)
-    columns = path_to(came_from, len(line) - 1, int(totals[-1].argmax()))
-    return resample(smooth_line(points[np.arange(len(line)), columns], 1.5))
+    way = np.arange(len(stroke)), path_to(came_from, len(stroke) - 1, int(totals[-1].argmax()))
+    return points[:, near][way], float(np.median(darkness[way]))

@@ -11,8 +11,9 @@ from crackfly.groundstation.inspection.detections import LoggedBox, read_boxes
 from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
 from crackfly.groundstation.mapping.geometry.canvas import Canvas
 from crackfly.groundstation.mapping.geometry.views import OUTLINE
-from crackfly.groundstation.mapping.mosaic.painting import COARSEST_SEEN
 from crackfly.onboard.inference.two_stage import TwoStage
+
+FARTHEST = 2.6  # times the usual distance: a box from further off would cover sound wall
 
 
 def paint_boxes(
@@ -25,11 +26,11 @@ def paint_boxes(
         file = placed.files[frame]
         return logged[file] if file in logged else two_stage(placed.read(frame)).boxes
 
-    near = np.flatnonzero(placed.views.mm_per_px < COARSEST_SEEN * canvas.mm_per_px).tolist()
-    layer, camera = canvas.blank(), placed.views.camera
+    near = placed.keys[placed.views.mm_per_px[placed.keys] < FARTHEST * canvas.frame_mm_per_px].tolist()
+    layer = canvas.blank()
     for frame, boxes in zip(near, in_parallel(detect, near), strict=True):
         for box in boxes:
-            low, high = np.clip(np.reshape(box[:4], (2, 2)), 0, (camera.width_px, camera.height_px))
+            low, high = np.clip(np.reshape(box[:4], (2, 2)), 0, placed.views.size_px(frame))
             outline = canvas.to_px(placed.views.to_wall(frame, low + OUTLINE * (high - low)))
             cv2.fillPoly(layer, [np.rint(outline).astype(np.int32)], (255,))
     return layer

@@ -39,13 +39,8 @@ class CrackMap:
         return Canvas((self.mosaic.shape[0], self.mosaic.shape[1]), self.register.mm_per_px)
 
     def layer(self, name: str) -> Grey:
-        """`mosaic`, `mask`, `boxes` or `coverage`."""
-        path = self.folder / f"{name}.png"
-        content = read_bytes(path, MAX_LAYER_BYTES)
-        picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE) if content else None
-        if picture is None:
-            raise CrackflyError(f"{path} is damaged. Run `crackfly map` again.")
-        return picture
+        """`mosaic`, `mask`, `boxes`, `coverage` or `narrowest`."""
+        return read_layer(self.inspection, name)
 
     def pixels(self, places_mm: ArrayLike) -> Floats:
         """Columns and rows of places (..., 2) on the wall."""
@@ -59,3 +54,12 @@ class CrackMap:
 
     def saw(self, places_mm: ArrayLike) -> Mask:
         return np.asarray(self.values_at(self.coverage, places_mm) == 255)
+
+
+def read_layer(inspection: Path, name: str) -> Grey:
+    path = inspection / "map" / f"{name}.png"
+    content = read_bytes(path, MAX_LAYER_BYTES)
+    picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE) if content else None
+    if picture is None:
+        raise CrackflyError(f"{path} is damaged. Run `crackfly map` again.")
+    return picture

@@ -150,6 +150,7 @@ class Register(BaseModel):
     wall_size_mm: PointMm
     # Of every layer in `map/`, whose lower left corner is the wall's and whose first row is the top.
     mm_per_px: float
+    frame_mm_per_px: float = 0.0  # of a usual frame; 0 in maps of release 0.1, whose layers have it
     severity_scheme: str = ""
     coverage: float
     unseen: list[Unseen] = []  # the largest first

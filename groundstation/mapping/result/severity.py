@@ -17,7 +17,9 @@ class Scheme:
         return self.classes[bisect_left(self.limits_mm, width_mm)]
 
     def class_of(self, crack: Crack) -> str:
-        return self.classify(crack.width_max_mm)
+        """By the greatest width, whose interval may leave two classes open."""
+        low, high = map(self.classify, crack.width_max_interval_mm)
+        return low if low == high else f"between {low} and {high}"
 
 
 def _single_limit(title: str, limit_mm: float) -> Scheme:

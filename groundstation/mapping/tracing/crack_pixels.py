@@ -1,6 +1,6 @@
 """From the mosaic to the skeleton of what the segmenter takes for cracks, tile by tile."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -16,9 +16,11 @@ from crackfly.groundstation.mapping.geometry.lines import (
     ends_of,
     length_of,
     merged,
+    resample,
     shapes_of,
 )
 from crackfly.groundstation.mapping.tracing.thinning import skeleton_of
+from crackfly.groundstation.vision.segmenter import Segmenter
 
 POSSIBLE = 90  # of 255: pixels this likely are traced; whole cracks are judged later
 MARGIN_PX = 32
@@ -27,20 +29,36 @@ SHORTEST_BRANCH_PX = 7.0
 LARGEST_RADIUS_PX = 48
 
 
-def segment(
-    mosaic: Grey, coverage: Grey, canvas: Canvas, segmenter: Callable[[Grey], Floats], progress: Progress
-) -> Grey:
-    """The probability of a crack, from 0 to 255. It is 0 where the wall was not seen well."""
-    probability = canvas.blank()
+@dataclass(frozen=True)
+class Layers:
+    """What tracing works on. The chances run from 0 to 255, and are 0 where the wall was not seen well."""
+
+    mosaic: Grey
+    seen: Grey
+    crack: Grey
+    built: Grey  # of a joint, a cable or a drawn line
+    knows_built_lines: bool = True  # false for a model that marks only cracks
+
+
+def segment(mosaic: Grey, seen: Grey, canvas: Canvas, segmenter: Segmenter, progress: Progress) -> Layers:
+    layers = Layers(mosaic, seen, canvas.blank(), canvas.blank(), segmenter.knows_built_lines)
 
     def run(tile: Window) -> None:
-        if coverage[tile].any():
+        if seen[tile].any():
             grown, inner = with_margin(tile, MARGIN_PX)
-            found = segmenter(np.ascontiguousarray(mosaic[grown]))[inner]
-            probability[tile] = cv2.convertScaleAbs(found, alpha=255) & coverage[tile]
+            found = segmenter.lines(np.ascontiguousarray(mosaic[grown]))
+            for layer, chances in zip((layers.crack, layers.built), found, strict=False):
+                layer[tile] = cv2.convertScaleAbs(chances[inner], alpha=255) & seen[tile]
 
     in_parallel(run, canvas.tiles(), "Finding cracks", progress)
-    return probability
+    return layers
+
+
+def chances_along(lines: list[Floats], probability: Grey) -> Floats:
+    """From 0 to 1, at the pixel under each point."""
+    x, y = np.rint(np.concatenate([resample(line) for line in lines])).astype(int).T
+    chances: Floats = probability[y.clip(0, len(probability) - 1), x.clip(0, probability.shape[1] - 1)] / 255
+    return chances
 
 
 def trace(probability: Grey, canvas: Canvas) -> list[Floats]:

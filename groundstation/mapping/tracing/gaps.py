@@ -18,13 +18,13 @@ from crackfly.groundstation.mapping.geometry.lines import (
 )
 from crackfly.groundstation.mapping.geometry.valleys import across, sample
 
-GAP_MM, GAP_PX = 20.0, (16.0, 22.0)  # of sound wall between two tips of one crack, and the limits in pixels
+GAP_LIMITS_PX = (16.0, 26.0)  # of sound wall between two tips of one crack, whatever the scale
 SIDE_GAP = 0.65  # as a share of that, from a tip to the side of a line
 LOOSE_GAPS = 3  # times as wide, where seams between frames break every crack
 LONGEST_BRIDGE_PX = 45.0
 
 
-def bridge_gaps(lines: list[Floats], mosaic: Grey, mm_per_px: float, loosely_placed: bool) -> list[Floats]:
+def bridge_gaps(lines: list[Floats], mosaic: Grey, gap_px: float, loosely_placed: bool) -> list[Floats]:
     """Joins each tip to the tip or line that lies ahead of it across the least sound wall."""
     degrees = degrees_of(lines)
     tips = {
@@ -33,7 +33,7 @@ def bridge_gaps(lines: list[Floats], mosaic: Grey, mm_per_px: float, loosely_pla
         for toward in (line, line[::-1])
         if degrees[ends_of(toward)[1]] == 1
     }
-    gap_px = float(np.clip(GAP_MM / mm_per_px, *GAP_PX)) * (LOOSE_GAPS if loosely_placed else 1)
+    gap_px = float(np.clip(gap_px, *GAP_LIMITS_PX)) * (LOOSE_GAPS if loosely_placed else 1)
     tree, bridges, joined = shapely.STRtree(shapes_of(lines)), [], set()
     for tip, (number, heading) in tips.items():
         options = []

@@ -1,33 +1,44 @@
-"""From crack pixels to the centrelines of whole cracks, without joints, edges and specks."""
+"""From crack pixels to the centrelines of whole cracks, each taken, doubted or set aside."""
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import shapely
 
-from crackfly.base.arrays import Array, Floats, Grey
+from crackfly.base.arrays import Array, Floats
 from crackfly.groundstation.mapping.geometry.canvas import Canvas
 from crackfly.groundstation.mapping.geometry.lines import (
     degrees_of,
     ends_of,
     length_of,
     networks_of,
-    resample,
+    normals_of,
+    shapes_of,
 )
-from crackfly.groundstation.mapping.geometry.valleys import centred, sample, valleys_along
+from crackfly.groundstation.mapping.geometry.valleys import (
+    across,
+    centred,
+    polarity_of,
+    sample,
+    valleys_along,
+)
 from crackfly.groundstation.mapping.result.register import RejectedLine
-from crackfly.groundstation.mapping.tracing.crack_pixels import fuse_junctions, prune, radius_px, trace
+from crackfly.groundstation.mapping.settings import TracingSettings
+from crackfly.groundstation.mapping.tracing.built_lines import judge_built_lines
+from crackfly.groundstation.mapping.tracing.crack_pixels import (
+    Layers,
+    chances_along,
+    fuse_junctions,
+    prune,
+    radius_px,
+    trace,
+)
 from crackfly.groundstation.mapping.tracing.gaps import bridge_gaps
-from crackfly.groundstation.mapping.tracing.joint_removal import remove_joints
-from crackfly.groundstation.mapping.tracing.joints import Joint, find_joints
+from crackfly.groundstation.mapping.tracing.set_aside import set_aside
 from crackfly.groundstation.mapping.tracing.tips import follow_tips
 
-SHORTEST_CRACK_PX = 24
-LEAST_EVIDENCE_PX = 18.0  # the segmenter's probability, summed along a crack
-LEAST_DARK_EVIDENCE_PX = 4.0  # the same, times the depth of its valley: a faint crack has to be longer
-LEAST_PEAK = 0.6  # probability
-LEAST_DEPTH = 0.04  # as a share of the wall's brightness
+LEAST_PEAK = 0.6  # probability, somewhere on a piece
+PLAIN_DEPTH = 0.35  # a piece so dark is followed even if the segmenter is nowhere sure of it
 
 
 @dataclass(frozen=True)
@@ -38,77 +49,87 @@ class Branch:
     junctions: tuple[bool, bool] = (False, False)  # whether it meets others, at its start and its end
 
 
+@dataclass(frozen=True)
+class TracedCrack:
+    branches: list[Branch]
+    doubt: str = ""
+    crazed_area_mm2: float | None = None
+
+
 def trace_cracks(
-    mosaic: Grey, probability: Grey, coverage: Grey, canvas: Canvas, loosely_placed: bool = False
-) -> tuple[list[list[Branch]], list[RejectedLine]]:
-    """The branches of each crack, and the dark lines that were judged to be something else."""
-    lines = dark_lines(mosaic, probability, coverage, canvas)
-    joints = find_joints(lines, mosaic, probability, canvas.mm_per_px)
-    return whole_cracks(lines, joints, mosaic, probability, canvas, loosely_placed)
-
-
-def dark_lines(mosaic: Grey, probability: Grey, coverage: Grey, canvas: Canvas) -> list[Floats]:
-    """What the segmenter is sure of somewhere, followed to its ends. In pixels."""
-    networks = networks_of(trace(probability, canvas))
-    lines = [line for one in networks if _likelihoods(one, probability).max() > LEAST_PEAK for line in one]
-    return prune(follow_tips(lines, mosaic, probability, coverage), probability)
-
-
-def whole_cracks(
-    lines: list[Floats],
-    joints: list[Joint],
-    mosaic: Grey,
-    probability: Grey,
-    canvas: Canvas,
-    loosely_placed: bool = False,
-) -> tuple[list[list[Branch]], list[RejectedLine]]:
-    lines = prune(remove_joints(lines, joints), probability)
-    lines = prune(bridge_gaps(lines, mosaic, canvas.mm_per_px, loosely_placed), probability)
-    rejected = [_rejected([joint.line], joint.reason, canvas) for joint in joints]
-    # Beside a joint too, its darkness would be taken for the crack's.
-    in_joints = shapely.union_all(shapely.buffer([joint.band for joint in joints], 2.0, quad_segs=1))
-    shapely.prepare(in_joints)
-    cracks = []
-    for network in networks_of(fuse_junctions(lines, probability)):
-        length_px, evidence = sum(map(length_of, network)), _likelihoods(network, probability).sum()
-        if length_px < SHORTEST_CRACK_PX or evidence < LEAST_EVIDENCE_PX:
-            continue
-        branches, depth = _branches(network, mosaic, probability, canvas, in_joints)
-        if depth < LEAST_DEPTH:
-            rejected.append(_rejected(network, "not darker than the wall on both sides", canvas))
-        elif depth * evidence < LEAST_DARK_EVIDENCE_PX:
-            rejected.append(_rejected(network, "too short and faint to tell from the wall's texture", canvas))
-        else:
-            cracks.append(branches)
+    layers: Layers, canvas: Canvas, settings: TracingSettings, loosely_placed: bool = False
+) -> tuple[list[TracedCrack], list[RejectedLine]]:
+    rejected, cracks = judge_built_lines(layers, canvas, settings), []
+    pieces = networks_of(trace(layers.crack, canvas))
+    lines = [line for piece in pieces if _is_worth_following(piece, layers) for line in piece]
+    lines = prune(follow_tips(lines, layers.mosaic, layers.crack, layers.seen), layers.crack)
+    lines = prune(
+        bridge_gaps(lines, layers.mosaic, settings.gap_mm / canvas.mm_per_px, loosely_placed), layers.crack
+    )
+    for network in networks_of(fuse_junctions(lines, layers.crack)):
+        if sum(map(length_of, network)) >= settings.shortest_crack_px:
+            match _judge(network, layers, canvas, settings):
+                case TracedCrack() as crack:
+                    cracks.append(crack)
+                case RejectedLine() as line:
+                    rejected.append(line)
     return cracks, rejected
 
 
-def _likelihoods(network: list[Floats], probability: Grey) -> Floats:
-    """At each pixel along the lines."""
-    points = np.concatenate([resample(line) for line in network])
-    likelihoods: Floats = sample(probability, points[:, None], cv2.INTER_LINEAR)[:, 0] / 255
-    return likelihoods
+def _is_worth_following(piece: list[Floats], layers: Layers) -> bool:
+    if chances_along(piece, layers.crack).max() > LEAST_PEAK:
+        return True
+    line = max(piece, key=len)
+    return len(line) > 15 and bool(np.median(valleys_along(layers.mosaic, line, 4)[0].depth) > PLAIN_DEPTH)
 
 
-def _branches(
-    network: list[Floats], mosaic: Grey, probability: Grey, canvas: Canvas, in_joints: shapely.Geometry
-) -> tuple[list[Branch], float]:
+def _judge(
+    network: list[Floats], layers: Layers, canvas: Canvas, settings: TracingSettings
+) -> TracedCrack | RejectedLine:
+    chances = chances_along(network, layers.crack)
+    branches, depth = _branches(network, layers, canvas)
+    in_joint = np.concatenate([branch.in_joint for branch in branches]).mean()
+    # The lip of a joint throws a shadow that looks like a crack for the length of a brick.
+    evidence_px = float(np.square(chances).sum()) * min(depth, 0.5) * (0.4 if in_joint > 0.5 else 1)
+    if depth < settings.least_depth:
+        return set_aside(
+            network, "edge", "it does not stand out from the wall on both sides", layers.mosaic, canvas
+        )
+    if evidence_px < settings.least_evidence_px:
+        return set_aside(
+            network,
+            "faint line",
+            "it is too short and faint to tell from the wall's texture",
+            layers.mosaic,
+            canvas,
+        )
+    doubt = ""
+    if np.percentile(chances, 60) < settings.sure_probability:
+        doubt = "It may be a joint, a scratch or a stain."
+    elif evidence_px < 2 * settings.least_evidence_px:
+        doubt = "It is short and faint."
+    cells = shapely.get_parts(shapely.polygonize(shapes_of(network)))
+    is_crazing = len(cells) >= settings.crazing_cells
+    area_mm2 = round(float(shapely.area(cells).sum()) * canvas.mm_per_px**2) if is_crazing else None
+    return TracedCrack(branches, doubt, area_mm2)
+
+
+def _branches(network: list[Floats], layers: Layers, canvas: Canvas) -> tuple[list[Branch], float]:
     """Centred on the crack, with the usual depth of its valley."""
     degrees, branches, depths = degrees_of(network), [], []
     for line in sorted(network, key=length_of, reverse=True):
         probes = line[np.linspace(0, len(line) - 1, 9).astype(int)[1:-1]]
-        radius = max(sorted(radius_px(probability, point) for point in probes)[-2], 2.0)
+        radius = max(sorted(radius_px(layers.crack, point) for point in probes)[-2], 2.0)
         start, end = ends_of(line)
-        held = [radius_px(probability, node) + 1 if degrees[node] > 1 else 0.0 for node in (start, end)]
-        line = centred(mosaic, line, radius, (held[0], held[1]), in_joints)
-        depths.append(valleys_along(mosaic, line, radius)[0].depth)
-        in_joint, junctions = shapely.intersects_xy(in_joints, line), (degrees[start] > 2, degrees[end] > 2)
+        held = [radius_px(layers.crack, node) + 1 if degrees[node] > 1 else 0.0 for node in (start, end)]
+        polarity = polarity_of(layers.mosaic, line, radius)
+        line = centred(layers.mosaic, line, radius, (held[0], held[1]), polarity)
+        # Pale streaks are far commoner than cracks full of salts, so those have to stand out more.
+        depths.append(
+            valleys_along(layers.mosaic, line, radius, polarity)[0].depth * (1 if polarity > 0 else 0.5)
+        )
+        beside = across(line, normals_of(line), np.array([-4, -2, 2, 4]) + radius * np.array([-1, -1, 1, 1]))
+        in_joint = sample(layers.built, beside).max(axis=1) > 128
+        junctions = (degrees[start] > 2, degrees[end] > 2)
         branches.append(Branch(canvas.to_mm(line), radius * canvas.mm_per_px, in_joint, junctions))
     return branches, float(np.median(np.concatenate(depths)))
-
-
-def _rejected(lines: list[Floats], reason: str, canvas: Canvas) -> RejectedLine:
-    outlines = [shapely.get_coordinates(shapely.simplify(shapely.linestrings(line), 0.7)) for line in lines]
-    return RejectedLine(
-        paths=[canvas.to_mm(outline).round(1).tolist() for outline in outlines], reason=reason
-    )

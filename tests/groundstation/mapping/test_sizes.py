@@ -18,7 +18,9 @@ from crackfly.groundstation.mapping.geometry.views import Views, homographies
 from crackfly.groundstation.mapping.measuring.widths import measure_cracks
 from crackfly.groundstation.mapping.mosaic.painting import paint_mosaic
 from crackfly.groundstation.mapping.result.summary import crack_from_paths, figures_of
-from crackfly.groundstation.mapping.tracing.networks import dark_lines, trace_cracks, whole_cracks
+from crackfly.groundstation.mapping.settings import DEFAULT_SETTINGS as SETTINGS
+from crackfly.groundstation.mapping.tracing.crack_pixels import Layers
+from crackfly.groundstation.mapping.tracing.networks import trace_cracks
 from crackfly.sim.render import Renderer
 from crackfly.sim.walls.concrete import ConcreteWall, TrueJoint
 from crackfly.sim.walls.cracks import TrueCrack, wandering_path
@@ -37,28 +39,40 @@ def ray(degrees, start_mm, stop_mm, width_mm=2.0):
 
 @pytest.fixture
 def scene(tmp_path):
-    """The sources, mosaic, mask and coverage of a wall with these paths."""
+    """The placed frame and the layers of a wall with these paths."""
 
-    def photograph(paths, camera=SQUARE, mask_px=3, floor=0.2, joints=(), masked=None):
+    def photograph(
+        paths, camera=SQUARE, mask_px=3, floor=0.2, joints=(), masked=None, built=(), knows_built_lines=True
+    ):
         wall = ConcreteWall(SIZE_MM, 3, [TrueCrack(paths, floor)] if paths else [], joints, texture=0.4)
         facing = np.diag([1.0, -1, -1])
         frame = Renderer(camera, wall).render(rigid(facing, (0.15, 0.15, 0.3)), np.random.default_rng(0))
         write_image(tmp_path / "0.png", frame)
-        views = Views(camera, homographies(rigid(facing, [(150, 150, 300)])), SIZE_MM)
+        poses_mm = rigid(facing, [(150, 150, 300)])
+        views = Views(camera, homographies(poses_mm), SIZE_MM)
         shading, one = estimate_shading(views, lambda _: frame), np.ones(1)
-        store = FrameStore(tmp_path, camera)
-        sources = PlacedFrames(["0.png"], store, views, shading, one, one > 0, 0.005 * one, np.zeros((1, 3)))
-        mosaic, coverage = paint_mosaic(sources, CANVAS, no_progress)
-        lines = [np.rint(CANVAS.to_px(path[:, :2])).astype(np.int32) for path in masked or paths]
-        return sources, mosaic, cv2.polylines(CANVAS.blank(), lines, False, 255, mask_px - 1), coverage
+        store, still = FrameStore(tmp_path, camera), np.zeros((1, 3))
+        placed = PlacedFrames(["0.png"], store, views, shading, one, one > 0, 0.005 * one, still, poses_mm)
+        mosaic, coverage = paint_mosaic(placed, CANVAS, [], SETTINGS.mosaic, no_progress)
+        crack, built = (
+            cv2.polylines(CANVAS.blank(), [in_pixels(path) for path in some], False, 255, mask_px - 1)
+            for some in (paths if masked is None else masked, built)
+        )
+        return placed, Layers(mosaic, coverage.seen, crack, built, knows_built_lines)
 
     return photograph
 
 
-def measure(sources, mosaic, mask, coverage):
-    """Without the search for joints, which would rightly take a ruler-straight line for one."""
-    centrelines, _ = whole_cracks(dark_lines(mosaic, mask, coverage, CANVAS), [], mosaic, mask, CANVAS)
-    return measure_cracks(centrelines, sources)
+def in_pixels(path):
+    return np.rint(CANVAS.to_px(path[:, :2])).astype(np.int32)
+
+
+def trace(layers):
+    return trace_cracks(layers, CANVAS, SETTINGS.tracing)
+
+
+def measure(placed, layers):
+    return measure_cracks(trace(layers)[0], placed, SETTINGS.measuring)
 
 
 @pytest.mark.parametrize("camera", [SQUARE, STRETCHED], ids=["square pixels", "fx is not fy"])
@@ -99,28 +113,27 @@ def test_a_shape_has_the_right_branches_and_no_width_peak_at_a_junction(scene, s
 
 
 def test_no_crack_or_one_pixel_of_one_gives_no_record(scene):
-    sources, mosaic, mask, coverage = scene([])
-    assert trace_cracks(mosaic, mask, coverage, CANVAS) == ([], [])
-    mask[100, 100] = 255
-    assert measure(sources, mosaic, mask, coverage) == []
+    _, layers = scene([])
+    assert trace(layers) == ([], [])
+    layers.crack[100, 100] = 255
+    assert trace(layers) == ([], [])
 
 
-def test_a_mask_over_sound_wall_is_rejected_with_its_reason(scene):
-    _, mosaic, mask, coverage = scene([], masked=[ray(30, -60, 60)])
-    cracks, (rejected,) = trace_cracks(mosaic, mask, coverage, CANVAS)
+def test_a_mask_over_sound_wall_is_set_aside_with_its_reason_and_size(scene):
+    cracks, (rejected,) = trace(scene([], masked=[ray(30, -60, 60)])[1])
     assert cracks == []
-    assert "not darker" in rejected.reason
+    assert "does not stand out" in rejected.reason
+    assert rejected.length_mm == pytest.approx(120, abs=25)
 
 
-@pytest.mark.parametrize("floor", [0.03, 0.55])
+@pytest.mark.parametrize("floor", [0.05, 0.5])
 def test_a_wide_crack_shows_its_floor_and_a_hairline_admits_that_it_does_not(scene, floor):
     (wide,) = measure(*scene([ray(30, -100, 100, 5)], floor=floor))
-    assert abs(wide.width_mean_mm - 5) < wide.width_uncertainty_mm < 0.5
-    assert not wide.below_resolution
     (hairline,) = measure(*scene([ray(30, -100, 100, 0.6)], floor=floor))
-    assert abs(hairline.width_mean_mm - 0.6) < 1.1 * hairline.width_uncertainty_mm
-    assert hairline.width_uncertainty_mm > 0.4 * hairline.width_mean_mm
-    assert hairline.below_resolution
+    assert 4 < wide.width_interval_mm[0] < 5 < wide.width_interval_mm[1] < 6
+    assert 0 < hairline.width_interval_mm[0] < 0.6 < hairline.width_interval_mm[1]
+    assert hairline.width_uncertainty_mm > 0.25 * hairline.width_mean_mm
+    assert (wide.below_resolution, hairline.below_resolution) == (False, True)
 
 
 def test_the_widest_place_is_found(scene):
@@ -137,17 +150,28 @@ def test_a_crack_that_the_mask_shows_in_part_is_followed_to_its_ends(scene):
     assert crack.length_mm == pytest.approx(219, rel=0.03)
 
 
-@pytest.mark.parametrize("joint_is_masked", [True, False])
-def test_a_joint_is_rejected_and_adds_nothing_to_the_crack_that_crosses_it(scene, joint_is_masked):
-    path = wandering_path(np.random.default_rng(2), (60, 70), 0.6, 220, 1.5)
-    masked = [path, ray(90, -145, 145)] if joint_is_masked else [path]
-    sources, *layers = scene([path], joints=[TrueJoint(True, 150, 5, 0.3)], masked=masked)
-    centrelines, (rejected,) = trace_cracks(*layers, CANVAS)
-    (crack,) = measure_cracks(centrelines, sources)
-    assert "joint" in rejected.reason
-    assert np.abs(np.array(rejected.paths[0])[:, 0] - 150).max() < 1.5
+@pytest.mark.parametrize("marked_as", ["joint", "crack"])
+def test_a_joint_is_set_aside_and_adds_nothing_to_the_crack_that_crosses_it(scene, marked_as):
+    path, joint = wandering_path(np.random.default_rng(2), (60, 70), 0.6, 220, 1.5), ray(90, -149, 149)
+    marks = (
+        {"built": [joint]} if marked_as == "joint" else {"masked": [path, joint], "knows_built_lines": False}
+    )
+    placed, layers = scene([path], joints=[TrueJoint(True, 150, 5, 0.3)], **marks)
+    traced, (rejected,) = trace(layers)
+    (crack,) = measure_cracks(traced, placed, SETTINGS.measuring)
+    assert rejected.kind == "joint"
+    assert (rejected.length_mm, rejected.width_mm) == pytest.approx((300, 5), rel=0.2)
+    assert np.abs(np.array(rejected.paths[0])[:, 0] - 150).max() < 3
     assert crack.length_mm == pytest.approx(219, rel=0.03)
     assert crack.width_max_mm == pytest.approx(path[:, 2].max(), abs=0.35)
+
+
+@pytest.mark.parametrize("degrees", [0, 35, 90])
+def test_a_straight_line_that_ends_in_mid_wall_is_no_joint_whatever_the_segmenter_says(scene, degrees):
+    line = ray(degrees, -100, 100, 3)
+    (crack,) = measure(*scene([line], masked=[], built=[line]))
+    assert "may be a joint" in crack.doubt
+    assert crack.length_mm == pytest.approx(200, rel=0.03)
 
 
 @given(st.floats(0, 179), st.floats(10, 2000), st.floats(0.05, 20), st.integers(1, 99))

@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crackfly.groundstation.mapping.geometry.canvas import Canvas
+from crackfly.groundstation.mapping.settings import TracingSettings
+from crackfly.groundstation.mapping.tracing.crack_pixels import Layers
 from crackfly.groundstation.mapping.tracing.networks import trace_cracks
 from crackfly.groundstation.mapping.tracing.thinning import skeleton_of
 
@@ -40,8 +42,11 @@ def test_thinning_keeps_every_piece_and_hole_and_leaves_thin_lines(seed, size_px
 def test_any_mask_gives_finite_centrelines_on_the_wall(seed, size_px, share, shape):
     mask, canvas = blotches(seed, size_px, share, shape), Canvas(shape, 0.7)
     mosaic = cv2.GaussianBlur(150 - 100 * mask, (0, 0), 0.8)
-    cracks, _ = trace_cracks(mosaic, 255 * mask, np.full(shape, 255, np.uint8), canvas)
-    for branch in (branch for crack in cracks for branch in crack):
+    layers = Layers(
+        mosaic, np.full(shape, 255, np.uint8), 255 * mask, 255 * blotches(seed + 1, size_px, 0.1, shape)
+    )
+    cracks, _ = trace_cracks(layers, canvas, TracingSettings())
+    for branch in (branch for crack in cracks for branch in crack.branches):
         pixels = canvas.to_px(branch.points_mm)
         assert len(pixels) >= 2
         assert ((pixels > -0.51) & (pixels < np.add(shape[::-1], -0.49))).all()

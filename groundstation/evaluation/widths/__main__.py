@@ -1,0 +1,73 @@
+"""Rebuilds the shipped width model: `python -m crackfly.groundstation.evaluation.widths DATA WORK`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from crackfly.base.arrays import Grey
+from crackfly.base.images import find_images, read_grey
+from crackfly.groundstation.evaluation.widths.examples import Lesson, drawn, shrunk
+from crackfly.groundstation.evaluation.widths.real_cracks import RealCrack, real_crack
+from crackfly.groundstation.vision.segmenter import Segmenter
+from crackfly.training.shipped.photographs import held_out
+from crackfly.training.shipped.widths import Lessons, teach_widths
+
+NARROWEST_PX = 4.0
+AGREEMENT = 0.25  # loose, since the segmenter's masks are wider than the cracks
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="Holds crack-seg, ozgenel, sdnet-walls and uav-concrete.")],
+    work: Annotated[Path, typer.Argument(help="For the examples, and for widths.onnx.")],
+    examples: int = 50_000,
+    steps: int = 12_000,
+) -> None:
+    """Train on the sets' training parts, and calibrate the intervals on their validation parts."""
+    work.mkdir(parents=True, exist_ok=True)
+    tiles = find_images([data / "uav-concrete/train/images"])
+    parts = {
+        "train": (examples, 0.4, [file for file in tiles if not held_out(file)]),
+        "val": (examples // 15, 0.0, [file for file in tiles if held_out(file)]),
+    }
+    for seed, (part, (count, drawn_share, weathered)) in enumerate(parts.items()):
+        if not (work / f"{part}.npz").exists():
+            facades = find_images([data / "crack-seg/images" / part]) + weathered
+            wide = find_images([data / "ozgenel" / part / "Positive"])[:: 3 if part == "train" else 2]
+            shelves = [_measurable(facades), _measurable(wide)]
+            print(f"{part}: {[len(shelf) for shelf in shelves]} photographs of known width")
+            strips, widths = zip(
+                *_lessons(seed, shelves, _sound_walls(data), count, drawn_share), strict=True
+            )
+            np.savez(work / f"{part}.npz", strips=np.array(strips, np.float16), widths=widths)
+    learning, checking = (Lessons(**np.load(work / f"{part}.npz")) for part in parts)
+    print(teach_widths(learning, checking, steps, work / "widths.onnx"))
+
+
+def _measurable(files: list[Path]) -> list[RealCrack]:
+    segmenter = Segmenter()
+    cracks = (
+        real_crack(grey, segmenter(grey) > 0.6, AGREEMENT, mask_share=0) for grey in map(read_grey, files)
+    )
+    return [crack for crack in cracks if crack and crack.width_px > NARROWEST_PX]
+
+
+def _sound_walls(data: Path) -> list[Grey]:
+    folders = (data / "ozgenel/train/Negative", data / "sdnet-walls/train/Non-cracked")
+    return [read_grey(file) for folder in folders for file in find_images([folder])[::10]]
+
+
+def _lessons(
+    seed: int, shelves: list[list[RealCrack]], walls: list[Grey], count: int, drawn_share: float
+) -> list[Lesson]:
+    rng, lessons = np.random.default_rng(seed), list[Lesson]()
+    while len(lessons) < count:
+        shelf, is_drawn = shelves[rng.integers(len(shelves))], len(lessons) < drawn_share * count
+        if lesson := drawn(rng, walls) if is_drawn else shrunk(rng, shelf[rng.integers(len(shelf))], walls):
+            lessons.append(lesson)
+    return lessons
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,91 @@
+"""Placing the frames between key frames, each to a fraction of a pixel, by the key frame beside it."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from crackfly.base.arrays import Array, Floats
+from crackfly.base.parallel import in_parallel
+from crackfly.base.progress import Progress
+from crackfly.groundstation.mapping.alignment.match_images import SURE_TEXTURE, MatchImages
+from crackfly.groundstation.mapping.alignment.matching import FramePair
+from crackfly.groundstation.mapping.geometry.views import Views, apply_homography
+
+POINTS_FOR_A_HOMOGRAPHY = 14
+LARGEST_SPIKE = 0.07  # of a frame's width
+
+
+@dataclass(frozen=True)
+class Followers:
+    """The arrays have one entry for each frame."""
+
+    views: Views
+    leaders: Array  # the key frame that placed it, or -1
+    strangers: Array  # has plenty of texture, as its key frames have, and yet does not match them
+
+
+def follow_key_frames(
+    images: MatchImages, views: Views, keys: Array, frames: Array, progress: Progress
+) -> Followers:
+    """`keys` are the key frames that the images placed."""
+
+    def follow(frame: int) -> tuple[int, Floats, bool]:
+        stranger = False
+        for key in _nearest_keys(views, keys, frame):
+            pair = FramePair(images, views, key, frame)
+            if match := pair.follow(np.eye(3), far=True) or pair.match():
+                on_wall = apply_homography(views.wall_from_ray[key], match.first_rays)
+                return key, _fitted(views.wall_from_ray[frame], match.second_rays, on_wall), False
+            stranger = images(key).texture > 1.1 * SURE_TEXTURE
+        return -1, views.wall_from_ray[frame], stranger
+
+    wall_from_ray, leaders, strangers = (
+        views.wall_from_ray.copy(),
+        np.full(len(views), -1),
+        np.zeros(len(views), bool),
+    )
+    results = in_parallel(follow, frames.tolist(), "Aligning every frame", progress) if len(keys) else []
+    for frame, result in zip(frames, results, strict=False):
+        leaders[frame], wall_from_ray[frame], strangers[frame] = result
+    return Followers(replace(views, wall_from_ray=wall_from_ray), leaders, strangers)
+
+
+def spikes(measured: Views, refined: Views, frames: Array) -> Array:
+    """Of these frames, those whose picture alone lies far from its pose, as a rolled frame's does."""
+    offsets = (refined.axes_mm - measured.axes_mm)[frames]
+    steps, across = (np.hypot(*(offsets[gap:] - offsets[:-gap]).T) for gap in (1, 2))
+    jumps = np.minimum(steps[1:], steps[:-1])
+    widths_mm = refined.mm_per_px[frames[1:-1]] * refined.camera.width_px
+    found: Array = frames[1:-1][(jumps > LARGEST_SPIKE * widths_mm) & (across < jumps / 3)]
+    return found
+
+
+def _nearest_keys(views: Views, keys: Array, frame: int) -> list[int]:
+    """Those just before and after it come first, since a pose errs much as theirs did."""
+    after = int(np.searchsorted(keys, frame))
+    near = keys[max(after - 1, 0) : after + 1]
+    reach_mm = 0.4 * views.mm_per_px[frame] * views.camera.width_px
+    for candidates in (near, np.intersect1d(views.index.meeting(views.boxes_mm[frame]), keys, True)):
+        distances = np.hypot(*(views.axes_mm[candidates] - views.axes_mm[frame]).T) / reach_mm
+        distances += 2 * np.abs(np.log(views.mm_per_px[candidates] / views.mm_per_px[frame]))
+        if (distances < 1).any():
+            return [int(candidates[one]) for one in np.argsort(distances)[:2] if distances[one] < 1]
+    return []
+
+
+def _fitted(wall_from_ray: Floats, rays: Floats, on_wall_mm: Floats) -> Floats:
+    """A homography also takes up the shutter's skew. Few points, or huddled ones, fix only a shift."""
+    now_mm = apply_homography(wall_from_ray, rays)
+    correction = None
+    if (
+        len(rays) >= POINTS_FOR_A_HOMOGRAPHY
+        and np.linalg.eigvalsh(np.cov(rays.T))[0] > 0.02 * np.ptp(rays) ** 2
+    ):
+        correction = cv2.findHomography(rays, on_wall_mm - on_wall_mm[0])[0]
+    if correction is None:
+        correction, shift = wall_from_ray, np.median(on_wall_mm - now_mm, axis=0)
+    else:
+        correction, shift = correction * wall_from_ray[2, 2], on_wall_mm[0]
+    fitted: Floats = correction + np.outer([*shift, 0], correction[2])
+    return fitted

@@ -1,0 +1,33 @@
+"""A chip, a pore or a tie hole on a crack is wide, but says nothing of how far the crack has opened."""
+
+import numpy as np
+from scipy.ndimage import binary_dilation, find_objects, label, median_filter
+
+from crackfly.base.arrays import Array, Floats
+from crackfly.groundstation.mapping.geometry.lines import distances_along
+from crackfly.groundstation.mapping.result.register import Chip
+from crackfly.groundstation.mapping.settings import MeasuringSettings
+
+
+def find_chips(
+    points_mm: Floats, widths_mm: Floats, unit_mm: float, settings: MeasuringSettings
+) -> tuple[Array, list[Chip]]:
+    """Which points lie on a short, wide place; and those places, if they are large enough to be sure of."""
+    step_mm = distances_along(points_mm)[-1] / (len(points_mm) - 1) + 1e-9
+    longest_mm = max(settings.longest_chip_mm, 4 * float(np.median(widths_mm)))
+    usual_mm = median_filter(
+        widths_mm, 2 * min(round(longest_mm / step_mm), len(widths_mm)) + 1, mode="reflect"
+    )
+    excess_mm = widths_mm - usual_mm
+    peaks = (widths_mm > settings.chip_ratio * usual_mm) & (excess_mm > 0.3 * unit_mm)
+    on_chip = binary_dilation(peaks, mask=widths_mm > 1.15 * usual_mm, iterations=-1)
+    chips = []
+    for (span,) in find_objects(label(on_chip)[0]):
+        widest = span.start + int(widths_mm[span].argmax())
+        if excess_mm[widest] > max(usual_mm[widest], unit_mm):
+            length_mm = float(np.count_nonzero(excess_mm[span] > excess_mm[widest] / 3) * step_mm)
+            at_mm = tuple(points_mm[widest].round(1).tolist())
+            chips.append(
+                Chip(at_mm=at_mm, width_mm=round(float(widths_mm[widest]), 1), length_mm=round(length_mm, 1))
+            )
+    return on_chip, chips

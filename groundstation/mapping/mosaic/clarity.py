@@ -1,0 +1,107 @@
+"""How sharp each frame is, measured in the frame itself.
+
+A wall has about as much contrast at one scale as at the next, and blur takes it from the finest first. So the
+ratio between scales tells the blur, as long as the contrast stands clear of the noise.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from crackfly.base.arrays import Array, Floats, Grey
+from crackfly.base.parallel import in_parallel
+from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
+
+REGIONS = (6, 4)  # across and down a frame
+SHARPEST_PX = 0.65  # σ of a good lens with its pixel
+WITNESS_FRAMES = 60  # before and after, within which the focus is taken to hold
+_SCALES_PX = np.array([1.0, 2.24, 4.58])  # σ of the smoothing at each level of the pyramid
+_NOISE_GAINS = np.array([0.115, 0.016, 0.0035])  # of the energy of white noise, at each level
+_LEAST_NOISE = 0.6  # grey levels: compression removes noise, and leaves patterns of its own
+_LARGEST_REGION_PX = 192
+
+
+@dataclass(frozen=True)
+class Clarity:
+    blur_px: Floats  # σ for each frame; infinite where it shows nothing to judge by
+    clear: Array  # frame, row, column: false in regions of the lens that stay blank, as under a smear
+
+
+def measure_clarity(placed: PlacedFrames) -> Clarity:
+    measured = in_parallel(lambda frame: _energies(placed.read(frame)), range(len(placed.files)))
+    energies, floors, levels = (np.array(column) for column in zip(*measured, strict=True))
+    blurs = _blurs_px(energies, floors)
+    own = np.sort(blurs.reshape(len(blurs), -1), axis=1)[
+        :, 1
+    ]  # the sharpest region alone may be a speck of dust
+    usual = np.median(np.maximum(energies, floors[..., None, None]), axis=(2, 3)) / levels[:, None] ** 2
+    clear = np.broadcast_to(_clear_regions(energies[:, 1]), blurs.shape) | bool(placed.views.cameras)
+    return Clarity(_with_witnesses(own, usual, levels), clear)
+
+
+def _energies(grey: Grey) -> tuple[Floats, Floats, float]:
+    """For each scale: each region's contrast beyond the noise, and the least that can be told from none."""
+    level: Floats = _regions_of(grey).astype(np.float32)
+    corners = level[::2, ::2] - level[1::2, ::2] - level[::2, 1::2] + level[1::2, 1::2]
+    roughness = cv2.resize(np.abs(corners), REGIONS, interpolation=cv2.INTER_AREA)
+    noise = max(0.627 * float(np.median(roughness)), _LEAST_NOISE) ** 2 * _NOISE_GAINS
+    energies, brightness = [], float(level[::4, ::4].mean()) + 1
+    for _ in _SCALES_PX:
+        bends = cv2.Laplacian(cv2.GaussianBlur(level, (0, 0), 1.0), -1)[2:-2, 2:-2]
+        energies.append(cv2.resize(bends * bends, REGIONS, interpolation=cv2.INTER_AREA))
+        level = cv2.pyrDown(level)
+    # Fewer pixels at the coarse levels let the noise's own energy vary more.
+    return np.array(energies) - noise[:, None, None], noise * (0.7, 1.2, 3.0), brightness
+
+
+def _regions_of(grey: Grey) -> Grey:
+    """Of a large frame, the middle of each region, mirrored so that no seam looks sharp."""
+    sides = np.array(grey.shape[::-1]) // REGIONS
+    if sides.max() <= _LARGEST_REGION_PX:
+        return grey[: len(grey) // 2 * 2, : grey.shape[1] // 2 * 2]
+    half = min(_LARGEST_REGION_PX, *sides) // 4 * 2
+    ramp = np.minimum(np.arange(1, 2 * half + 1), np.arange(2 * half, 0, -1)) / (half / 2)
+    fade = np.sin(np.minimum(ramp, 1) * np.pi / 2) ** 2
+    columns, rows = (
+        ((np.arange(count) + 0.5) * side).astype(int)[:, None] + np.arange(-half, half)
+        for count, side in zip(REGIONS, sides, strict=True)
+    )
+    middles = grey[np.ix_(rows.ravel(), columns.ravel())].astype(np.float32)
+    mean = middles.mean()
+    faded: Grey = mean + (middles - mean) * np.outer(np.tile(fade, REGIONS[1]), np.tile(fade, REGIONS[0]))
+    return faded
+
+
+def _blurs_px(energies: Floats, floors: Floats) -> Floats:
+    """Of each region, from the finest pair of scales that shows anything."""
+    floors = floors[..., None, None]
+    shown = energies > floors
+    per_px = np.maximum(energies, floors) / 16.0 ** np.arange(len(_SCALES_PX))[:, None, None]
+    ratios = np.sqrt(per_px[:, :-1] / per_px[:, 1:]).clip(1.01)
+    finer, coarser = _SCALES_PX[:-1, None, None] ** 2, _SCALES_PX[1:, None, None] ** 2
+    fine, coarse = np.moveaxis(
+        np.sqrt(((coarser - ratios * finer) / (ratios - 1)).clip(SHARPEST_PX**2)), 1, 0
+    )
+    # Where the finest scale is lost in the noise, the blur is at least what would hide it.
+    hidden = np.maximum(np.maximum(fine, coarse), 1.5)
+    finest_shown = list(np.moveaxis(shown, 1, 0))
+    return np.asarray(np.select(finest_shown, [fine, hidden, np.maximum(hidden, 4.0)], np.inf))
+
+
+def _with_witnesses(blurs_px: Floats, usual: Floats, levels: Floats) -> Floats:
+    """Plain paint looks blurred, until a frame nearby shows a sharp mark on paint that is just as plain."""
+    best = blurs_px.copy()
+    for gap in range(1, min(WITNESS_FRAMES + 1, len(best))):
+        early, late = slice(None, -gap), slice(gap, None)
+        alike = np.abs(np.log(levels[early] / levels[late])) < 0.25
+        for frames, witnesses in ((early, late), (late, early)):
+            as_plain = alike & (usual[witnesses] < 1.6 * usual[frames]).all(axis=1)
+            best[frames] = np.minimum(best[frames], np.where(as_plain, blurs_px[witnesses], np.inf))
+    return best
+
+
+def _clear_regions(energies: Floats) -> Array:
+    """The wall moves past the lens, so over many frames every region should show about as much."""
+    often = np.percentile(energies, 75, axis=0)
+    return np.asarray((often > 0.03 * np.percentile(often, 75)) | (len(energies) < 12) | (often.max() < 0.5))

@@ -1,0 +1,239 @@
+"""Walls and cameras that once gave a confident wrong answer, flown at 30 cm."""
+
+import shutil
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+import crackfly
+from crackfly.base.images import read_grey, write_image
+from crackfly.calibration.camera import AI_DECK_CAMERA
+from crackfly.calibration.camera_file import write_camera
+from crackfly.flight_plans.plan import make_plan, write_plan
+from crackfly.flight_plans.wall import read_wall
+from crackfly.groundstation.mapping.geometry.centrelines import nearest_samples, sample_centrelines
+from crackfly.groundstation.mapping.measuring.drawn import measure_drawn
+from crackfly.groundstation.mapping.pipeline import build_map
+from crackfly.groundstation.mapping.result.crack_map import CrackMap
+from crackfly.groundstation.mapping.result.gauges import with_readings
+from crackfly.groundstation.mapping.result.register import GaugeReading
+from crackfly.groundstation.mapping.result.wording import verdict
+from crackfly.sim.camera_effects import CameraEffects
+from crackfly.sim.walls.concrete import ConcreteWall
+from crackfly.sim.walls.cracks import TrueCrack, wandering_path
+from tests.support.rendered_inspections import default_sweep, render_inspection
+
+SIZE_MM = (640, 480)
+SWEEP = default_sweep(lighthouse=0.3, overlap=0.6, step=0.12)
+CRACK = TrueCrack([wandering_path(np.random.default_rng(4), (90, 120), 0.5, 480, 3.0)])
+PLAIN = ConcreteWall(SIZE_MM, 8, [CRACK])
+
+
+def flown(folder, wall, sweep=SWEEP):
+    render_inspection(folder, wall, sweep, seed=3)
+    return build_map(folder)
+
+
+def recall_and_false_mm(register, wall):
+    found, true = (sample_centrelines(crack.paths for crack in one.cracks) for one in (register, wall))
+    recalled = nearest_samples(true.places_mm, found, 15) >= 0
+    return recalled.mean() if len(true) else 1.0, found[
+        nearest_samples(found.places_mm, true, 15) < 0
+    ].length_mm
+
+
+def holds(crack, width_mm):
+    return crack.width_interval_mm[0] <= width_mm <= crack.width_interval_mm[1]
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plain")
+    return folder, flown(folder, PLAIN)
+
+
+@pytest.fixture
+def copy(plain, tmp_path):
+    return shutil.copytree(plain[0], tmp_path / "copy", ignore=shutil.ignore_patterns("map"))
+
+
+def change_frames(folder, change):
+    for number, path in enumerate(sorted((folder / "frames").iterdir())):
+        write_image(path, change(read_grey(path), number))
+
+
+@pytest.mark.parametrize(
+    ("finish", "manner"),
+    [
+        *(
+            ("concrete", one)
+            for one in ("straight", "in-joint", "pale", "short", "gaping", "ring", "jointed")
+        ),
+        *(("brick", one) for one in ("stepped", "sound")),
+        ("block", "sound"),
+        ("boards", "zigzag"),
+    ],
+)
+def test_each_kind_of_crack_is_found_and_nothing_else(tmp_path, finish, manner):
+    wall = crackfly.generate_wall(SIZE_MM, 77, finish=finish, manner=manner)
+    register = flown(tmp_path, wall)
+    recall, false_mm = recall_and_false_mm(register, wall)
+    assert recall > 0.8
+    assert false_mm < 30
+    assert register.coverage > 0.99
+    assert not register.frames.placed_by_pose
+
+
+def test_joints_are_listed_with_their_sizes_and_counted_in_the_verdict(tmp_path):
+    register = flown(tmp_path, crackfly.generate_wall(SIZE_MM, 78, manner="jointed"))
+    assert sum(line.length_mm for line in register.rejected_lines if "joint" in line.kind) == pytest.approx(
+        1600, rel=0.1
+    )
+    assert "set aside" in verdict(register)
+
+
+def test_crazing_is_one_record_with_an_area(tmp_path):
+    wall = crackfly.generate_wall(SIZE_MM, 77, manner="crazing")
+    register = flown(tmp_path, wall)
+    mesh = max(register.cracks, key=lambda crack: crack.length_mm)
+    assert mesh.kind == "crazing"
+    assert mesh.length_mm == pytest.approx(wall.cracks[0].length_mm, rel=0.15)
+    assert 0.2 < mesh.crazed_area_mm2 / np.prod(SIZE_MM) < 0.44
+
+
+@pytest.mark.parametrize("manner", ["salts", "damp", "side-by-side", "zigzag", "gaping", "pale"])
+def test_the_interval_holds_a_width_that_something_hides(tmp_path, manner):
+    wall = crackfly.generate_wall(SIZE_MM, 79, manner=manner)
+    crack = max(flown(tmp_path, wall).cracks, key=lambda crack: crack.length_mm)
+    assert holds(crack, wall.cracks[0].width_mean_mm)
+    assert 0 < crack.width_interval_mm[1] < 4 * crack.width_interval_mm[0]
+
+
+@pytest.mark.parametrize("standoff_m", [0.15, 0.3])
+def test_chips_are_listed_apart_and_do_not_set_the_class(tmp_path, standoff_m):
+    wall = crackfly.generate_wall((300, 400), 77, manner="chipped")
+    (crack,) = flown(tmp_path, wall, replace(SWEEP, standoff_m=standoff_m, overlap=0.4)).cracks
+    assert crack.width_max_mm < 2
+    assert sorted(chip.width_mm for chip in crack.chips) == pytest.approx(
+        sorted(size for *_, size in wall.cracks[0].chips), rel=0.3
+    )
+
+
+def test_fusing_finds_a_hairline_in_dim_light_that_is_stated_to_show(tmp_path):
+    dim = replace(SWEEP, effects=CameraEffects(white_level=90))
+    narrowest_mm = flown(tmp_path / "sound", ConcreteWall(SIZE_MM, 8), dim).narrowest_crack_mm
+    wall = ConcreteWall(SIZE_MM, 8, [TrueCrack([CRACK.paths[0] * (1, 1, narrowest_mm / 3)])])
+    register = flown(tmp_path / "cracked", wall, dim)
+    assert narrowest_mm < 0.6
+    assert recall_and_false_mm(register, wall)[0] > 0.8
+    assert register.mm_per_px < 0.6 * register.frame_mm_per_px
+    assert register.frames.stitched == register.frames.used
+
+
+@pytest.mark.parametrize(
+    ("cause", "spoil"),
+    [
+        ("no detail", lambda grey: np.full(grey.shape, 70.0)),
+        ("out of focus", lambda grey: cv2.GaussianBlur(grey, (0, 0), 5)),
+    ],
+)
+def test_useless_frames_leave_the_wall_unseen_with_the_cause(copy, cause, spoil):
+    rng = np.random.default_rng(0)
+    change_frames(copy, lambda grey, _: (spoil(grey) + rng.normal(0.5, 1.5, grey.shape)).astype(np.uint8))
+    register = build_map(copy)
+    assert register.coverage < 0.02
+    assert cause in register.unseen[0].cause
+    assert "No crack was found." not in verdict(register)
+
+
+def test_a_model_that_finds_nothing_does_not_call_the_wall_sound(copy, tmp_path):
+    import torch
+
+    from crackfly.onboard.inference.card import ModelCard
+    from crackfly.training.export import export_float
+
+    blind = torch.nn.Conv2d(1, 1, 1)
+    blind.weight.data[:], blind.bias.data[:] = 0, -9
+    export_float(blind, ModelCard("segmenter", "unet"), tmp_path / "blind.onnx")
+    assert "not seen: the segmenter failed" in verdict(build_map(copy, segmenter=tmp_path / "blind.onnx"))
+
+
+@pytest.mark.parametrize("roll", [(60, 100), (0, 14)])
+def test_a_rolled_frame_adds_no_ghost(copy, roll):
+    change_frames(copy, lambda grey, number: np.roll(grey, roll, (0, 1)) if number % 7 == 3 else grey)
+    register = build_map(copy)
+    assert len(register.cracks) == 1
+    assert recall_and_false_mm(register, PLAIN) == (pytest.approx(1, abs=0.03), 0)
+
+
+def test_a_hair_on_the_lens_is_no_crack(copy):
+    hair = np.rint(wandering_path(np.random.default_rng(0), (130, 60), 1.2, 110, 1)[:, :2]).astype(np.int32)
+    change_frames(copy, lambda grey, _: cv2.polylines(grey, [hair], False, 20, 2))
+    assert recall_and_false_mm(build_map(copy), PLAIN) == (pytest.approx(1, abs=0.03), 0)
+
+
+def test_a_keep_out_is_named_free_of_cracks_and_outside_the_coverage(copy):
+    pipe = {"name": "Pipe", "left": 0.25, "bottom": 0.0, "width": 0.1, "height": 0.48, "depth": 0.0}
+    wall = read_wall(copy / "wall.yaml")
+    write_plan(copy / "plan.yaml", make_plan(wall, keep_outs=[pipe]))
+    register = build_map(copy)
+    u_mm = sample_centrelines(crack.paths for crack in register.cracks).places_mm[:, 0]
+    assert [area.name for area in register.not_wall] == ["Pipe"]
+    assert (u_mm < 250).any() and (u_mm > 350).any() and not ((u_mm > 255) & (u_mm < 345)).any()
+    assert register.coverage > 0.99
+    assert not CrackMap(copy, register).saw([(300, 200)]).any()
+
+
+def test_a_wrong_distortion_is_corrected_and_named(plain, copy):
+    write_camera(copy / "camera.yaml", replace(AI_DECK_CAMERA, distortion=(0.1, 0.01, 0, 0, 0)))
+    register = build_map(copy)
+    assert register.cracks[0].length_mm == pytest.approx(CRACK.length_mm, rel=0.04)
+    assert "distortion" in register.cautions[0]
+    assert plain[1].cautions == []
+
+
+def test_srgb_frames_are_measured_in_linear_light(plain, copy):
+    change_frames(
+        copy,
+        lambda grey, _: (255 * (1.055 * (grey / 255) ** (1 / 2.4) - 0.055).clip(0) + 0.5).astype(np.uint8),
+    )
+    write_camera(copy / "camera.yaml", replace(AI_DECK_CAMERA, response="srgb"))
+    register = build_map(copy)
+    assert register.cracks[0].width_mean_mm == pytest.approx(plain[1].cracks[0].width_mean_mm, rel=0.02)
+    assert register.quality.response.startswith("sRGB")
+
+
+def test_the_bit_depth_is_decided_once(plain, copy):
+    def deepen(grey, number):
+        deep = grey.astype(np.uint16) * 7
+        deep[0, 0] = 1030 if number % 2 else 1000
+        return deep.clip(0, deep[0, 0])
+
+    change_frames(copy, deepen)
+    register = build_map(copy)
+    assert not register.frames.skipped
+    assert register.cracks[0].width_mean_mm == pytest.approx(plain[1].cracks[0].width_mean_mm, rel=0.02)
+
+
+def test_a_loose_calibration_widens_the_interval(plain, copy):
+    write_camera(copy / "camera.yaml", replace(AI_DECK_CAMERA, focal_sd_px=18.0))
+    assert build_map(copy).cracks[0].width_uncertainty_mm > max(0.55, plain[1].cracks[0].width_uncertainty_mm)
+
+
+def test_a_gauge_corrects_a_crack_with_a_pale_floor(tmp_path):
+    truth = TrueCrack([CRACK.paths[0] * (1, 1, 0.4)], floor=0.5)
+    (crack,) = flown(tmp_path, ConcreteWall(SIZE_MM, 8, [truth])).cracks
+    readings = [
+        GaugeReading(at_mm=(u, v), width_mm=round(width, 1)) for u, v, width in truth.paths[0][60::90]
+    ]
+    gauged = with_readings(crack, readings)
+    assert holds(gauged, truth.width_mean_mm)
+    assert gauged.width_uncertainty_mm < 0.6 * crack.width_uncertainty_mm
+    assert abs(gauged.width_mean_mm - truth.width_mean_mm) < 0.1
+
+
+def test_a_stroke_on_blank_concrete_is_refused(plain):
+    with pytest.raises(crackfly.CrackflyError, match="No line is there"):
+        measure_drawn(plain[0], [(330, 50), (560, 90)])
