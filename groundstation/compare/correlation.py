@@ -1,5 +1,6 @@
 """Lays the two pictures of the wall around each crack over each other, and reads what differs."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 import scipy
 
 from crackfly.base.arrays import Array, Floats, Mask
+from crackfly.base.errors import CrackflyError
 from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress
 from crackfly.groundstation.compare.courses import NONE, Courses
@@ -15,7 +17,8 @@ from crackfly.groundstation.compare.darkness import Darkness, darkness_noise, da
 from crackfly.groundstation.compare.facets import Facets
 from crackfly.groundstation.compare.field import FREE_PX, Basis, Field
 from crackfly.groundstation.compare.pair import Pair
-from crackfly.groundstation.compare.pictures import bounds_of, grid_of, texture_of
+from crackfly.groundstation.compare.pictures import Patch, Picture, bounds_of, grid_of, texture_of
+from crackfly.groundstation.compare.straightening import STRAIGHT, Bend, bend_of
 
 TILE_PX = 600
 MARGIN_PX = 104  # of wall beside a crack
@@ -23,6 +26,7 @@ CLEAR_PX = 3.0  # from a crack's edge, so that its own darkness is not taken for
 # From blurred to sharp: the texture's finest and coarsest sizes, and the change at which to move on.
 PASSES_PX = ((2.5, 9.0, 0.5), (0.55, 6.0, 0.1))
 MOST_ROUNDS = 4
+STRAIGHTEN_PAST_MM = 0.9  # finer pixels are precise enough without reading the frames again
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,10 @@ class _Tile:
         seen = (self._old.seen_at(self._in_old) & self._new.seen_at(in_new)).astype(np.uint8)
         self._usable: Mask = cv2.erode(seen, np.ones((7, 7), np.uint8)) > self._cracked(courses[near], seen)
         self._contrast, self._noise = 1.0, 0.0
+        self._mosaic_bends = [
+            _mosaic_bend(pair.old, self._old, self._in_old, pixel_mm),
+            _mosaic_bend(pair.new, self._new, in_new, pixel_mm),
+        ]
         self.field = self._register(self._new.log_at(in_new))
 
     def darkness(self, steps: Courses) -> Floats:
@@ -130,10 +138,14 @@ class _Tile:
         return self._basis.terms(places, self.cuts.influence(places))
 
     def _bend_px(self, places: Floats) -> Floats:
-        """The alignment has smeared a part of each jump into its bend, so the field must include that."""
+        """What the field holds before any further shift.
+
+        The alignment has smeared a part of each jump into its own bend, so that counts. The mosaics' do not.
+        """
         alignment, pixel_mm = self._pair.alignment, self._pair.pixel_mm
         bend_mm = alignment.bend_mm(self._first_mm + places * pixel_mm)
-        return np.asarray(bend_mm @ np.linalg.inv(alignment.old_from_new[:, :2]).T / pixel_mm)
+        old, new = (bend.at(places) for bend in self._mosaic_bends)
+        return np.asarray(bend_mm @ np.linalg.inv(alignment.old_from_new[:, :2]).T / pixel_mm - old + new)
 
     def _register(self, new_logs: Floats) -> Field | None:
         facets, usable = Facets(self._usable), self._usable
@@ -162,6 +174,13 @@ class _Tile:
         old = texture_of(old_logs(), usable, fine_px, coarse_px) * self._contrast
         self._noise = darkness_noise(new - old, usable)
         return self._basis.fit(terms, facets.read(old, new, applied_px, fine_px), thorough=True)
+
+
+def _mosaic_bend(picture: Picture, patch: Patch, places_mm: Floats, pixel_mm: float) -> Bend:
+    if pixel_mm > STRAIGHTEN_PAST_MM and picture.frames:
+        with suppress(CrackflyError):  # the frames of an archived map may be gone
+            return bend_of(picture.frames, places_mm, patch.grey_at(places_mm), pixel_mm)
+    return STRAIGHT
 
 
 def _contrast(old: Floats, new: Floats) -> float:

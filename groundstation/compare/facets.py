@@ -14,6 +14,10 @@ OUTLIER = 3.0
 _SLOPE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
 
 
+def slopes_of(picture: Floats) -> tuple[Floats, Floats]:
+    return cv2.filter2D(picture, -1, _SLOPE), cv2.filter2D(picture, -1, _SLOPE.T)
+
+
 class Facets:
     """Squares, split wherever a crack runs through them. Facet 0 gathers all that is not usable."""
 
@@ -38,11 +42,7 @@ class Facets:
         The pictures are textures with this blur. The old one was sampled with `applied_px` added already.
         """
         mean, difference = (new + old) / 2, new - old
-        across, up, noise_across, noise_up = (
-            cv2.filter2D(picture, -1, kernel)
-            for picture in (mean, difference)
-            for kernel in (_SLOPE, _SLOPE.T)
-        )
+        (across, up), (noise_across, noise_up) = slopes_of(mean), slopes_of(difference)
         uu, uv, vv = self._sums(across * across), self._sums(across * up), self._sums(up * up)
         powers, axes = np.linalg.eigh(np.stack([uu, uv, uv, vv], axis=1).reshape(-1, 2, 2))
         noise = self._sums(noise_across**2 + noise_up**2)[:, None] / 8

@@ -12,7 +12,7 @@ from crackfly.base.arrays import Array, Floats
 
 SHORTEST_WAVE_PX = 72.0
 FREE_PX = 20.0  # the prior spread of jumps, shifts and slopes, which is meant to say nothing
-FALLS = (1.5, 2.5)  # of amplitude with a wave's frequency: from a mosaic with seams to a smooth one
+FALLS = (1.5, 3.0)  # of amplitude with a wave's frequency: from a mosaic with seams to a smooth one
 BENDS = np.geomspace(1e-5, 1e2, 36)
 SPARE_READINGS = 12  # beyond the unknowns, to tell their noise
 
@@ -34,7 +34,7 @@ class Field:
 
 
 class Basis:
-    """The terms of a field over a rectangle: the cuts', a plane's three, then waves."""
+    """The terms of a field over a rectangle: the cuts', a quadratic's six, then waves."""
 
     def __init__(self, shape: tuple[int, int], cuts: int) -> None:
         # Cosines are level at their ends, so these lie outside the picture.
@@ -43,7 +43,7 @@ class Basis:
         orders = np.argwhere(np.ones((2 * self._span / SHORTEST_WAVE_PX).astype(int) + 1))[1:]
         frequencies = np.hypot(*(orders / (2 * self._span)).T)
         kept = frequencies <= 1 / SHORTEST_WAVE_PX
-        self._orders, self._frequencies, self._free = orders[kept], frequencies[kept], cuts + 3
+        self._orders, self._frequencies, self._free = orders[kept], frequencies[kept], cuts + 6
 
     def terms(self, places: Floats, influence: Floats) -> Floats:
         centred = places - self._size / 2
@@ -52,7 +52,8 @@ class Basis:
             np.cos(phases[:, axis, None] * np.arange(orders.max(initial=0) + 1))[:, orders]
             for axis, orders in enumerate(self._orders.T)
         )
-        return np.column_stack([influence, np.ones(len(places)), centred / self._size, across * up])
+        x, y = (centred / self._size).T
+        return np.column_stack([influence, np.ones_like(x), x, y, x * x, x * y, y * y, across * up])
 
     def fit(self, terms: Floats, readings: Readings, thorough: bool) -> Field | None:
         """A fit that is not thorough takes a typical bend, which is enough to move closer."""

@@ -2,12 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from crackfly.base.arrays import Floats, Grey, Mask
+from crackfly.base.errors import CrackflyError
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
+
+if TYPE_CHECKING:
+    from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
 
 BLUR_PX = 0.65  # σ of a frame, lens and pixel together
 # Linear interpolation moves fine texture by hundredths of a sample, so samples must be finer than pixels.
@@ -46,8 +52,11 @@ class Picture:
     def __init__(self, saved: CrackMap) -> None:
         register = saved.register
         self.saved, self.size_mm = saved, np.array(register.wall_size_mm)
+        # Release 0.1 did not state the frames' pixel.
         measured_at = [crack.mm_per_px for crack in register.cracks] or [0.0]
-        self.frame_mm_per_px = max(register.mm_per_px, float(np.median(measured_at)))
+        self.frame_mm_per_px = register.frame_mm_per_px or max(
+            register.mm_per_px, float(np.median(measured_at))
+        )
         self.seen_mm2 = cv2.countNonZero(saved.coverage) * register.mm_per_px**2
         self._levels = [(saved.mosaic, saved.coverage)]
 
@@ -69,6 +78,17 @@ class Picture:
         if step_mm > COARSEST_SAMPLE_PX * mm_per_px:
             part, step_mm = cv2.resize(part, None, fx=2, fy=2, interpolation=cv2.INTER_LANCZOS4), step_mm / 2
         return Patch(part, seen[top:bottom, left:right], corner_mm + np.array([0.5, -0.5]) * step_mm, step_mm)
+
+    @cached_property
+    def frames(self) -> "PlacedFrames | None":
+        """None unless the mosaic was fused from them."""
+        from crackfly.groundstation.mapping.alignment.stored import load_placed_frames
+
+        try:
+            placed, _ = load_placed_frames(self.saved.inspection)
+        except CrackflyError:
+            return None
+        return placed if placed.fusable else None
 
     def _level(self, level: int) -> tuple[Grey, Grey]:
         while len(self._levels) <= level:
