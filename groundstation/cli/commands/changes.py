@@ -19,6 +19,9 @@ def compare(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A new .html, .png, .csv or .json file.")
     ] = None,
+    carry: Annotated[
+        bool, typer.Option("--carry", help="First give NEW the numbers, notes, kinds and rejections of OLD.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure how each crack moved and grew between two visits, and write NEW/map/changes.html."""
@@ -27,6 +30,8 @@ def compare(
 
     write = export.writer_of(output, export.CHANGE_WRITERS) if output else None
     with progress_bar() as progress:
+        if carry:
+            actions.carry_forward(old, new, progress)
         comparison = actions.compare_inspections(old, new, progress)
     for caution in wording.cautions(comparison):
         warn(caution)
