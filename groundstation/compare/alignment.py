@@ -11,14 +11,16 @@ from crackfly.base.errors import CrackflyError
 from crackfly.groundstation.compare.crack_shapes import match_cracks
 from crackfly.groundstation.compare.pictures import Picture, bounds_of, grid_of, texture_of
 from crackfly.groundstation.compare.search import Guess, Search, evened
+from crackfly.groundstation.inspection.visit import read_visit
 
 TILE_PX, REACH_PX = 32, 6
 MOST_TILES = 120
 LEAST_LIKENESS = 0.36  # of two tiles. Unrelated ones reach about 0.25
 LEAST_MATCHES = 3
 LEAST_AGREEING = 0.5  # of the tiles that both maps saw
-LEAST_LEAD = 1.25
+LEAST_LEAD = 2.0
 MOST_SCALE_CHANGE = 0.15
+LEAST_SHARED, MOST_BEND = 0.75, 0.005  # of two flown walls
 PLAIN_CONTRAST = 0.003  # of brightness, a few pixels across. Smooth concrete has twice this
 
 
@@ -78,6 +80,7 @@ def align(old: Picture, new: Picture, pixel_mm: float) -> Alignment:
             agreeing > LEAST_AGREEING
             and abs(alignment.scale - 1) < MOST_SCALE_CHANGE
             and search.at(alignment.turn_deg, alignment.scale).lead > LEAST_LEAD
+            and not _only_borders(old, new, alignment)
         ):
             return alignment
     plain = [_is_plain(picture) for picture in (old, new)]
@@ -88,9 +91,24 @@ def align(old: Picture, new: Picture, pixel_mm: float) -> Alignment:
     if all(plain) and not all(cracked) and np.allclose(old.size_mm, new.size_mm, rtol=0.02):
         return Alignment(np.eye(2, 3))
     raise DifferentWalls(
-        f"{old.saved.inspection} and {new.saved.inspection} do not show the same wall: their textures match "
-        "nowhere. Choose two visits to one wall. One that was painted or rendered since cannot be compared."
+        f"{old.saved.inspection} and {new.saved.inspection} do not show the same wall: their textures do "
+        "not match. Choose two visits that share a good part of one wall, not painted or rendered since."
     )
+
+
+def _only_borders(old: Picture, new: Picture, alignment: Alignment) -> bool:
+    """Whether two flown walls share only a part, and even that does not fit as two true maps would."""
+    if any(read_visit(picture.saved.inspection).hand_held for picture in (old, new)):
+        return False
+    shared_mm = np.ptp(_shared_box_mm(old, new, alignment), axis=0)
+    bend_mm = np.hypot(*alignment.bend_mm(alignment.humps_at_mm).T).max()
+    smaller_mm2 = min(old.size_mm.prod(), new.size_mm.prod())
+    return bool(shared_mm.prod() < LEAST_SHARED * smaller_mm2 and bend_mm > MOST_BEND * shared_mm.max())
+
+
+def _shared_box_mm(old: Picture, new: Picture, alignment: Alignment) -> Floats:
+    corners_mm = old.size_mm * np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
+    return np.clip(bounds_of(alignment.to_new(corners_mm)), 0, new.size_mm)
 
 
 def _refine(
@@ -110,8 +128,7 @@ def _refine(
 
 def _tile_centres(old: Picture, new: Picture, alignment: Alignment, mm_per_px: float) -> tuple[Floats, float]:
     """Evenly over the wall that both saw, and their spacing."""
-    corners_mm = old.size_mm * np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
-    low, high = np.clip(bounds_of(alignment.to_new(corners_mm)), 0, new.size_mm)
+    low, high = _shared_box_mm(old, new, alignment)
     spacing_mm = max(math.sqrt((high - low).prod() / MOST_TILES), 0.6 * TILE_PX * mm_per_px)
     counts = np.maximum(((high - low) / spacing_mm).astype(int), 1)
     centres_mm = grid_of((low + high - (counts - 1) * spacing_mm) / 2, (counts[1], counts[0]), spacing_mm)

@@ -33,6 +33,14 @@ def evened(logs: Floats, seen: Mask) -> Floats:
     return evenly
 
 
+def _without_patterns(texture: Floats) -> Floats:
+    """Every brick wall shares its bond, which lies in a few strong frequencies. Those are cut down."""
+    spectrum = np.fft.rfft2(texture)
+    strengths = abs(spectrum) + 1e-9
+    rest = np.fft.irfft2(spectrum * np.minimum(np.percentile(strengths, 70) / strengths, 1), texture.shape)
+    return np.asarray(rest * texture.std() / (rest.std() + 1e-9), np.float32)
+
+
 class Search:
     def __init__(self, old: Picture, new: Picture, finest_mm: float, drawn: Drawn | None = None) -> None:
         """`drawn` gives something else to match than the wall's texture."""
@@ -71,7 +79,7 @@ class Search:
         seen = patch.seen_at(places_mm)
         if self._drawn:
             return self._drawn(picture, seen, self.mm_per_px), seen
-        return evened(patch.log_at(places_mm), seen), seen
+        return _without_patterns(evened(patch.log_at(places_mm), seen)) * seen, seen
 
     def _turning(self, turn_deg: float, scale: float) -> Floats:
         rows, columns = self._new.shape

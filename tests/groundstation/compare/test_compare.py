@@ -13,6 +13,7 @@ from crackfly.groundstation.compare.comparison import DifferentWalls, compare_ma
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.sim.walls.concrete import ConcreteWall
 from crackfly.sim.walls.cracks import TrueCrack, wandering_path
+from crackfly.sim.walls.finishes import FINISHES
 from tests.support.known_maps import known_map
 from tests.support.moved_walls import noisy_map
 
@@ -152,6 +153,18 @@ def test_another_wall_is_refused(tmp_path, texture, paths):
     other = noisy_map(tmp_path / "new", wall(paths, texture, seed=9), seed=2)
     with pytest.raises(DifferentWalls):
         compare_maps(old.crack_map, other.crack_map)
+
+
+def test_brick_walls_are_told_apart_by_more_than_their_bond(tmp_path):
+    def bricks(seed, **options):
+        built = ConcreteWall((700, 500), seed, finish=FINISHES["brick"])
+        return noisy_map(tmp_path / f"{seed}-{len(options)}", built, **options).crack_map
+
+    old = bricks(3)
+    again = compare_maps(old, bricks(3, moved=movement(0, (30, 60))))
+    assert again.alignment.to_old(np.array([330, 360])) == pytest.approx((300, 300), abs=1)
+    with pytest.raises(DifferentWalls):
+        compare_maps(old, bricks(4))
 
 
 def test_the_table_is_printed_where_nothing_can_be_written(before, tmp_path, crackfly):
