@@ -17,8 +17,9 @@ from crackfly.base.images import read_grey
 from crackfly.groundstation.actions import compare_inspections, is_mapped, map_inspection
 from crackfly.groundstation.compare.changes import Change
 from crackfly.groundstation.compare.comparison import Comparison, DifferentWalls
+from crackfly.groundstation.compare.wording import change_row
 from crackfly.groundstation.mapping.geometry.lines import perpendicular
-from tests.support.moved_walls import darkest_course, relit, visit, with_side_moved
+from tests.support.moved_walls import darkest_course, photographed, relit, visit, with_side_moved
 
 OPENINGS_MM = (0.0, 0.1, 0.3, 1.0)
 # Standoff in metres, and the grey level of white. Five visits make ten pairs.
@@ -140,6 +141,23 @@ def measure_unchanged(walls: Walls) -> None:
     print(f"Intervals that hold 0: {sum(held)} of {len(held)}", flush=True)
 
 
+def measure_photographs(walls: Walls) -> None:
+    """A flight from 30 cm, then hand-held photographs of a part of the wall, opened by 0.3 mm."""
+    print()
+    for photograph in walls.photographs:
+        picture, course, across, mm_per_px = walls.read(photograph)
+        folder, old = walls.folder / f"{photograph.stem}-photographed", walls.flown(photograph, 10, 0.3)
+        if not folder.exists():
+            opened = with_side_moved(picture, course, *(0.3 / mm_per_px * across).tolist())
+            left = max(int(course.mean() - 0.3 * picture.shape[1]), 0)
+            part = opened[len(picture) // 5 :, left : left + int(0.6 * picture.shape[1])]
+            photographed(folder, part, mm_per_px * part.shape[1], walls.first_seed)
+        changes = compare_inspections(old, folder).changes
+        main = max(changes, key=lambda change: change.shared_length_mm or 0)
+        said = Counter(change.status for change in changes if change is not main)
+        print(f"{photograph.stem}, then photographs: {' '.join(change_row(main)[2:4])}; others {dict(said)}")
+
+
 def measure_refusals(walls: Walls) -> None:
     accepted, tried = [], 0
     for first, second in itertools.permutations(walls.photographs, 2):
@@ -159,7 +177,7 @@ def main() -> None:
     parser.add_argument("--width-mm", type=float, default=1200)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--standoffs-m", type=float, nargs="+", default=[0.3, 0.13])
-    parser.add_argument("--parts", nargs="+", default=["openings", "unchanged", "refusals"])
+    parser.add_argument("--parts", nargs="+", default=["openings", "unchanged", "photographs", "refusals"])
     parser.add_argument(
         "--keep", type=Path, help="a folder in which flights and maps are kept for the next run"
     )
@@ -172,6 +190,8 @@ def main() -> None:
             measure_openings(walls, arguments.standoffs_m)
         if "unchanged" in arguments.parts:
             measure_unchanged(walls)
+        if "photographs" in arguments.parts:
+            measure_photographs(walls)
         if "refusals" in arguments.parts:
             measure_refusals(walls)
     if shares := walls.time_shares:

@@ -21,6 +21,7 @@ from crackfly.groundstation.compare.pictures import Patch, Picture, bounds_of, g
 from crackfly.groundstation.compare.straightening import STRAIGHT, Bend, bend_of
 
 TILE_PX = 600
+MOST_STEPS = 1200  # in a tile, which bounds the work where a wall is crazed
 MARGIN_PX = 104  # of wall beside a crack
 CLEAR_PX = 3.0  # from a crack's edge, so that its own darkness is not taken for texture
 # From blurred to sharp: the texture's finest and coarsest sizes, and the change at which to move on.
@@ -33,6 +34,7 @@ STRAIGHTEN_PAST_MM = 0.9  # finer pixels are precise enough without reading the 
 class Evidence:
     jumps_mm: Floats  # for each stretch, how far its left side moved against its right, in u and v
     covariance: "scipy.sparse.csr_array"  # of the flattened jumps
+    sds_mm: Floats  # for each stretch, in its worse direction
     darkness: Darkness  # for each step
 
 
@@ -58,7 +60,8 @@ def correlate(pair: Pair, courses: Courses, progress: Progress) -> Evidence:
     in_parallel(read_tile, _tiles(courses, pair.pixel_mm), "Comparing", progress)
     values, *indices = np.hstack(entries)
     covariance = scipy.sparse.csr_array((values, np.array(indices, int)), shape=(2 * count, 2 * count))
-    return Evidence(jumps_mm, covariance, Darkness(*darkness.T))
+    sds_mm = np.sqrt(covariance.diagonal().reshape(-1, 2).max(axis=1))
+    return Evidence(jumps_mm, covariance, sds_mm, Darkness(*darkness.T))
 
 
 def _tiles(courses: Courses, pixel_mm: float) -> list[Array]:
@@ -70,10 +73,15 @@ def _tiles(courses: Courses, pixel_mm: float) -> list[Array]:
     while waiting:
         steps = waiting.pop()
         low, high = bounds_of(anchors[steps])
-        if (high - low).max() <= TILE_PX and (high - low).prod() <= TILE_PX**2 / 3:
+        size = high - low
+        if (
+            size.max() <= TILE_PX
+            and size.prod() <= TILE_PX**2 / 3
+            and (len(steps) <= MOST_STEPS or size.max() < 1)
+        ):
             tiles.append(steps)
         else:
-            axis = (high - low).argmax()
+            axis = size.argmax()
             lower = anchors[steps, axis] < (low + high)[axis] / 2
             waiting += [steps[lower], steps[~lower]]
     return tiles
@@ -106,13 +114,7 @@ class _Tile:
         """The columns of a `Darkness`."""
         pair, pixel_mm = self._pair, self._pair.pixel_mm
         reach_mm = steps.widths_mm / 2 + CLEAR_PX * pixel_mm + (self.field is None) * pair.slack_mm
-        back_px = np.zeros((len(steps), 2))
-        if self.field is not None:
-            for side in (-1, 1):
-                beside_mm = steps.places_mm + side * reach_mm[:, None] * steps.normals
-                beside = (beside_mm - self._first_mm) / pixel_mm
-                back_px += (self._terms(beside) @ self.field.weights - self._bend_px(beside)) / 2
-        in_old = pair.alignment.to_old(steps.places_mm + back_px * pixel_mm)
+        in_old = pair.alignment.to_old(steps.places_mm + self._back_px(steps, reach_mm) * pixel_mm)
         turn = pair.alignment.old_from_new[:, :2].T
         return np.column_stack(
             [
@@ -122,6 +124,19 @@ class _Tile:
                 np.full(len(steps), self._contrast),
             ]
         )
+
+    def _back_px(self, steps: Courses, reach_mm: Floats) -> Floats:
+        """To where the old picture has each step: the mean of the crack's two sides, a stretch at a time."""
+        if self.field is None:
+            return np.zeros((len(steps), 2))
+        pieces = np.column_stack([steps.lines, steps.stretches])
+        _, firsts, members, counts = np.unique(pieces, True, True, True, axis=0)
+        middles = firsts + counts // 2
+        across_mm = (reach_mm[:, None] * steps.normals)[middles]
+        beside_mm = np.concatenate([steps.places_mm[middles] + side * across_mm for side in (-1, 1)])
+        beside = (beside_mm - self._first_mm) / self._pair.pixel_mm
+        back_px = self._terms(beside) @ self.field.weights - self._bend_px(beside)
+        return np.asarray(back_px.reshape(2, -1, 2).mean(axis=0)[members])
 
     def _cracked(self, near: Courses, like: Array) -> Array:
         cracked, pixel_mm = np.zeros_like(like), self._pair.pixel_mm

@@ -69,8 +69,7 @@ def _along(line: Courses, evidence: Evidence, pixel_mm: float) -> Movement | Non
         - line.starts_mm[firsts[np.maximum(order - 1, 0)]]
     )
     ahead /= np.hypot(*ahead.T)[:, None] + 1e-9
-    sds_mm = np.sqrt(evidence.covariance.diagonal().reshape(-1, 2)[stretches])
-    known = sds_mm.max(axis=1) < WORST_SD_PX * pixel_mm
+    known = evidence.sds_mm[stretches] < WORST_SD_PX * pixel_mm
     if not known.any():
         return None
     stretches, ahead, middles = stretches[known], ahead[known], middles[known]

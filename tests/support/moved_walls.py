@@ -4,7 +4,10 @@ import cv2
 import numpy as np
 
 from crackfly.base.images import write_image
+from crackfly.groundstation.importing.job import import_photographs
+from crackfly.groundstation.mapping.alignment.from_images.scales import Markers
 from crackfly.sim.camera_effects import CameraEffects
+from crackfly.sim.phone import MarkedWall, Phone, StuckMarker, hand_held_poses, photograph_wall
 from crackfly.sim.walls.concrete import ConcreteWall
 from crackfly.sim.walls.cracks import TrueCrack
 from crackfly.sim.walls.photograph import PhotographWall
@@ -58,6 +61,18 @@ def visit(folder, picture, width_mm, standoff_m, seed, white_level=140.0):
         effects=CameraEffects(white_level=white_level),
     )
     render_inspection(folder, PhotographWall(picture, width_mm), sweep, seed=seed)
+
+
+def photographed(folder, picture, width_mm, seed):
+    """Imports six hand-held photographs, taken after three markers were stuck on the wall."""
+    wall, phone = PhotographWall(picture, width_mm), Phone(1200, 900)
+    places = np.multiply([(0.1, 0.12), (0.9, 0.12), (0.12, 0.88)], wall.size_mm).tolist()
+    marked = MarkedWall(wall, [StuckMarker(number, tuple(at), 40) for number, at in enumerate(places)])
+    poses, originals = (
+        hand_held_poses(wall.size_mm, (2, 3), phone, seed),
+        folder.with_name(f"{folder.name}-originals"),
+    )
+    import_photographs(photograph_wall(originals, marked, poses, phone, seed), folder, Markers(40))
 
 
 def noisy_map(folder, wall, seed=0, noise=1.0, **options):

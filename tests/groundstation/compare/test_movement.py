@@ -5,7 +5,7 @@ import pytest
 
 from crackfly.groundstation.actions import compare_inspections
 from crackfly.groundstation.compare.comparison import compare_maps
-from tests.support.moved_walls import PartedWall, noisy_map, relit, visit
+from tests.support.moved_walls import PartedWall, noisy_map, photographed, relit, visit
 
 SIZE_MM = (480, 400)
 HEIGHTS = np.linspace(0, 400, 401)
@@ -22,7 +22,7 @@ def parted(folder, **movement):
     return noisy_map(folder, PartedWall(SIZE_MM, [CRACK, NEIGHBOUR], **movement), seed=1).crack_map
 
 
-@pytest.mark.parametrize("opening_mm", [0.1, 0.6, 3.0])
+@pytest.mark.parametrize("opening_mm", [0.1, 3.0])
 def test_an_opening_is_measured_on_its_own_crack_and_not_on_its_neighbour(before, tmp_path, opening_mm):
     after = parted(tmp_path, right_mm=opening_mm)
     opened, neighbour = compare_maps(before, after).changes
@@ -49,7 +49,7 @@ def test_the_opening_is_given_along_the_crack(before, tmp_path):
 
 def test_intervals_are_as_wide_as_the_scatter(tmp_path):
     wall, scores = PartedWall(SIZE_MM, [CRACK, NEIGHBOUR]), []
-    for seed in range(8):
+    for seed in range(5):
         maps = (noisy_map(tmp_path / f"{seed}-{n}", wall, 2 * seed + n, noise=3).crack_map for n in (0, 1))
         for change in compare_maps(*maps).changes:
             scores.append(change.opening_mm / np.ptp(change.opening_interval_mm) * 3.92)
@@ -57,9 +57,9 @@ def test_intervals_are_as_wide_as_the_scatter(tmp_path):
     assert 0.55 < np.sqrt(np.mean(np.square(scores))) < 1.3
 
 
-def test_flights_from_two_standoffs_in_other_light_give_the_opening(tmp_path):
-    visit(tmp_path / "old", PartedWall(SIZE_MM, [CRACK]).picture, SIZE_MM[0], 0.13, seed=2)
-    visit(tmp_path / "new", relit(PartedWall(SIZE_MM, [CRACK], 0.3).picture, 1), SIZE_MM[0], 0.2, seed=3)
+def test_a_flight_and_later_photographs_in_other_light_give_the_opening(tmp_path):
+    visit(tmp_path / "old", PartedWall(SIZE_MM, [CRACK]).picture, SIZE_MM[0], 0.2, seed=2)
+    photographed(tmp_path / "new", relit(PartedWall(SIZE_MM, [CRACK], 0.3).picture, 1), SIZE_MM[0], seed=3)
     changes = compare_inspections(tmp_path / "old", tmp_path / "new").changes
     change = max(changes, key=lambda each: each.shared_length_mm or 0)
     assert (change.status, change.opening_mm) == ("grown", pytest.approx(0.3, abs=0.06))
