@@ -177,7 +177,7 @@ class _Tile:
             for _ in range(MOST_ROUNDS):
                 old = texture_of(old_logs(), usable, fine_px, coarse_px)
                 if fine_px == PASSES_PX[0][0]:
-                    self._contrast = _contrast(old, new)
+                    self._contrast = _contrast(old[usable][::7], new[usable][::7])
                 readings = facets.read(old * self._contrast, new, applied_px, fine_px)
                 field = self._basis.fit(terms, readings, thorough=False)
                 if field is None:
@@ -192,13 +192,21 @@ class _Tile:
 
 
 def _mosaic_bend(picture: Picture, patch: Patch, places_mm: Floats, pixel_mm: float) -> Bend:
-    if pixel_mm > STRAIGHTEN_PAST_MM and picture.frames:
+    if picture.frames and (pixel_mm > STRAIGHTEN_PAST_MM or _has_seams(picture, pixel_mm)):
         with suppress(CrackflyError):  # the frames of an archived map may be gone
             return bend_of(picture.frames, places_mm, patch.grey_at(places_mm), pixel_mm)
     return STRAIGHT
 
 
+def _has_seams(picture: Picture, pixel_mm: float) -> bool:
+    """A mosaic that was not fused changes from frame to frame at seams, and one may run along a crack."""
+    return bool(picture.frames and not picture.frames.fusable and picture.frame_mm_per_px > pixel_mm / 2)
+
+
 def _contrast(old: Floats, new: Floats) -> float:
     """How much stronger the new picture shows the texture; 1 where the two share too little of it."""
-    old_power, new_power = cv2.norm(old), cv2.norm(new)
-    return new_power / old_power if np.vdot(old, new) > 0.6 * old_power * new_power else 1.0
+    if not len(old):
+        return 1.0
+    # By ranks and signs, so that a marker or a hard shadow in one picture does not count.
+    old_size, new_size = (float(np.percentile(abs(texture), 60)) for texture in (old, new))
+    return new_size / old_size if old_size and np.mean(old * new > 0) > 0.68 else 1.0

@@ -81,14 +81,13 @@ class Picture:
 
     @cached_property
     def frames(self) -> "PlacedFrames | None":
-        """None unless the mosaic was fused from them."""
+        """None where a map was kept without their placement."""
         from crackfly.groundstation.mapping.alignment.stored import load_placed_frames
 
         try:
-            placed, _ = load_placed_frames(self.saved.inspection)
+            return load_placed_frames(self.saved.inspection)[0]
         except CrackflyError:
             return None
-        return placed if placed.fusable else None
 
     def _level(self, level: int) -> tuple[Grey, Grey]:
         while len(self._levels) <= level:

@@ -22,7 +22,6 @@ CELL_PX = 16
 MOST_FRAMES = 100
 MISPLACED_PX = 0.7  # how far a frame may be off
 LIGHTING_PX = (13, 13)
-LEAST_FRAMES = 4
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def bend_of(placed: "PlacedFrames", places_mm: Floats, mosaic: Floats, pixel_mm:
     """`mosaic` was sampled at a grid of places, which lie `pixel_mm` apart."""
     rows, columns = (side // CELL_PX for side in mosaic.shape)
     frames = [frame for frame in placed.meeting(bounds_of(places_mm).ravel()) if placed.matched[frame]]
-    if len(frames) < LEAST_FRAMES or min(rows, columns) < 3:
+    if len(frames) < 2 or min(rows, columns) < 3:
         return STRAIGHT
     whole = np.s_[: rows * CELL_PX, : columns * CELL_PX]
     centres_mm, reference = _by_cell(places_mm[whole]), _detail(mosaic[whole])
