@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import cv2
@@ -19,6 +18,8 @@ BLUR_PX = 0.65  # σ of a frame, lens and pixel together
 # Linear interpolation moves fine texture by hundredths of a sample, so samples must be finer than pixels.
 COARSEST_SAMPLE_PX = 0.7
 DARK_GREY = 10.0  # keeps the logarithm of black from being all noise
+# A mosaic keeps its frames' coding. A plain power undoes sRGB's, whatever gain each frame was given.
+_LIGHT = np.rint(255 * (np.arange(256) / 255) ** 2.2).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ class Picture:
             register.mm_per_px, float(np.median(measured_at))
         )
         self.seen_mm2 = cv2.countNonZero(saved.coverage) * register.mm_per_px**2
-        self._levels = [(saved.mosaic, saved.coverage)]
+        self.frames = _frames_of(saved)
+        coded = self.frames is not None and self.frames.views.camera.response == "srgb"
+        self._levels = [(cv2.LUT(saved.mosaic, _LIGHT) if coded else saved.mosaic, saved.coverage)]
 
     def patch(self, places_mm: Floats, mm_per_px: float, spare_px: float = 4.0) -> Patch:
         """Around these places, as blurred as a camera with this pixel would have seen it."""
@@ -79,16 +82,6 @@ class Picture:
             part, step_mm = cv2.resize(part, None, fx=2, fy=2, interpolation=cv2.INTER_LANCZOS4), step_mm / 2
         return Patch(part, seen[top:bottom, left:right], corner_mm + np.array([0.5, -0.5]) * step_mm, step_mm)
 
-    @cached_property
-    def frames(self) -> "PlacedFrames | None":
-        """None where a map was kept without their placement."""
-        from crackfly.groundstation.mapping.alignment.stored import load_placed_frames
-
-        try:
-            return load_placed_frames(self.saved.inspection)[0]
-        except CrackflyError:
-            return None
-
     def _level(self, level: int) -> tuple[Grey, Grey]:
         while len(self._levels) <= level:
             grey, seen = (
@@ -103,6 +96,16 @@ class Picture:
             )
             self._levels.append((grey, seen))
         return self._levels[level]
+
+
+def _frames_of(saved: CrackMap) -> "PlacedFrames | None":
+    """None where a map was kept without their placement."""
+    from crackfly.groundstation.mapping.alignment.stored import load_placed_frames
+
+    try:
+        return load_placed_frames(saved.inspection)[0]
+    except CrackflyError:
+        return None
 
 
 def bounds_of(places: Floats, spare: float = 0.0) -> Floats:

@@ -18,7 +18,10 @@ from crackfly.groundstation.mapping.result.register import Crack, Interval
 
 LEAST_MOVEMENT_MM = 0.05
 # In standard deviations. Each test is one more chance of a false alarm, and a crack has many stretches.
-OPENING_SDS, SLIDING_SDS, STRETCH_SDS = 2.8, 4.0, 4.5
+OPENING_SDS, SLIDING_SDS, STRETCH_SDS = 3.6, 4.0, 4.5
+# Fewer will do where the crack's darkness changed to match: from like distances, and from unlike ones.
+BORNE_OUT_SDS = {True: 2.0, False: 2.8}
+WORN_STRETCH = 3.0  # times its threshold
 INTERVAL_SDS, POWER_SDS = 1.96, 1.645
 UNLIKE_PIXELS = 1.3
 COARSEST_MM, COARSEST_SHARE = 0.5, 0.25  # past both, of the width, "unchanged" would mean too little
@@ -36,16 +39,29 @@ def judge_cracks(pair: Pair, courses: Courses, evidence: Evidence) -> list[Chang
 class _Findings:
     width_mm: float
     movement: Movement | None
-    widening: Widening | None = None
+    widening: Widening | None
+    alike: bool = False
     worn_stretch: Widening | None = None
     added_mm: float = 0.0
     lost_mm: float = 0.0
 
     @property
+    def threshold_mm(self) -> float:
+        """Of the opening."""
+        if self.movement is None:
+            return math.inf
+        opening = self.movement.opening
+        borne_out = opening.value_mm and self.widening and self.widening.bears_out(opening.value_mm)
+        return max(
+            LEAST_MOVEMENT_MM, (BORNE_OUT_SDS[self.alike] if borne_out else OPENING_SDS) * opening.sd_mm
+        )
+
+    @property
     def by_movement_mm(self) -> float:
         if self.movement is None:
             return math.inf
-        return _threshold_mm(self.movement.opening) + POWER_SDS * self.movement.opening.sd_mm
+        sd_mm = self.movement.opening.sd_mm
+        return max(LEAST_MOVEMENT_MM, OPENING_SDS * sd_mm) + POWER_SDS * sd_mm
 
     @property
     def by_width_mm(self) -> float:
@@ -90,8 +106,11 @@ class _Judge:
             figures |= _look_figures(findings)
         else:
             (crack,) = filter(None, (old, new))
-            status, reason, sizes = self._alone(steps, movement, crack, later=crack is new)
+            findings = _Findings(crack.width_mean_mm, movement, self._looks.widening(steps, alike=False))
+            status, reason, sizes = self._alone(steps, findings, crack, later=crack is new)
             figures |= sizes
+        if movement:
+            figures["opening_threshold_mm"] = round(findings.threshold_mm, 3)
         return Change(**ids, status=status, reason=reason, **figures)
 
     def _findings(self, steps: Array, movement: Movement | None, old: Crack, new: Crack) -> _Findings:
@@ -101,18 +120,23 @@ class _Judge:
         alike = max(old.mm_per_px, new.mm_per_px) <= UNLIKE_PIXELS * min(old.mm_per_px, new.mm_per_px)
         stretches = courses.stretches[shared]
         parts = (looks.widening(shared[stretches == one], alike) for one in set(stretches.tolist()) - {NONE})
-        worn = [part for part in parts if part and part.is_sure and part.change_mm > 2 * part.threshold_mm]
+        worn = [
+            part
+            for part in parts
+            if part and part.is_sure and part.change_mm > WORN_STRETCH * part.threshold_mm
+        ]
         return _Findings(
             new.width_mean_mm,
             movement,
             looks.widening(shared, alike),
+            alike,
             max(worn, key=lambda part: part.change_mm, default=None),
             looks.length_only_in_mm(steps[~in_old], later=True),
             looks.length_only_in_mm(steps[~in_new], later=False),
         )
 
     def _alone(
-        self, steps: Array, movement: Movement | None, crack: Crack, later: bool
+        self, steps: Array, findings: _Findings, crack: Crack, later: bool
     ) -> tuple[ChangeStatus, str, dict[str, Any]]:
         if self._looks.only_in(steps, later):
             sign = 1 if later else -1
@@ -123,7 +147,7 @@ class _Judge:
             if later:
                 return "new", "The earlier visit saw this place, and it had no such line.", sizes
             return "gone", "It no longer shows. It may have been filled or covered.", sizes
-        if moved := movement and _moved(movement):
+        if moved := _moved(findings):
             return *moved, {"basis": "movement"}
         visit, other = ("later", "earlier") if later else ("earlier", "later")
         reason = f"Only the {visit} map lists it, but the {other} picture does not rule it out."
@@ -142,7 +166,6 @@ class _Judge:
 
         places = zip(movement.places_mm.round(1).tolist(), movement.along_mm.round(1).tolist(), strict=True)
         return figures(movement.opening, movement.sliding) | {
-            "opening_threshold_mm": round(_threshold_mm(movement.opening), 3),
             "stations": [
                 Station(at_mm=at_mm, along_mm=along_mm, **figures(*both))
                 for (at_mm, along_mm), *both in zip(places, movement.openings, movement.slidings, strict=True)
@@ -154,7 +177,7 @@ def _verdict(findings: _Findings) -> Verdict:
     movement, widening = findings.movement, findings.widening
     on_widths = " The wall has too little texture to show fine movement, so widths were compared."
     on_widths *= findings.on_widths
-    found = [_moved(movement)] if movement else []
+    found = [_moved(findings)]
     if widening and widening.is_sure:
         by = f"It is {abs(widening.change_mm):.2f} mm"
         found.append(("grown", f"{by} wider.") if widening.change_mm > 0 else ("narrowed", f"{by} narrower."))
@@ -182,11 +205,13 @@ def _verdict(findings: _Findings) -> Verdict:
     return "unchanged", f"{what} of {smallest} would have shown.{on_widths}"
 
 
-def _moved(movement: Movement) -> Verdict | None:
+def _moved(findings: _Findings) -> Verdict | None:
+    if (movement := findings.movement) is None:
+        return None
     opening, sliding = movement.opening, movement.sliding
     slid = f"Its sides slid {abs(sliding.value_mm):.2f} mm along it."
     slid *= sliding.exceeds(LEAST_MOVEMENT_MM, SLIDING_SDS)
-    if opening.exceeds(LEAST_MOVEMENT_MM, OPENING_SDS):
+    if abs(opening.value_mm) > findings.threshold_mm:
         if opening.value_mm > 0:
             return "grown", f"It opened by {opening.value_mm:.2f} mm. {slid}".strip()
         return "narrowed", f"It closed by {-opening.value_mm:.2f} mm. {slid}".strip()
@@ -207,10 +232,6 @@ def _look_figures(findings: _Findings) -> dict[str, Any]:
         figures["basis"] = "width" if findings.on_widths else "movement"
         figures["detectable_mm"] = math.ceil(100 * findings.detectable_mm) / 100
     return figures
-
-
-def _threshold_mm(opening: Estimate) -> float:
-    return max(LEAST_MOVEMENT_MM, OPENING_SDS * opening.sd_mm)
 
 
 def _interval(estimate: Estimate, scale_share: float) -> Interval:

@@ -50,7 +50,7 @@ def relit(picture, seed):
 
 def visit(folder, picture, width_mm, standoff_m, seed, white_level=140.0):
     """Renders a flight for which the base stations have moved. Odd seeds fly in columns."""
-    step = 0.1 if standoff_m > 0.15 else 0.15  # of a frame; a default plan gives about 0.1
+    step = 0.1 if standoff_m > 0.15 else 0.2  # of a frame; a default plan gives about 0.1
     shift_m = np.random.default_rng([seed, 4]).uniform(-0.015, 0.015, 3)
     sweep = Sweep(
         standoff_m,
