@@ -28,13 +28,9 @@ NEAR_COURSE_MM = 45  # a map's origin is off by up to a few centimetres
 
 
 class Walls:
-    def __init__(self, photographs: list[Path], width_mm: float, folder: Path, first_seed: int) -> None:
-        self.photographs, self.width_mm, self.folder, self.first_seed = (
-            photographs,
-            width_mm,
-            folder,
-            first_seed,
-        )
+    def __init__(self, arguments: argparse.Namespace, folder: Path) -> None:
+        self.photographs, self.first_seed, self.folder = arguments.photographs, arguments.first_seed, folder
+        self.width_mm, self.strip_mm = arguments.width_mm, arguments.strip_mm or arguments.width_mm
         self.read = cache(self._read)
         self.mapping_s: dict[Path, float] = {}
         self.time_shares: list[float] = []
@@ -43,7 +39,10 @@ class Walls:
         picture = read_grey(photograph)
         course = darkest_course(picture)
         across = np.array([len(course), course[-1] - course[0]])
-        return picture, course, across / np.hypot(*across), self.width_mm / picture.shape[1]
+        mm_per_px = self.width_mm / picture.shape[1]
+        columns = round(self.strip_mm / mm_per_px)
+        left = int(np.clip((course.min() + course.max() - columns) / 2, 0, picture.shape[1] - columns))
+        return picture[:, left : left + columns], course - left, across / np.hypot(*across), mm_per_px
 
     def flown(
         self, photograph: Path, number: int, standoff_m: float, opening_mm=0.0, white=140, relight=False
@@ -55,7 +54,7 @@ class Walls:
             if opening_mm:
                 picture = with_side_moved(picture, course, *(opening_mm / mm_per_px * across).tolist())
             visit(
-                folder, relit(picture, seed) if relight else picture, self.width_mm, standoff_m, seed, white
+                folder, relit(picture, seed) if relight else picture, self.strip_mm, standoff_m, seed, white
             )
         if not is_mapped(folder):
             started_s = time.process_time()
@@ -149,8 +148,8 @@ def measure_photographs(walls: Walls) -> None:
         folder, old = walls.folder / f"{photograph.stem}-photographed", walls.flown(photograph, 10, 0.3)
         if not folder.exists():
             opened = with_side_moved(picture, course, *(0.3 / mm_per_px * across).tolist())
-            left = max(int(course.mean() - 0.3 * picture.shape[1]), 0)
-            part = opened[len(picture) // 5 :, left : left + int(0.6 * picture.shape[1])]
+            left = max(int(course.mean() - 280 / mm_per_px), 0)
+            part = opened[len(picture) // 5 :, left : left + int(560 / mm_per_px)]
             photographed(folder, part, mm_per_px * part.shape[1], walls.first_seed)
         changes = compare_inspections(old, folder).changes
         main = max(changes, key=lambda change: change.shared_length_mm or 0)
@@ -175,6 +174,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photographs", type=Path, nargs="+")
     parser.add_argument("--width-mm", type=float, default=1200)
+    parser.add_argument("--strip-mm", type=float, help="fly only this width around the crack, to save time")
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--standoffs-m", type=float, nargs="+", default=[0.3, 0.13])
     parser.add_argument("--parts", nargs="+", default=["openings", "unchanged", "photographs", "refusals"])
@@ -183,9 +183,7 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        walls = Walls(
-            arguments.photographs, arguments.width_mm, arguments.keep or Path(folder), arguments.first_seed
-        )
+        walls = Walls(arguments, arguments.keep or Path(folder))
         if "openings" in arguments.parts:
             measure_openings(walls, arguments.standoffs_m)
         if "unchanged" in arguments.parts:

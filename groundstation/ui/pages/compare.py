@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
@@ -218,7 +219,7 @@ class ComparePage(Page):
             return
         old, new = self.overlay.comparison.old.inspection, self.overlay.comparison.new.inspection
 
-        def show_again(_: object) -> None:
+        def show_again() -> None:
             if self.workspace.inspection.folder == new:
                 self.workspace.inspection.open(new)
             self.old.show_path(old)
@@ -228,7 +229,10 @@ class ComparePage(Page):
                 "Numbers, notes, kinds and rejections were carried forward. The Map page can undo it."
             )
 
-        self._start("Carrying forward", show_again, comparisons.carry, old, new)
+        # The next job can start only once this one has left its lane.
+        self._start(
+            "Carrying forward", lambda _: QTimer.singleShot(0, show_again), comparisons.carry, old, new
+        )
 
     def _pick(self, place_mm: tuple[float, float]) -> None:
         nearest = self.overlay and self.overlay.strokes.nearest(place_mm, REACH_PX / self.view.px_per_mm)

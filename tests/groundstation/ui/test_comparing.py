@@ -16,6 +16,7 @@ def test_a_second_visit_is_compared_renumbered_flicked_and_exported(user, mapped
     assert "2025-04-01" in page.summary.text() and "would have shown" in page.summary.text()
 
     user.click(page.carry)
+    user.until(lambda: "carried forward" in user.notice)
     user.rest()
     assert sorted(row.cells[:2] for row in page.table.rows) == [("", "3"), ("1", "1"), ("2", "2")]
     assert Review(mapped).register.cracks[0].note == "by the door"
