@@ -55,7 +55,11 @@ def render_large(folder: Path, size_mm, counts) -> None:
 def import_and_map(photos: Path):
     inspection = photos.with_name(f"{photos.name}-inspection")
     shutil.rmtree(inspection, ignore_errors=True)
-    return inspection, time_command("import", photos, "-o", inspection, "--marker", "50mm"), time_command("map", inspection)
+    return (
+        inspection,
+        time_command("import", photos, "-o", inspection, "--marker", "50mm"),
+        time_command("map", inspection),
+    )
 
 
 def accuracy_rows(inspection: Path, seed: int) -> list[tuple[float, ...]]:
@@ -72,7 +76,11 @@ def accuracy_rows(inspection: Path, seed: int) -> list[tuple[float, ...]]:
         errors = [float("nan")] * 3
         for record in pairing.records[:1]:
             low, high = record.width_interval_mm
-            errors = [record.length_mm / true.length_mm - 1, record.width_mean_mm - width_mm, low <= width_mm <= high]
+            errors = [
+                record.length_mm / true.length_mm - 1,
+                record.width_mean_mm - width_mm,
+                low <= width_mm <= high,
+            ]
         rows.append((width_mm, len(pairing.records), *errors, len(score.false_records) / len(score.pairings)))
     return rows
 
@@ -81,7 +89,9 @@ def print_accuracy(rows) -> None:
     import numpy as np
 
     width, records, length, error, held, false = np.array(rows, float).T
-    print("| True widths | One record | False records | Length error | Worst | Width error | Worst | Intervals that hold |")
+    print(
+        "| True widths | One record | False records | Length error | Worst | Width error | Worst | Intervals that hold |"
+    )
     print("|---|---|---|---|---|---|---|---|")
     print(
         f"| {width.min():.2f} to {width.max():.2f} mm | {np.sum(records == 1)} of {len(rows)} | {false.sum():.0f} "
@@ -100,7 +110,9 @@ def register_with_colmap(photos: Path) -> tuple[float, int]:
         pycolmap.extract_features(database, photos, camera_mode=pycolmap.CameraMode.SINGLE)
         pycolmap.match_sequential(database)
         models = pycolmap.incremental_mapping(database, photos, Path(name) / "models")
-        return time.perf_counter() - began_s, max((one.num_reg_images() for one in models.values()), default=0)
+        return time.perf_counter() - began_s, max(
+            (one.num_reg_images() for one in models.values()), default=0
+        )
 
 
 def main() -> None:
@@ -120,17 +132,29 @@ def main() -> None:
             print_accuracy(rows)
         if "colmap" in arguments.only:
             helper.submit(render, photos := home / str(SEEDS[0]), SEEDS[0]).result()
-            runs = sorted((import_and_map(photos)[1:] for _ in range(3)), key=lambda run: run[0].seconds + run[1].seconds)
-            (importing, mapping), (theirs_s, placed) = runs[1], helper.submit(register_with_colmap, photos).result()
-            print("| `import` | `map` | COLMAP's registration | Pictures that it placed | Ratio |\n|---|---|---|---|---|")
+            runs = sorted(
+                (import_and_map(photos)[1:] for _ in range(3)),
+                key=lambda run: run[0].seconds + run[1].seconds,
+            )
+            (importing, mapping), (theirs_s, placed) = (
+                runs[1],
+                helper.submit(register_with_colmap, photos).result(),
+            )
+            print(
+                "| `import` | `map` | COLMAP's registration | Pictures that it placed | Ratio |\n|---|---|---|---|---|"
+            )
             ratio = theirs_s / (importing.seconds + mapping.seconds)
-            print(f"| {importing.seconds:.2f} s | {mapping.seconds:.2f} s | {theirs_s:.1f} s | {placed} | {ratio:.1f} |\n")
+            print(
+                f"| {importing.seconds:.2f} s | {mapping.seconds:.2f} s | {theirs_s:.1f} s | {placed} | {ratio:.1f} |\n"
+            )
         if "growth" in arguments.only:
             print("| Photographs | Command | Time | Processor time | Peak memory |\n|---|---|---|---|---|")
             for size_mm, counts in GROWING:
                 count = counts[0] * counts[1]
                 helper.submit(render_large, home / f"large-{count}", size_mm, counts).result()
-                for command, cost in zip(("import", "map"), import_and_map(home / f"large-{count}")[1:], strict=True):
+                for command, cost in zip(
+                    ("import", "map"), import_and_map(home / f"large-{count}")[1:], strict=True
+                ):
                     figures = f"{cost.seconds:.1f} s | {cost.cpu_seconds:.1f} s | {cost.megabytes:.0f} MB"
                     print(f"| {count} | `{command}` | {figures} |", flush=True)
 

@@ -72,13 +72,16 @@ class PicturePair:
 
     def follow(self, guess: Floats, levels: Sequence[int], patches: int = PATCHES) -> Followed | None:
         results: list[Followed] = []
-        lost, finest = 0.0, None
+        lost, finest, needless = 0.0, None, None
         for level in levels:
+            if level == needless and level != levels[-1]:
+                continue
             compared = self.compare(guess, level, patches)
             finest = compared.shifts if compared else finest
             if compared and (result := self._agreeing(compared, guess)):
                 results.append(result)
                 guess = result.second_from_first
+                needless = level - 1 if len(result.first_px) > 0.85 * len(compared.centres_px) else None
             elif compared and results:
                 lost += _MARK_LOST * (compared.marked & ~compared.shifts.found).sum()
         if not results or finest is None:

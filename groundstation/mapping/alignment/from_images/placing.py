@@ -69,9 +69,8 @@ def placed_photographs(
     wall_size_mm: tuple[float, float],
 ) -> PlacedFrames:
     files, count = [photograph.file for photograph in photographs], len(photographs)
-    cameras = tuple(camera_from_values(one.camera, f"The camera of {one.file}") for one in photographs)
-    views = Views(cameras[0], homographies(wall_from_camera_mm), wall_size_mm, cameras)
-    store = FrameStore(folder, max(cameras, key=lambda camera: camera.width_px * camera.height_px))
+    views = views_from(photographs, wall_from_camera_mm, wall_size_mm)
+    store = FrameStore(folder, max(views.cameras, key=lambda camera: camera.width_px * camera.height_px))
     return PlacedFrames(
         files,
         store,
@@ -83,6 +82,13 @@ def placed_photographs(
         np.zeros((count, 3)),
         wall_from_camera_mm,
     )
+
+
+def views_from(
+    photographs: list[PlacedPhotograph], wall_from_camera_mm: Floats, wall_size_mm: tuple[float, float]
+) -> Views:
+    cameras = tuple(camera_from_values(one.camera, f"The camera of {one.file}") for one in photographs)
+    return Views(cameras[0], homographies(wall_from_camera_mm), wall_size_mm, cameras)
 
 
 def _without_hidden(shading: Shading, photographs: list[PlacedPhotograph]) -> Shading:
