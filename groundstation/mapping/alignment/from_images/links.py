@@ -31,7 +31,9 @@ SMALL_SET = 24
 FIRST_PARTNERS = 2  # tried for every picture; further ones only if they would join two groups
 SWEPT_APART = (1, 3, 9, 25)  # in the order given
 WEAKEST = 0.45  # of the likeness of other links: any less is another course of bricks
+PLAINLY_ALIKE = 0.2
 LEAST_EVIDENCE = 10.0  # for a guess that a search made
+TRACKED_SURENESS = 0.1
 RIVAL = 0.9  # of the best guess's likeness
 
 Guesser = Callable[[int, int], list[Floats]]
@@ -56,6 +58,11 @@ class Linker:
     def __init__(self, pictures: Sequence[Picture], progress: Progress) -> None:
         self.pictures, self._progress = pictures, progress
         self._links: dict[Pair, Link] = {}
+        self._tracked = {
+            (number - 1, number): picture.from_previous
+            for number, picture in enumerate(pictures)
+            if picture.from_previous is not None
+        }
 
     @property
     def links(self) -> list[Link]:
@@ -67,8 +74,10 @@ class Linker:
         return [
             link
             for link in self._links.values()
-            if not any(
-                link.likeness < WEAKEST * other.likeness - 0.03 and link.grain > 0.6 * other.grain
+            if link.pair in self._tracked
+            or not any(
+                link.likeness < min(WEAKEST * other.likeness - 0.03, PLAINLY_ALIKE)
+                and link.grain > 0.6 * other.grain
                 for picture in link.pair
                 for other in of_picture[picture]
             )
@@ -80,7 +89,9 @@ class Linker:
 
     def search(self) -> list[Link]:
         numbers = range(len(self.pictures))
-        self.attempt(itertools.pairwise(numbers), self._by_tracking, least_evidence=-np.inf)
+        self.attempt(self._tracked, lambda one, other: [self._tracked[one, other]], least_evidence=-np.inf)
+        for pair, homography in self._tracked.items():
+            self._links.setdefault(pair, _tracked_link(self.pictures[pair[0]], *pair, homography))
         features: dict[int, Features] = {}
         partners: dict[int, list[int]] = {}
         for side_px, most in SEARCHES:
@@ -169,10 +180,6 @@ class Linker:
                 guesses.update(found)
             self.attempt(guesses, lambda one, other: guesses[one, other])
 
-    def _by_tracking(self, _: int, later: int) -> list[Floats]:
-        tracked = self.pictures[later].from_previous
-        return [] if tracked is None else [tracked]
-
     def _search_by_markers(self) -> None:
         groups, showing = self.groups, dict[tuple[int, int], list[int]]()
         for number, picture in enumerate(self.pictures):
@@ -234,6 +241,13 @@ def unrivalled(links: list[Link], pictures: Sequence[Picture]) -> Link | None:
         ):
             return None
     return best
+
+
+def _tracked_link(picture: Picture, one: int, other: int, homography: Floats) -> Link:
+    """Where two frames of a video share too little, the frames between them still tie them, if loosely."""
+    here = picture.rays((np.indices((3, 3)).reshape(2, -1).T + 1) / 4 * picture.size_px)
+    sureness = np.tile(TRACKED_SURENESS * np.eye(2), (len(here), 1, 1))
+    return Link(one, other, here, apply_homography(homography, here), sureness, homography, 0.0, 0.0, 0.0)
 
 
 def _marker_link(pictures: Sequence[Picture], one: int, other: int) -> Link | None:

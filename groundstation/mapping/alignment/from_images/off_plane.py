@@ -19,8 +19,8 @@ from crackfly.groundstation.mapping.geometry.views import Views
 CELLS_ACROSS = 150  # a usual picture
 _BULGE = 3  # cells of parallax that are let pass, for walls are not quite flat
 _WINDOW = (17, 17)
-_MARKED = (0.0025, 0.02)  # contrast, as a share of the brightness: the least on plain and on rough walls
-_ALIKE, _ALIKE_FURTHER, _UNLIKE = 0.5, 0.62, 0.42  # correlations
+_MARKED = (0.0012, 0.008)  # contrast, as a share of the brightness: the least on plain and on rough walls
+_ALIKE, _ALIKE_FURTHER, _UNLIKE = 0.33, 0.42, 0.26  # correlations
 _LEAST_AREA = 0.025 * CELLS_ACROSS**2
 
 
@@ -36,7 +36,8 @@ class _Sheet:
 
     corner: Array  # row and column
     detail: Floats
-    contrast: Floats
+    strength: Floats  # of the detail
+    contrast: Floats  # before it was evened out
     inside: Mask
     agreed: Array
     disputed: Array
@@ -82,12 +83,18 @@ def _lay(picture: Picture, views: Views, frame: int, cell_mm: float) -> _Sheet:
     level = int(np.clip(np.log2(cell_mm / views.mm_per_px[frame]) + 0.3, 0, LEVELS))
     grey = sampled(picture.levels[level], pixels / 2**level)
     logs = cv2.GaussianBlur(np.log(grey.astype(np.float32) + 20), (0, 0), 0.7)
-    detail = logs - cv2.blur(logs, (9, 9))
+    detail = logs - cv2.blur(logs, (5, 5))
+    # Twice, and then evened out, so that the edge of a shadow counts for little.
+    detail -= cv2.blur(detail, (5, 5))
     inside = (inside_px * mm_per_px > 4 * cell_mm) & (mm_per_px < cell_mm)
     detail *= inside
-    contrast = np.sqrt(np.maximum(cv2.blur(detail**2, _WINDOW), 0))
+    contrast = cv2.blur(np.abs(detail), _WINDOW)
+    detail /= cv2.blur(np.abs(detail), (5, 5)) + 1e-4
+    strength = np.sqrt(np.maximum(cv2.blur(detail**2, _WINDOW), 0))
     inside &= cv2.blur(inside.astype(np.float32), _WINDOW) > 0.7
-    return _Sheet(np.array([bottom, left]), detail, contrast, inside, *np.zeros((2, *grey.shape), bool))
+    return _Sheet(
+        np.array([bottom, left]), detail, strength, contrast, inside, *np.zeros((2, *grey.shape), bool)
+    )
 
 
 def _window(sheet: _Sheet) -> tuple[slice, ...]:
@@ -109,7 +116,7 @@ def _compare(one: _Sheet, other: _Sheet) -> None:
     def correlation(reach: int) -> Floats:
         padded, shifts = np.pad(other.detail[there], reach), np.ndindex(2 * reach + 1, 2 * reach + 1)
         products = [cv2.blur(own * padded[y : y + rows, x : x + columns], _WINDOW) for y, x in shifts]
-        return np.asarray(np.max(products, axis=0) / (one.contrast[here] * other.contrast[there] + 1e-9))
+        return np.asarray(np.max(products, axis=0) / (one.strength[here] * other.strength[there] + 1e-9))
 
     near = correlation(1)
     alike = both & (near > _ALIKE)
