@@ -32,7 +32,7 @@ def account_of(pictures: Sequence[Picture], solved: SolvedWall, scale: Scale) ->
     views, poses = views_of(_upright(solved.wall_from_camera_mm), cameras)
     markers = place_markers(used, views)
     off_plane = find_off_plane(
-        used, views, [link.pair for link in solved.links], _elsewhere(pictures, solved)
+        used, views, poses[:, :3, 3], [link.pair for link in solved.links], _elsewhere(pictures, solved)
     )
     sizes: Floats = (
         np.log([marker.side_mm / scale.side_mm for marker in markers])

@@ -17,7 +17,7 @@ from crackfly.groundstation.mapping.alignment.match_graph import Pair
 from crackfly.groundstation.mapping.geometry.views import Views
 
 CELLS_ACROSS = 150  # a usual picture
-_BULGE = 3  # cells of parallax that are let pass, for walls are not quite flat
+_BULGE = 0.04  # of the distance: what a wall may stand out of its plane and still be wall
 _WINDOW = (17, 17)
 _MARKED = (0.0012, 0.008)  # contrast, as a share of the brightness: the least on plain and on rough walls
 _ALIKE, _ALIKE_FURTHER, _UNLIKE = 0.33, 0.42, 0.26  # correlations
@@ -46,6 +46,7 @@ class _Sheet:
 def find_off_plane(
     pictures: Sequence[Picture],
     views: Views,
+    lenses_mm: Floats,
     pairs: Sequence[Pair],
     elsewhere_px: Sequence[tuple[int, Floats]],
 ) -> OffPlane:
@@ -54,7 +55,8 @@ def find_off_plane(
     cell_mm = max(float(np.median(sides_mm)) / CELLS_ACROSS, np.sqrt(np.prod(views.wall_size_mm) / 2e7))
     sheets = in_parallel(lambda frame: _lay(pictures[frame], views, frame, cell_mm), range(len(views)))
     for one, other in pairs:
-        _compare(sheets[one], sheets[other])
+        parallax = _BULGE * np.linalg.norm(lenses_mm[one] - lenses_mm[other]) / cell_mm
+        _compare(sheets[one], sheets[other], min(round(parallax), 4))
     shape = (np.array(views.wall_size_mm[::-1]) / cell_mm).astype(int) + 2
     agreed, disputed = np.zeros((2, *shape), bool)
     for sheet in sheets:
@@ -103,7 +105,7 @@ def _window(sheet: _Sheet) -> tuple[slice, ...]:
     )
 
 
-def _compare(one: _Sheet, other: _Sheet) -> None:
+def _compare(one: _Sheet, other: _Sheet, parallax: int) -> None:
     low = np.maximum(one.corner, other.corner)
     high = np.minimum(one.corner + one.detail.shape, other.corner + other.detail.shape)
     if (high - low < _WINDOW).any():
@@ -122,8 +124,8 @@ def _compare(one: _Sheet, other: _Sheet) -> None:
     alike = both & (near > _ALIKE)
     marked = np.clip(0.5 * np.median(contrast[alike]), *_MARKED) if alike.any() else _MARKED[1]
     disputed = both & (near < _UNLIKE) & (contrast > marked)
-    if disputed.sum() > _LEAST_AREA / 4:
-        alike |= both & (correlation(_BULGE) > _ALIKE_FURTHER)
+    if parallax > 1 and disputed.sum() > _LEAST_AREA / 4:
+        alike |= both & (correlation(parallax) > _ALIKE_FURTHER)
         disputed &= ~alike
     agreed = alike | (both & (contrast < marked / 2))
     for sheet, part in ((one, here), (other, there)):
@@ -140,7 +142,7 @@ def _large_patches(cells: Mask, agreed: Mask) -> list[Floats]:
     sound = cv2.morphologyEx(agreed.astype(np.uint8), cv2.MORPH_OPEN, np.ones((11, 11), np.uint8))
     to_core, to_sound = (cv2.distanceTransform(1 - one, cv2.DIST_L2, 3) for one in (cores, sound))
     # What only one picture shows goes with whichever is nearer.
-    broad = ((to_core < 11) | (to_core < np.minimum(to_sound, CELLS_ACROSS / 3))).astype(np.uint8)
+    broad = ((to_core < 14) | (to_core < np.minimum(to_sound, CELLS_ACROSS / 3))).astype(np.uint8)
     contours = cv2.findContours(broad, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     filled = [(one, cv2.contourArea(one)) for one in contours]
     return [
