@@ -162,7 +162,7 @@ def _marker_caution(markers: list[PlacedMarker], scale: Markers) -> str:
     odd = [one for one in markers if abs(one.side_mm / scale.side_mm - 1) > ODD_MARKER]
     if not odd:
         return ""
-    sizes: Floats = listed([f"marker {marker.number} measures {marker.side_mm:.1f} mm" for marker in odd])
+    sizes = listed([f"marker {marker.number} measures {marker.side_mm:.1f} mm" for marker in odd])
     return (
         f"The markers disagree: {sizes}, not {scale.side_mm:g} mm. "
         "Check that all are of one size, and lie flat on the wall."
