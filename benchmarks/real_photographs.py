@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from crackfly.api.photographs import import_photographs
+from crackfly.base.errors import CrackflyError
 from crackfly.groundstation.actions import map_inspection
 from crackfly.groundstation.mapping.geometry.views import apply_homography
 from crackfly.groundstation.mapping.measuring.drawn import measure_drawn
@@ -43,10 +44,19 @@ def card(data: Path, folder: Path) -> None:
     map_inspection(folder)
     middles = np.linspace(*CARD_ENDS_PX, len(CARD_WIDTHS_MM))
     lines = [views.to_wall(0, [middle - CARD_HALF_LINE_PX, middle + CARD_HALF_LINE_PX]) for middle in middles]
-    widths_mm = np.array([measure_drawn(folder, line.tolist()).width_mean_mm for line in lines])
+    widths_mm = np.array([_width_mm(folder, line) for line in lines])
     print(", ".join(f"{true:.2f}: {ours:.2f}" for true, ours in zip(CARD_WIDTHS_MM, widths_mm, strict=True)))
     errors = np.abs(widths_mm / CARD_WIDTHS_MM - 1)
-    print(f"Mean error {errors.mean():.1%}; of lines from 0.3 mm, {errors[CARD_WIDTHS_MM > 0.29].mean():.1%}")
+    print(
+        f"Mean error {np.nanmean(errors):.1%}; of lines from 0.3 mm, {np.nanmean(errors[CARD_WIDTHS_MM > 0.29]):.1%}"
+    )
+
+
+def _width_mm(folder: Path, line) -> float:
+    try:
+        return measure_drawn(folder, line.tolist()).width_mean_mm
+    except CrackflyError:
+        return float("nan")
 
 
 def slab(data: Path, folder: Path) -> None:
