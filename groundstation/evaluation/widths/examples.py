@@ -21,6 +21,7 @@ from crackfly.sim.walls.strokes import ink, segments_of
 
 ROWS, FEWEST_ROWS = 24, 9
 MOST_DISAGREEMENT = 0.25  # between the two readings of a stretch, for its width to count as known
+LEAST_CONTRAST = 0.35  # of a floor against the wall
 LEAST_DEPTH = 0.035  # a fainter line would not have been found
 FINE = 3  # pixels in a unit, while a scene is painted
 _SHAPE, _MARGIN = (34 * FINE, 40 * FINE), 13 * FINE
@@ -50,7 +51,14 @@ def shrunk(rng: Rng, crack: RealCrack, walls: Sequence[Grey]) -> Lesson | None:
     path = (path + np.array([0.5, 0.5, 0, 0])) * zoom + (_MARGIN - 0.5, _MARGIN - 0.5, 0, 0)
     if rng.random() < 0.05:
         scene *= _band(rng, path[:: max(round(2 / zoom), 1)], scene.shape)
-    return _through_a_camera(rng, scene, path)
+    lesson = _through_a_camera(rng, scene, path)
+    return lesson if lesson and _is_dark_enough(*lesson) else None
+
+
+def _is_dark_enough(strip: Floats, widths: Floats) -> bool:
+    """A broad, faint line is a hairline that even the photograph blurred, so its true width is not known."""
+    darkness = -strip.mean(axis=0)[np.abs(OFFSETS) <= widths.mean() / 2 + 3].sum() / 2
+    return bool(darkness > LEAST_CONTRAST * widths.mean())
 
 
 def drawn(rng: Rng, walls: Sequence[Grey]) -> Lesson | None:
@@ -77,9 +85,11 @@ def drawn(rng: Rng, walls: Sequence[Grey]) -> Lesson | None:
             covered, ink(_SHAPE, segments_of([path * (1, 1, _between(rng, 0.6, 1.6)) + (0, apart, 0)]))
         )
     wall = beside = _wall(rng, walls, _SHAPE)
-    if rng.random() < 0.22:
+    # A band would hide a finer crack altogether, and be measured in its place.
+    may_be_hidden = width > 0.35 * FINE
+    if may_be_hidden and rng.random() < 0.22:
         beside = wall * _band(rng, path, _SHAPE)
-    elif rng.random() < 0.2:  # a joint, mortar, or the edge of a recess
+    elif may_be_hidden and rng.random() < 0.15:  # a joint, mortar, or the edge of a recess
         low, high = (
             rng.uniform(-6, 1) * FINE - width / 2,
             rng.uniform(0, 8 if rng.random() < 0.7 else 30) * FINE + width / 2,
@@ -93,9 +103,8 @@ def drawn(rng: Rng, walls: Sequence[Grey]) -> Lesson | None:
     floor = rng.choice(
         [rng.normal(0.2, 0.04), rng.uniform(0.02, 0.57), rng.uniform(1.3, 1.9)], p=[0.57, 0.37, 0.06]
     )
-    return _through_a_camera(
-        rng, beside + (np.float32(floor) * (beside if rng.random() < 0.6 else wall) - beside) * covered, path
-    )
+    inside = np.float32(floor) * (beside if floor > 1 or rng.random() < 0.7 else np.minimum(wall, beside))
+    return _through_a_camera(rng, beside + (inside - beside) * covered, path)
 
 
 def _between(rng: Rng, low: float, high: float) -> float:
@@ -121,7 +130,7 @@ def _wall(rng: Rng, walls: Sequence[Grey], shape: tuple[int, ...]) -> Floats:
 
 def _band(rng: Rng, path: Floats, shape: tuple[int, ...]) -> Floats:
     """Of salts or damp."""
-    width = float(np.median(path[:, 2])) + FINE * rng.uniform(2, 16)
+    width = float(np.median(path[:, 2])) + FINE * rng.uniform(3, 16)
     band = cv2.polylines(
         np.zeros(shape, np.uint8), [np.rint(path[:, :2]).astype(np.int32)], False, (1,), round(width)
     )
@@ -132,7 +141,7 @@ def _band(rng: Rng, path: Floats, shape: tuple[int, ...]) -> Floats:
 def _through_a_camera(rng: Rng, scene: Floats, path: Floats) -> Lesson | None:
     """As one frame or the mean of several would show it, along a centreline that is a little off."""
     blur = rng.choice(
-        [rng.uniform(0.55, 0.8), rng.uniform(0.8, 1.15), rng.uniform(1.15, 2.2)], p=[0.68, 0.25, 0.07]
+        [rng.uniform(0.55, 0.8), rng.uniform(0.8, 1.15), rng.uniform(1.15, 2.2)], p=[0.72, 0.24, 0.04]
     )
     light: Floats = cv2.GaussianBlur(scene, (0, 0), FINE * np.sqrt(blur**2 - 0.03))
     if rng.random() < 0.08:  # a phone sharpens

@@ -13,7 +13,7 @@ from crackfly.groundstation.mapping.alignment.matching import FramePair
 from crackfly.groundstation.mapping.geometry.views import Views, apply_homography
 
 POINTS_FOR_A_HOMOGRAPHY = 14
-LARGEST_SPIKE = 0.07  # of a frame's width
+LEAST_SPIKE = 0.03  # of a frame's width
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,8 @@ def spikes(measured: Views, refined: Views, frames: Array) -> Array:
     steps, across = (np.hypot(*(offsets[gap:] - offsets[:-gap]).T) for gap in (1, 2))
     jumps = np.minimum(steps[1:], steps[:-1])
     widths_mm = refined.mm_per_px[frames[1:-1]] * refined.camera.width_px
-    found: Array = frames[1:-1][(jumps > LARGEST_SPIKE * widths_mm) & (across < jumps / 3)]
+    least_mm = np.maximum(LEAST_SPIKE * widths_mm, 4 * np.median(steps) if len(steps) else 0)
+    found: Array = frames[1:-1][(jumps > least_mm) & (across < jumps / 2)]
     return found
 
 

@@ -25,6 +25,11 @@ def align_from_poses(folder: Path, progress: Progress) -> tuple[PlacedFrames, Pr
     store = FrameStore(inspection.frames_folder, inspection.camera)
     inspection, sharpness = screen_frames(inspection, store, progress)
     placement, given = place_frames(inspection, store, sharpness, progress), inspection.camera
+    # A spoilt key frame has pulled at its neighbours.
+    if any(placement.faults[key] for key in placement.keys):
+        sharpness = sharpness[[not fault for fault in placement.faults]]
+        inspection = inspection.without(placement.faults)
+        placement = place_frames(inspection, store, sharpness, progress)
     for _ in range(2):
         if placement.better_camera:
             inspection = replace(inspection, camera=placement.better_camera)

@@ -97,7 +97,7 @@ class FramePair:
         if place is None and not self._blank:
             # Courses and joints put their energy in a few frequencies. Without those, blemishes decide.
             whitened = surface_of(_whitened(cross))
-            place = _clear_peak(whitened, max_rival) or _peak_near(
+            place = _clear_peak(whitened, 0.7 * max_rival) or _peak_near(
                 whitened, middle, POSE_REACH_MM / mm_per_px
             )
         if place is None:
@@ -198,11 +198,11 @@ def _clear_peak(surface: Floats, max_rival: float) -> tuple[int, int] | None:
 
 def _peak_near(surface: Floats, middle: Floats, reach_px: float) -> tuple[int, int] | None:
     """Of peaks that are all alike, the one that the poses point to."""
-    near = cv2.circle(np.zeros_like(surface), middle.tolist(), max(round(reach_px), 2), (1,), -1)
-    _, peak, _, (x, y) = cv2.minMaxLoc(surface * near)
-    rival = cv2.circle(surface * near, (x, y), 2, (0,), -1).max()
-    is_high = peak > max(MIN_PEAK * float(surface.std()), 0.6 * float(surface.max()))
-    return (x, y) if is_high and rival <= MAX_RIVAL * peak else None
+    least = max(MIN_PEAK * float(surface.std()), 0.35 * float(surface.max()))
+    peaks = np.argwhere((surface >= cv2.dilate(surface, np.ones((5, 5)))) & (surface > least))[:, ::-1]
+    distances = np.hypot(*(peaks - middle).T)
+    nearest, second, *_ = *np.sort(distances), np.inf, np.inf
+    return tuple(peaks[distances.argmin()].tolist()) if nearest < min(reach_px, second / 2) else None
 
 
 def _whitened(spectrum: Floats) -> Floats:

@@ -67,11 +67,8 @@ def estimate_shading(views: Views, read: Callable[[int], Grey], pairs: Array | N
 
 def _exposed(thumbnails: Floats) -> Floats:
     """A wide crack is black too, so only large black patches count as unseen."""
-    patch = np.ones((3, 3), np.uint8)
-    black = [
-        cv2.dilate(cv2.erode((one < BLACK).astype(np.uint8), patch), patch, iterations=2)
-        for one in thumbnails
-    ]
+    patch, grown = np.ones((7, 7), np.uint8), np.ones((9, 9), np.uint8)
+    black = [cv2.dilate(cv2.erode((one < BLACK).astype(np.uint8), patch), grown) for one in thumbnails]
     exposed: Floats = ((np.array(black) == 0) & (thumbnails < WHITE + 3)).astype(np.float32)
     return exposed
 

@@ -4,20 +4,28 @@ import numpy as np
 from scipy.ndimage import binary_dilation, find_objects, label, median_filter
 
 from crackfly.base.arrays import Array, Floats
-from crackfly.groundstation.mapping.geometry.lines import distances_along
+from crackfly.groundstation.mapping.geometry.lines import length_of
 from crackfly.groundstation.mapping.result.register import Chip
 from crackfly.groundstation.mapping.settings import MeasuringSettings
+from crackfly.groundstation.mapping.tracing.networks import Branch
 
 
 def find_chips(
-    points_mm: Floats, widths_mm: Floats, unit_mm: float, settings: MeasuringSettings
+    branch: Branch, widths_mm: Floats, crack_mm: float, unit_mm: float, settings: MeasuringSettings
 ) -> tuple[Array, list[Chip]]:
-    """Which points lie on a short, wide place; and those places, if they are large enough to be sure of."""
-    step_mm = distances_along(points_mm)[-1] / (len(points_mm) - 1) + 1e-9
+    """Which points lie on a short, wide place; and those places, if they are large enough to be sure of.
+
+    `crack_mm` is the whole crack's usual width, by which a short spur is judged.
+    """
+    points_mm, length_mm = branch.points_mm, length_of(branch.points_mm)
+    step_mm = length_mm / (len(points_mm) - 1) + 1e-9
     longest_mm = max(settings.longest_chip_mm, 4 * float(np.median(widths_mm)))
     usual_mm = median_filter(
         widths_mm, 2 * min(round(longest_mm / step_mm), len(widths_mm)) + 1, mode="reflect"
     )
+    is_spur = not all(branch.junctions) or np.array_equal(points_mm[0], points_mm[-1])
+    if is_spur and length_mm < settings.longest_chip_mm:
+        usual_mm = np.minimum(usual_mm, crack_mm)
     excess_mm = widths_mm - usual_mm
     peaks = (widths_mm > settings.chip_ratio * usual_mm) & (excess_mm > 0.3 * unit_mm)
     on_chip = binary_dilation(peaks, mask=widths_mm > 1.15 * usual_mm, iterations=-1)

@@ -38,9 +38,10 @@ def _measure(traced: TracedCrack, placed: PlacedFrames, settings: MeasuringSetti
     if not readings:
         return None
     clears, chips = [], list[Chip]()
+    usual_mm = float(np.median(np.concatenate([reading.width_mm for reading in readings])))
     for branch, reading in zip(traced.branches, readings, strict=True):
         on_chip, found = find_chips(
-            branch.points_mm, reading.width_mm, float(np.median(reading.unit_mm)), settings
+            branch, reading.width_mm, usual_mm, float(np.median(reading.unit_mm)), settings
         )
         clear = _clear(branch, reading)
         chips += [chip for chip in found if clear[np.hypot(*(branch.points_mm - chip.at_mm).T).argmin()]]

@@ -69,7 +69,9 @@ def _examined(lines: list[Floats], layers: Layers, most_waver_px: float) -> list
         if waiting[number]:
             strokes.append(stroke := examine(line, layers, most_waver_px))
             course = shapely.simplify(shapely.linestrings(stroke.line), 1.5)
-            waiting[shapes.query(shapely.buffer(course, 2 * stroke.radius_px + 6, 2), "contains")] = False
+            waiting[
+                shapes.query(shapely.buffer(course, 2 * stroke.radius_px + 6, quad_segs=2), "contains")
+            ] = False
     return strokes
 
 

@@ -24,8 +24,9 @@ from crackfly.groundstation.vision.segmenter import Segmenter
 
 POSSIBLE = 90  # of 255: pixels this likely are traced; whole cracks are judged later
 MARGIN_PX = 32
-LARGEST_HOLE_PX = 60
-SHORTEST_BRANCH_PX = 7.0
+LARGEST_HOLE_PX = 120
+SHORTEST_BRANCH_PX = 9.0
+SHORTEST_LOOP_PX = 60.0  # a shorter one runs round a chip
 LARGEST_RADIUS_PX = 48
 
 
@@ -77,7 +78,7 @@ def prune(lines: list[Floats], probability: Grey) -> list[Floats]:
             is_stub = degrees[start] == 1 and stubs_left[end] > 2
             if (is_stub or start == end or (start, end) in spanned) and length < 6 * LARGEST_RADIUS_PX:
                 shortest = SHORTEST_BRANCH_PX + 1.5 * radius_px(probability, end)
-                if length < (shortest if is_stub else 2 * shortest):
+                if length < (shortest if is_stub else max(2 * shortest, SHORTEST_LOOP_PX * (start == end))):
                     stubs_left.subtract((start, end))
                     continue
             spanned.add((start, end))

@@ -11,7 +11,7 @@ import pytest
 from crackfly.base.errors import Cancelled, CrackflyError
 from crackfly.base.images import read_grey, write_image
 from crackfly.calibration.camera import Camera
-from crackfly.groundstation.mapping.alignment.stored import load_views, refined_poses
+from crackfly.groundstation.mapping.alignment.stored import load_placed_frames, load_views, refined_poses
 from crackfly.groundstation.mapping.geometry import canvas
 from crackfly.groundstation.mapping.measuring.drawn import measure_drawn
 from crackfly.groundstation.mapping.pipeline import build_map
@@ -177,8 +177,9 @@ def test_another_camera_on_a_tilted_mount(tmp_path):
 
 def test_more_frames_of_the_same_wall_add_few_key_frames(flown, tmp_path):
     frames = mapped(tmp_path, replace(SWEEP, step=0.08, frames_per_s=8)).frames
+    many, few = (len(load_placed_frames(folder)[0].keys) for folder in (tmp_path, flown[0]))
     assert len(frames.used) > 2.8 * len(flown[2].frames.used)
-    assert len(frames.stitched) < 1.7 * len(flown[2].frames.stitched)
+    assert many < 1.7 * few
 
 
 def test_vignetting_and_exposure_changes_leave_no_trace(flown, copy):
@@ -267,9 +268,8 @@ def test_glare_that_hides_a_place_in_every_frame_is_not_seen(flown, copy):
 
 def test_distrusted_poses_do_not_move_the_map(flown, copy):
     def distrust(header, rows):
-        header.append("trusted")
         for number, row in enumerate(rows):
-            row.append(str(int(number >= 24)))
+            row[header.index("trusted")] = str(int(number >= 24))
             row[3] = str(float(row[3]) + 0.04 * (number < 24))
 
     edit_poses(copy, distrust)
@@ -307,11 +307,14 @@ def test_one_frame_makes_a_map_with_a_wide_uncertainty(flown, copy):
 
 def test_the_box_map_takes_the_flights_log_even_with_a_torn_line(flown, copy):
     lines = [json.dumps({"file": file, "boxes": []}) for file in flown[2].frames.used]
-    key = flown[2].frames.stitched[5]
+    placed, grid = load_placed_frames(flown[0])
+    key = placed.files[placed.keys[5]]
     lines.append(json.dumps({"file": key, "boxes": [[140, 140, 180, 180, 0.9]]}))
     (copy / "detections.jsonl").write_text("\n".join(lines) + '\n{"file": "0000')
     register = build_map(copy)
-    assert cv2.countNonZero(CrackMap(copy, register).layer("boxes")) == pytest.approx(1600, rel=0.25)
+    assert cv2.countNonZero(CrackMap(copy, register).layer("boxes")) == pytest.approx(
+        1600 * grid.gain**2, rel=0.25
+    )
 
 
 def test_cancelling_writes_nothing(copy):
