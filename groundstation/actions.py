@@ -20,7 +20,7 @@ from crackfly.groundstation.inspection.project import (
     visits_of,
     walls_of,
 )
-from crackfly.groundstation.inspection.visit import is_inspection, read_visit, visit_date
+from crackfly.groundstation.inspection.visit import is_inspection, visit_date
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.recipe import (
     FOUND_NAME,
@@ -60,10 +60,9 @@ def map_inspection(
     """Rebuilds `map/`, with the user's review applied. The width scheme stays as it was unless given."""
     from crackfly.groundstation.mapping.pipeline import build_map
 
-    # A damaged review or log, or a file that is no model, should stop us before the old map is touched.
+    # A damaged review, or a file that is no model, should stop us before the old map is touched.
     scheme = scheme or _previous_scheme(inspection)
     find_scheme(scheme)
-    read_visit(inspection)
     if edits := decode_edits(stored_review(inspection), inspection):
         Tying(inspection).tie_late(edits)
     naming_model = None
@@ -125,13 +124,11 @@ def compare_inspections(old: Path, new: Path, progress: Progress = no_progress) 
 
 
 def carry_forward(old: Path, new: Path, progress: Progress = no_progress) -> None:
-    """Gives the later visit's cracks their earlier numbers, notes and rejections, as one edit."""
-    from crackfly.groundstation.compare.carrying import inheritance
-
+    """Gives the later visit's cracks their earlier numbers, notes and rejections, and its wall its areas."""
     before, review = open_review(old, progress), open_review(new, progress)
     progress("Carrying forward", 0.0)
     _carry_into_untouched(before)
-    review.inherit(inheritance([*_maps_before(old), before.crack_map], review.crack_map))
+    _inherit(review, [*_maps_before(old), before.crack_map])
     review.publish()
 
 
@@ -145,7 +142,8 @@ def write_report(
     chosen, unvisited = _latest_visits(folders)
     projects = {project_of(folder) for folder in folders}
     stored = read_details(projects.pop() if len(projects) == 1 else None)
-    job = validate(JobDetails, stored.model_dump() | details, "The report's details")
+    name = stored.name or (folders[0].resolve().name if len(folders) == 1 and is_project(folders[0]) else "")
+    job = validate(JobDetails, stored.model_dump() | {"name": name} | details, "The report's details")
     logo_of(job)  # before the long work
     walls = [_reported(inspection, name, progress) for inspection, name in chosen.items()]
     report = compose(_told_apart(walls), job, unvisited, progress=progress)
@@ -211,12 +209,18 @@ def _carry_into_untouched(review: Review) -> bool:
     """In a project. Once the user has begun a review, its numbers change only on request."""
     with suppress(CrackflyError):  # another wall, or trouble with an earlier visit, leaves this map as it is
         is_untouched = stored_review(review.inspection) is None
-        if is_untouched and review.register.cracks and (earlier := _maps_before(review.inspection)):
-            from crackfly.groundstation.compare.carrying import inheritance
-
-            review.inherit(inheritance(earlier, review.crack_map), author=CARRIER)
-            return True
+        if is_untouched and (earlier := _maps_before(review.inspection)):
+            _inherit(review, earlier, CARRIER)
+            return review.can_undo
     return False
+
+
+def _inherit(review: Review, earlier: list[CrackMap], author: str | None = None) -> None:
+    from crackfly.groundstation.compare.carried_areas import carried_areas
+    from crackfly.groundstation.compare.carrying import inheritance
+
+    saved = review.crack_map
+    review.inherit(inheritance(earlier, saved), carried_areas(earlier[-1], saved), author)
 
 
 def _maps_before(inspection: Path) -> list[CrackMap]:

@@ -11,7 +11,7 @@ from crackfly.groundstation.reports.content.blocks import Block, Flicker, Illust
 from crackfly.groundstation.reports.content.walls import Movement
 
 MOST_CURVES = 3
-_SHARES = (6, 6, 12, 15, 15, 9, 9, 30)
+_SHARES = (5.5, 5.5, 12, 16, 16, 10, 9, 27)
 
 
 def movement_of(maps: Sequence[CrackMap], progress: Progress) -> Movement:

@@ -83,7 +83,7 @@ def add_wall(project: Path, name: str) -> Path:
             "A wall's name is also its folder's. Give up to 80 characters, without < > : \" / \\ | ? *, "
             "and with no dot at either end."
         )
-    if name.casefold() in {"frames", "map", *(entry.name.casefold() for entry in project.iterdir())}:
+    if name.casefold() in {"frames", *(entry.name.casefold() for entry in project.iterdir())}:
         raise CrackflyError(f"The name '{name}' is taken in {project}. Choose another.")
     (project / name).mkdir()
     return project / name
@@ -118,11 +118,16 @@ def write_details(project: Path, **changes: str) -> None:
 
 def _as_typed(path: Path) -> dict[str, Any]:
     """YAML would make a number of the job 0042, and False of the client No."""
-    content = read_bytes(path, MAX_BYTES)
+    content = read_bytes(path, MAX_BYTES).replace("\N{NO-BREAK SPACE}".encode(), b" ")
     if not re.sub(rb"#.*|\xef\xbb\xbf|---", b"", content).strip():
         return {}
     parse_yaml(content, path)
-    values = yaml.load(content, yaml.BaseLoader)
+    if cut_short := re.search(rb"(?m)^\w[\w ]*:(?: +[^\s'\"#][^#\n]*)? #\w.*", content):
+        line = cut_short[0].decode(errors="replace").strip()
+        raise CrackflyError(f"{path}: in '{line}', # begins a comment. Put the text in quotes.")
+    values = {
+        key: value for key, value in yaml.load(content, yaml.BaseLoader).items() if value not in ("~", "null")
+    }
     return {
         key: "\n".join(map(str, value)) if isinstance(value, list) else value for key, value in values.items()
     }

@@ -8,11 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crackfly.base.errors import CrackflyError
-from crackfly.base.files import read_bytes
-
 MAX_LOG_BYTES = 10_000_000
-_SIGNS = {"frames", "poses.csv", "flight.json", "photographs.json", "map"}
+_SIGNS = {"frames", "poses.csv", "flight.json", "photographs.json"}
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,8 @@ class Visit:
 
 
 def is_inspection(folder: Path) -> bool:
-    return folder.is_dir() and any(entry.name.lower() in _SIGNS for entry in folder.iterdir())
+    names = {entry.name.lower() for entry in folder.iterdir()} if folder.is_dir() else set()
+    return bool(names & _SIGNS) or (folder / "map" / "found.json").exists()
 
 
 def read_visit(inspection: Path) -> Visit:
@@ -43,13 +41,15 @@ def visit_date(inspection: Path) -> datetime.date | None:
 
 
 def _log(path: Path) -> dict[str, Any]:
-    """A damaged log is refused, since it may be what says that the flight was simulated."""
-    if not path.exists():
+    """A damaged or foreign log must not stop a map, but still gives a rehearsal away."""
+    if not path.is_file():
         return {}
+    with path.open("rb") as file:
+        content = file.read(MAX_LOG_BYTES)
     with suppress(ValueError, RecursionError):
-        if isinstance(values := json.loads(read_bytes(path, MAX_LOG_BYTES)), dict):
+        if isinstance(values := json.loads(content), dict):
             return values
-    raise CrackflyError(f"{path} is damaged. Mend it, or move it away.")
+    return {"simulated": bool(re.search(rb'"simulated"\s*:\s*true', content))}
 
 
 def _date_in(text: str) -> datetime.date | None:

@@ -13,7 +13,7 @@ from crackfly.base.files import read_bytes
 from crackfly.groundstation.mapping.result.crack_map import MAX_LAYER_BYTES, CrackMap
 from crackfly.groundstation.reports.palette import LESS_SHARP, NOT_SEEN
 
-WALL_LEVEL = 180  # frames are dark, so a wall's median is shown at least this bright
+WALL_LEVEL = 180  # frames are dark, so a wall's median is shown this bright, if its highlights allow
 OFF_WALL = 244
 NARROWEST_STEP_MM = 0.02  # of a grey level in `narrowest.png`
 CLEARLY_WORSE = 1.5
@@ -64,7 +64,8 @@ class Backdrop:
     def _gain(self) -> float:
         stride = max(self.mosaic.shape) // 300 + 1
         some = self.mosaic[::stride, ::stride]
-        return max(WALL_LEVEL / float(np.median(some[some > 0])), 1) if some.any() else 1
+        usual, bright = np.percentile(some[some > 0], (50, 99)) if some.any() else (255, 255)
+        return float(max(min(WALL_LEVEL / usual, 255 / bright), 1))
 
     def _cut(
         self, layer: Array, box_mm: ArrayLike, size_px: tuple[int, int], outside: int, gain: float = 1

@@ -1,6 +1,7 @@
 """A crack's pictures: the whole of it, its widest place, and its width along its length."""
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 
 from crackfly.base.charts import BLUE, FAINT, ORANGE, PALE_BLUE, PAPER, RULE, Chart, Plot
@@ -11,23 +12,37 @@ from crackfly.groundstation.reports.elevation import WIDTH_PT, scale_bar, size_p
 
 BOTTOM_PT, TOP_PT = 16, 152
 CLOSE_UP_PX = 70  # of the map, at least: any nearer shows only blur
-MOST_POINTS = 150
+MOST_POINTS, MOST_BRANCHES = 150, 12
+OUTLINE = "#ffc145"
 
 
 def card_figure(wall: Backdrop, crack: Crack) -> Chart:
-    """Nothing is drawn over the crack itself."""
+    """The crack itself is left in sight."""
     chart, (low, high) = Chart(WIDTH_PT, TOP_PT), np.reshape(crack.box_mm, (2, 2))
     near_mm = max(CLOSE_UP_PX * wall.register.mm_per_px, 12 * crack.width_max_mm)
     whole = _photograph(chart, wall, (0, 170), (low + high) / 2, np.maximum(1.15 * (high - low), 2 * near_mm))
     close = _photograph(chart, wall, (176, 306), crack.widest_at_mm, near_mm)
+    _surround(whole, crack)
+    close.dots(crack.widest_at_mm, 12 + crack.width_max_mm * close.pt_per_unit[0] / 2, None, OUTLINE)
     whole.box(close.extent, None, PAPER, 1.5)
     whole.box(close.extent, None, BLUE, 0.75)
     close.box(close.extent, None, BLUE, 1.5)
     chart.text((170, 7), "Whole crack", colour=FAINT, align=1)
     chart.text((306, 7), "Widest place", colour=FAINT, align=1)
-    whole.dots(np.reshape([reading.at_mm for reading in crack.gauge_readings], (-1, 2)), 4, None, ORANGE)
+    whole.dots(np.reshape([reading.at_mm for reading in crack.gauge_readings], (-1, 2)), 2.5, ORANGE, PAPER)
     _profile(chart, crack)
     return chart
+
+
+def _surround(plot: Plot, crack: Crack) -> None:
+    """Tells the crack from its neighbours."""
+    mm_per_pt = 1 / plot.pt_per_unit[0]
+    lines = shapely.multilinestrings(
+        [shapely.linestrings(path) for path in crack.paths if path[1:]]
+    ).simplify(mm_per_pt)
+    band = lines.buffer(5 * mm_per_pt + crack.width_max_mm / 2, quad_segs=3)
+    for part in shapely.get_parts(band):
+        plot.line(shapely.get_coordinates(part.exterior), OUTLINE, 0.75)
 
 
 def _photograph(
@@ -60,9 +75,11 @@ def _profile(chart: Chart, crack: Crack) -> None:
     kept = np.union1d(np.linspace(0, len(points) - 1, MOST_POINTS).astype(int), [points[:, 2].argmax()])
     profile = np.column_stack([along_mm, points[:, 2]])[kept]
     plot.area(np.vstack([profile * (1, above), profile[::-1] * (1, below)]), PALE_BLUE)
-    for start in starts[1:-1] if len(paths) < 12 else ():
+    breaks = np.cumsum([len(path) for path in paths[:-1]]) if len(paths) <= MOST_BRANCHES else []
+    for start in starts[1 : len(breaks) + 1]:
         plot.line([(start, 0), (start, tallest_mm)], RULE, 0.5)
-    plot.line(profile, BLUE, 0.9)
+    for branch in filter(len, np.split(profile, np.searchsorted(kept, breaks))):
+        plot.line(branch, BLUE, 0.9)
     plot.dots(np.reshape(readings, (-1, 2)), 2.5, ORANGE, PAPER)
     title = "Width, mm, with its likely range" + (" and gauge readings" if readings else "")
     plot.axes("Along its branches, mm" if len(paths) > 1 else "Along the crack, mm", title)

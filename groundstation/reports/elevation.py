@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from crackfly.base.arrays import Floats
 from crackfly.base.charts import FAINT, INK, RED, Chart, Colour, Plot, Rgb, round_step
 from crackfly.base.fonts import width_of
-from crackfly.groundstation.mapping.geometry.lines import distances_along
+from crackfly.groundstation.mapping.geometry.lines import distances_along, resample
 from crackfly.groundstation.mapping.result.areas import shape_of
 from crackfly.groundstation.mapping.result.register import Area, BoxMm, Crack, Register
 from crackfly.groundstation.reports.backdrop import Backdrop
@@ -30,10 +30,11 @@ from crackfly.groundstation.reports.phrases import needs_a_look
 PT_PER_MM = 72 / 25.4
 WIDTH_PT = 174 * PT_PER_MM  # of the text on an A4 page
 PX_PER_PT = 2.8
-SCALES = (1, 1.5, 2, 2.5, 3, 4, 5, 7.5)
+SCALES = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 7.5)
 LARGEST_PT = (WIDTH_PT - 36, 440)
 TALLEST_PART_PT = 590  # which has its page to itself
 MOST_LABELS = 60  # on one drawing
+LONGEST, MOST_STRIPS = 6, 12  # a wall that is more times as long as it is high is drawn in parts
 BANDS_MM = (0.5, 1, 2, 5, 10)
 _BAND_COLOURS = [width_colour(width_mm) for width_mm in (0.2, 0.7, 1.4, 3, 6.5, 10)]
 _BAND_NAMES = ["under 0.5", *(f"{low:g}–{high:g}" for low, high in itertools.pairwise(BANDS_MM)), "over 10"]
@@ -81,7 +82,7 @@ def draw_legend(plot: Plot, entries: Mapping[str, Colour], title: str = "", row:
 
 
 def draw_labels(
-    plot: Plot, labelled_paths: Sequence[tuple[str, Sequence[Any]]], colour: Colour = INK
+    plot: Plot, labelled_paths: Sequence[tuple[str, Sequence[Any]]], colour: Colour = INK, size_pt: float = 7
 ) -> None:
     """Each label goes beside its line, at the place that is clearest of lines and of earlier labels."""
     low, high = plot.box_pt
@@ -92,9 +93,9 @@ def draw_labels(
         path = max((path[((path >= low) & (path <= high)).all(axis=1)] for path in paths), key=len)
         if not len(path):
             continue
-        half = np.array([max(6, width_of(label, 7) / 2 + 3), 6])
+        half = np.array([max(6, width_of(label, 7) / 2 + 3), 6]) * size_pt / 7
         across = (path[-1] - path[0])[::-1] * (1, -1) + (0, 1e-6)
-        across *= (half + 4) / np.hypot(*across)
+        across *= (half + 0.6 * size_pt) / np.hypot(*across)
         shares = (0.5, 0.3, 0.7, 0.1, 0.9)
         choices = [path[int(share * len(path))] + side * across for share in shares for side in (1, -1)]
         places = np.clip(choices, low + half, high - half)
@@ -102,11 +103,11 @@ def draw_labels(
         boxes = [np.s_[y0:y1, x0:x1] for x0, y0, x1, y1 in corners]
         best = int(np.argmin([taken[box].sum() for box in boxes]))
         taken[boxes[best]] = 9
-        plot.chart.badge(places[best], label, colour, 7)
+        plot.chart.badge(places[best], label, colour, size_pt)
 
 
-def elevation(wall: Backdrop, box_mm: BoxMm | None = None) -> Chart:
-    """A whole wall with too many cracks to number shows its parts instead."""
+def elevation(wall: Backdrop, box_mm: BoxMm | None = None, alone: bool = False) -> Chart:
+    """The whole wall shows its parts, if it has any, unless it stands alone."""
     plot, register = wall_plot(wall, box_mm, TALLEST_PART_PT if box_mm else LARGEST_PT[1]), wall.register
     for defect in register.defects:
         _outline(plot, defect, "#d55e0038", DEFECT)
@@ -118,12 +119,13 @@ def elevation(wall: Backdrop, box_mm: BoxMm | None = None) -> Chart:
     for path, dashed in paths:
         for band, stretch in _stretches(path, 4 / plot.pt_per_unit[0]):
             plot.line(stretch, _BAND_COLOURS[band], 0.7 if is_crowded else 1.1, dashed)
-    if is_crowded:
-        for name, part in parts_of(register).items():
-            plot.box(part, None, INK, 0.75)
-            plot.chart.badge(np.add(plot.to_pt((part[0], part[3])), (10, -10)), name)
-    else:
-        draw_labels(plot, [(str(crack.id), crack.paths) for crack in cracks])
+    for name, part in ({} if alone or box_mm else parts_of(register)).items():
+        plot.box(part, None, INK, 0.75)
+        plot.chart.badge(np.add(plot.to_pt((part[0], part[3])), (12, -9)), name, NOT_WALL)
+    if alone or not is_crowded:
+        draw_labels(
+            plot, [(str(crack.id), crack.paths) for crack in cracks], size_pt=3.2 if is_crowded else 7
+        )
     draw_legend(plot, dict(zip(_BAND_NAMES, _BAND_COLOURS, strict=True)), "Crack width, mm")
     draw_legend(
         plot, _marks(wall), "Dashed: may be no crack" if any(map(needs_a_look, cracks)) else "", row=1
@@ -132,15 +134,20 @@ def elevation(wall: Backdrop, box_mm: BoxMm | None = None) -> Chart:
 
 
 def parts_of(register: Register) -> dict[str, BoxMm]:
-    """Parts with few enough cracks to be numbered, by their names. None if the whole will do."""
-    if len(register.cracks) <= MOST_LABELS:
-        return {}
+    """Parts that are large enough to number their cracks, by their names. None if the whole will do."""
     width_mm, height_mm = register.wall_size_mm
-    wanted = 1.5 * len(register.cracks) / MOST_LABELS
-    rows = max(round(math.sqrt(0.8 * wanted * height_mm / width_mm)), 1)
-    us, vs = np.linspace(0, width_mm, math.ceil(wanted / rows) + 1), np.linspace(height_mm, 0, rows + 1)
+    rows = columns = 1
+    if len(register.cracks) > MOST_LABELS:
+        wanted = 1.5 * len(register.cracks) / MOST_LABELS
+        rows = round(min(max(math.sqrt(0.8 * wanted * height_mm / width_mm), 1), wanted))
+        columns = math.ceil(wanted / rows)
+    if register.cracks and width_mm > LONGEST * height_mm:
+        columns = max(columns, min(math.ceil(2 * width_mm / (LONGEST * height_mm)), MOST_STRIPS))
+    if rows * columns == 1:
+        return {}
+    us, vs = np.linspace(0, width_mm, columns + 1), np.linspace(height_mm, 0, rows + 1)
     return {
-        f"{chr(ord('A') + row % 26) * (row // 26 + 1)}{column + 1}": (u0, v0, u1, v1)
+        f"P{row * columns + column + 1}": (u0, v0, u1, v1)
         for row, (v1, v0) in enumerate(itertools.pairwise(vs.tolist()))
         for column, (u0, u1) in enumerate(itertools.pairwise(us.tolist()))
     }
@@ -159,7 +166,7 @@ def lines_set_aside(wall: Backdrop, numbered: Sequence[int]) -> Chart:
 
 def _dense(path: ArrayLike) -> Floats:
     """A straight line may be stored as its two ends."""
-    return np.asarray(shapely.LineString(path).segmentize(10).coords)
+    return resample(np.asarray(path, float), 10)
 
 
 def _meets(crack: Crack, box_mm: BoxMm) -> bool:

@@ -47,7 +47,7 @@ WRITERS: dict[str, Callable[[CrackMap], bytes]] = {
     "cracks.json": lambda saved: saved.register.model_dump_json().encode(),
     "cracks.dxf": _dxf,
     "mosaic.tiff": _tiff,
-    "overview.png": lambda saved: png_of(elevation(Backdrop(saved)), 3),
+    "overview.png": lambda saved: png_of(elevation(Backdrop(saved), alone=True), 4),
 }
 FORMATS = {name.rpartition(".")[2]: name for name in WRITERS}
 ALWAYS_WRITTEN = ("cracks.json", "cracks.csv")

@@ -1,6 +1,7 @@
 """Cracks and places in a client's words, for the report, the terminal and the window."""
 
 import datetime
+import math
 from collections.abc import Iterable, Sequence
 
 from crackfly.groundstation.inspection.visit import Visit
@@ -64,7 +65,9 @@ def moment(time: datetime.datetime) -> str:
 
 def direction(crack: Crack) -> str:
     names = "Horizontal", "Diagonal, rising to the right", "Vertical", "Diagonal, rising to the left"
-    return "A mesh" if crack.crazed_area_mm2 else names[round(crack.direction_deg / 45) % 4]
+    if crack.crazed_area_mm2 or crack.length_mm > 2 * math.dist(crack.box_mm[:2], crack.box_mm[2:]):
+        return "A mesh" if crack.crazed_area_mm2 else "In several directions"
+    return names[round(crack.direction_deg / 45) % 4]
 
 
 def needs_a_look(crack: Crack) -> bool:

@@ -92,6 +92,10 @@ class Replay:
                 self.areas.pop(edit.id, None)
             case Inherit():
                 self._inherit(edit)
+                moved = (
+                    self._tying.on_this_map(area) or (None if area.ties else area) for area in edit.areas
+                )
+                self.areas |= {area.id: area for area in moved if area}
         return []
 
     def _annotate(self, edit: Annotate, crack: Crack) -> int:

@@ -88,10 +88,11 @@ class RemoveArea(Signed):
 
 
 class Inherit(Signed):
-    """Numbers, notes and verdicts from the visit before."""
+    """Numbers, notes, verdicts and areas from the visit before."""
 
     action: Literal["inherit"] = "inherit"
     entries: list[Annotate]
+    areas: list[MarkArea] = []
 
 
 Edit = Annotate | Merge | Split | Draw | Gauge | MarkArea | RemoveArea | Inherit

@@ -5,7 +5,7 @@ from typing import Any
 from crackfly.groundstation.mapping.result.areas import shape_of, union_of
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.gauges import with_readings
-from crackfly.groundstation.mapping.result.register import Area, Crack, Defect, Register
+from crackfly.groundstation.mapping.result.register import Area, Crack, Defect, Register, ReviewEntry
 from crackfly.groundstation.mapping.result.severity import find_scheme
 from crackfly.groundstation.review.applying import Replay
 from crackfly.groundstation.review.areas import coverage_without, is_mostly_within, outside
@@ -34,9 +34,28 @@ class Finishing:
             "rejected_cracks": [crack for crack in cracks if crack.review == "rejected"],
             "unmatched_reviews": list(replay.unmatched),
             "defects": defects,
-            "review_log": replay.log(),
+            "review_log": replay.log() + self._losses(replay),
         }
         return found.model_copy(update=outcome | self._rest_of_wall)
+
+    def _losses(self, replay: Replay) -> list[ReviewEntry]:
+        """So that no crack goes in silence."""
+        outcomes = {id: self._known[id] for id in sorted(replay.cracks)}
+        lost = {
+            "removed": [id for id, (_, rest) in outcomes.items() if rest is None],
+            "shortened": [
+                id for id, (whole, rest) in outcomes.items() if rest and rest.length_mm < whole.length_mm - 1
+            ],
+        }
+        return [
+            ReviewEntry(
+                what=f"Cracks {verb} by areas that are not wall: {', '.join(map(str, ids))}",
+                by="crackfly",
+                at=max(mark.at or "" for mark in replay.areas.values()),
+            )
+            for verb, ids in lost.items()
+            if ids and self._marked
+        ]
 
     def _leave_out(self, marked: list[Area]) -> None:
         found = self._found.register

@@ -17,7 +17,14 @@ from crackfly.groundstation.inspection.visit import read_visit
 from crackfly.groundstation.mapping.result.areas import shape_of
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.recipe import FOUND_NAME
-from crackfly.groundstation.mapping.result.register import Crack, PointMm, Register, read_register
+from crackfly.groundstation.mapping.result.register import (
+    Area,
+    Crack,
+    Defect,
+    PointMm,
+    Register,
+    read_register,
+)
 from crackfly.groundstation.reports.phrases import notice
 from crackfly.groundstation.review import edits
 from crackfly.groundstation.review.applying import SAME_READING_MM, Replay
@@ -149,7 +156,9 @@ class Review:
             raise CrackflyError(f"This review has no area {area_id}.")
         return self._do(self._made(edits.RemoveArea, id=area_id))
 
-    def inherit(self, entries: Iterable[CarriedOver], author: str | None = None) -> None:
+    def inherit(
+        self, entries: Iterable[CarriedOver], areas: Iterable[Area] = (), author: str | None = None
+    ) -> None:
         """One step. Cracks that have no entry, or are added later, get numbers above all others."""
         annotations = [
             self._annotation(
@@ -157,7 +166,14 @@ class Review:
             )
             for each in entries
         ]
-        self._do(self._made(edits.Inherit, entries=annotations, by=author))
+        marks = [
+            self._made(
+                edits.MarkArea, **area.model_dump() | {"id": id, "not_wall": not isinstance(area, Defect)}
+            )
+            for id, area in enumerate(areas, self._next_area_id)
+        ]
+        if annotations or marks:
+            self._do(self._made(edits.Inherit, entries=annotations, areas=marks, by=author))
 
     def undo(self) -> None:
         if self._edits:
@@ -178,12 +194,16 @@ class Review:
 
         publish(self.crack_map)
 
+    @property
+    def _next_area_id(self) -> int:
+        every = (each for edit in self._edits for each in getattr(edit, "areas", [edit]))
+        return 1 + max((each.id for each in every if isinstance(each, edits.MarkArea)), default=0)
+
     def _mark(self, outline_mm: Sequence[PointMm], **fields: Any) -> int:
         if len(outline_mm) == 2:
             (u0, v0), (u1, v1) = outline_mm
             outline_mm = [(u0, v0), (u1, v0), (u1, v1), (u0, v1)]
-        number = 1 + max((edit.id for edit in self._edits if isinstance(edit, edits.MarkArea)), default=0)
-        edit = self._made(edits.MarkArea, id=number, outline_mm=outline_mm, **fields)
+        edit = self._made(edits.MarkArea, id=self._next_area_id, outline_mm=outline_mm, **fields)
         if shape_of(edit.outline_mm, self._found.wall_size_mm).area < SMALLEST_AREA_MM2:
             raise CrackflyError(
                 "That outline encloses almost none of the wall. Its places are in millimetres."

@@ -38,7 +38,7 @@ def describe(edit: Edit, crack_ids: Sequence[int] = ()) -> str:
         case RemoveArea():
             return f"Area A{edit.id} removed"
         case Inherit():
-            return "Numbers, notes and verdicts carried forward from the visit before"
+            return "Numbers, notes, rejections and areas carried forward from the visit before"
 
 
 def _changes(edit: Annotate) -> list[str]:

@@ -9,7 +9,7 @@ from crackfly.groundstation.reports.content.walls import ReportedWall
 
 READING = (
     "A place is given along the wall from its left end, and up from the lower edge of the part that was "
-    "inspected, as one faces the wall.",
+    "inspected, as one faces the wall. A crack's place is where it is widest.",
     "A crack's branches count as one crack, and its length is that of all of them.",
     "Widths were measured in pictures. The range beside each is where the true width is expected to lie, 19 "
     "times in 20. Where a decision turns on a width, read it with a gauge.",

@@ -112,7 +112,7 @@ def _worst(walls: Sequence[ReportedWall], cards: Mapping[str, Card]) -> list[Blo
     cracks.sort(key=lambda entry: phrases.gravity(entry[2], entry[1].register), reverse=True)
     rows = [
         (
-            f"{wall.name}, no. {crack.id}" if len(walls) > 1 else f"No. {crack.id}",
+            f"{wall.title}, no. {crack.id}" if len(walls) > 1 else f"No. {crack.id}",
             greatest_width(crack),
             phrases.length(crack.length_mm),
             phrases.class_name(crack),
@@ -121,7 +121,7 @@ def _worst(walls: Sequence[ReportedWall], cards: Mapping[str, Card]) -> list[Blo
         for _, wall, crack in cracks[:MOST_CRACKS]
     ]
     links = [f"wall-{number}-crack-{crack.id}" for number, _, crack in cracks[:MOST_CRACKS]]
-    shares = {"Crack": 26, "Greatest width": 20, "Length": 10, "Class": 31, "Review": 13}
+    shares = {"Crack": 31, "Greatest width": 19, "Length": 9, "Class": 29, "Review": 13}
     is_seen = any(wall.register.coverage for wall in walls)
     nothing = (
         "No crack was found on the wall that was seen." if is_seen else "Nothing is known of the cracks."
@@ -129,7 +129,7 @@ def _worst(walls: Sequence[ReportedWall], cards: Mapping[str, Card]) -> list[Blo
     blocks: list[Block] = [Listing(shares, rows, links) if rows else Words(nothing)]
     if rows and sum(1 + 2 * bool(wall.movement) for wall in walls) <= ROOM_FOR_A_PICTURE:
         blocks.append(
-            Illustration(cards[links[0]].chart, f"The worst: {cracks[0][1].name}, crack {cracks[0][2].id}.")
+            Illustration(cards[links[0]].chart, f"The worst: {cracks[0][1].title}, crack {cracks[0][2].id}.")
         )
     notes = []
     if waiting := sum(crack.review == "unreviewed" for _, _, crack in cracks):

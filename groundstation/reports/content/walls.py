@@ -129,11 +129,11 @@ def _cautions(register: Register) -> list[str]:
 
 
 def _register(cracks: Sequence[Crack], links: dict[int, str]) -> Listing:
-    shares = {"No.": 6, "Widest place": 14, "Length": 9, "Mean width": 20, "Greatest width": 20, "Class": 18}
+    shares = {"No.": 6, "Along, up": 14, "Length": 9, "Mean width": 19, "Greatest width": 19, "Class": 21}
     rows = [
         (
             str(crack.id),
-            phrases.place(crack.widest_at_mm).replace(", ", "\n"),
+            "{:z.2f}, {:z.2f} m".format(*np.divide(crack.widest_at_mm, 1000)),
             phrases.length(crack.length_mm),
             mean_width(crack),
             greatest_width(crack),
@@ -142,7 +142,7 @@ def _register(cracks: Sequence[Crack], links: dict[int, str]) -> Listing:
         )
         for crack in cracks
     ]
-    return Listing(shares | {"Review": 15}, rows, [links.get(crack.id) for crack in cracks])
+    return Listing(shares | {"Review": 14}, rows, [links.get(crack.id) for crack in cracks])
 
 
 def _areas(register: Register, areas: Sequence[Area]) -> Listing:

@@ -18,6 +18,7 @@ from crackfly.groundstation.reports.layout.pdf_text import paragraph
 
 SIDE_PT, TOP_PT, BOTTOM_PT = (A4[0] - WIDTH_PT) / 2, 62, 54
 HEIGHT_PT = A4[1] - TOP_PT - BOTTOM_PT
+GUIDE_PT = 370  # it starts a page rather than leave a few lines for one
 LOGO_PT, NUMBER_PT = (170, 56), (75, 12)
 _ALL = (0, 0), (-1, -1)
 
@@ -37,7 +38,7 @@ def pdf_report(report: Report) -> bytes:
             _PageNumber(f"page-{document.page}").drawOn(page, SIDE_PT + WIDTH_PT - NUMBER_PT[0], 26)
 
     story = [_whole_page(_cover(report)), platypus.PageBreak(), *_title("Contents"), _contents(report)]
-    story += flowables(report.guide)
+    story += [platypus.CondPageBreak(GUIDE_PT), *flowables(report.guide)]
     for section in report.sections:
         parts = [*_title(section.title), *flowables(section.blocks)]
         story += [platypus.PageBreak(), platypus.flowables.CallerMacro(partial(begin, section))]

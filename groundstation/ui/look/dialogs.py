@@ -24,6 +24,7 @@ class Asking(QDialog):
     def ask(self, advice: str = "") -> None:
         self.advice.setText(advice)
         self.advice.setVisible(bool(advice))
+        self.resize(self.minimumWidth(), max(self.heightForWidth(self.minimumWidth()), 1))
         self.show()
         self.activateWindow()
         if isinstance(self._first, QWidget):

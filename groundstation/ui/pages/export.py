@@ -65,11 +65,9 @@ class ExportPage(Page):
             words = column(box, row(24, ShortLabel(KINDS[kind][1], "small"), gap=0), gap=2)
             lines += [rule(), row(words, self.openers[kind], grow=words)]
         self.folder = PathField(
-            partial(self.workspace.files.folder, "Export into"), "The inspection's own map folder"
+            partial(self.workspace.files.folder, "Export into"), "The inspection's own folder"
         )
         self.file_name = QLineEdit(maxLength=150)
-        self.file_name.setEnabled(False)
-        self.folder.editor.textChanged.connect(lambda text: self.file_name.setEnabled(bool(text.strip())))
         self.write = Button("Export", self._export, "export", "primary")
         listed = scrolling(column(label("Formats", "heading"), *lines, STRETCH, gap=8, margins=14))
         self._forget_written()
@@ -114,6 +112,8 @@ class ExportPage(Page):
         if inspection is None or not kinds:
             self.workspace.say("Choose at least one format.", "warning")
             return
+        if into is None and self.file_name.text().strip():  # in `map/` the names are fixed
+            into = inspection / "exports"
         targets: dict[str, Path | str] = {kind: kind for kind in kinds if kind in FORMATS}
         if into:
             stem = file_stem(self.file_name.text()) or self.file_name.placeholderText()

@@ -105,4 +105,4 @@ def _way(symbol: str, heading: str, words: str, button: Button) -> QFrame:
     advice = label(words, "muted", wrap=True)
     advice.setAlignment(Qt.AlignmentFlag.AlignTop)
     top = row(Symbol(symbol, "accent", 24), label(heading, "heading"), STRETCH, gap=10)
-    return card(column(top, advice, 4, row(button, STRETCH), margins=18))
+    return card(column(top, advice, 4, row(button, STRETCH), margins=18, grow=advice))

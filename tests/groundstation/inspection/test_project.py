@@ -41,7 +41,7 @@ def test_walls_come_in_natural_order_without_other_folders(tmp_path):
     (tmp_path / "Letters").mkdir()
     (tmp_path / "Letters/offer.pdf").touch()
     assert [wall.name for wall in walls_of(tmp_path)] == ["bay 2", "Bay 10"]
-    for name in ("BAY 2", "../up", "a/b", "..", "", "map"):
+    for name in ("BAY 2", "../up", "a/b", "..", "", "frames"):
         with pytest.raises(CrackflyError):
             add_wall(tmp_path, name)
 
@@ -56,3 +56,6 @@ def test_details_stay_as_they_were_typed(tmp_path):
     assert (details.conclusions, details.logo) == ("1.10\nNo more.", str(tmp_path / "art/logo.png"))
     text = (tmp_path / "project.yaml").read_text()
     assert "# Ask for the key" in text and "logo: art/logo.png" in text
+    (tmp_path / "project.yaml").write_text("address: Flat #2, Mill Lane\n")
+    with pytest.raises(CrackflyError, match="in quotes"):
+        read_details(tmp_path)

@@ -48,7 +48,8 @@ def project(tmp_path_factory):
     )
     first = known_map(folder / "North/2025-03-01", WALL, missed=[0])
     first.set_note(1, NOTE)
-    known_map(folder / "North/2026-03-02", WALL)
+    first.mark_defect([(20, 20), (70, 120)], "Rust")
+    known_map(folder / "North/2026-03-02", WALL, moved=np.array([[1, 0, 12], [0, 1, 0.0]]))
     east = known_map(folder / "East/2026-03-03", WALL, unseen_from_u_mm=540)
     one, *others = east.register.cracks
     east = with_found(
@@ -91,7 +92,7 @@ def test_the_cover_summary_and_appendix_say_what_a_client_and_an_engineer_need(p
     for expected in (
         "10% was not seen: the pictures are blurred",
         "Not yet inspected: West",
-        "spalling over 80 cm²",
+        "spalling over 80 cm², rust over 50 cm²",
         "From 2025-03-01 to 2026-03-02",
         "Fill the widest crack.",
         "Signature",
@@ -134,6 +135,11 @@ def test_a_note_from_the_visit_before_is_printed_in_embedded_fonts(pdf):
     assert all("/FontFile2" in font["/FontDescriptor"] for font in fonts)
 
 
+def test_an_area_is_carried_to_where_the_wall_now_lies(pdf, project):
+    (rust,) = Review(project / "North/2026-03-02").register.defects
+    assert rust.outline_mm[0] == pytest.approx((32, 20), abs=1) and "earlier visit" in rust.note
+
+
 def test_the_elevation_is_printed_at_its_stated_scale(pdf):
     page = pypdfium2.PdfDocument(pdf)[3]
     scale = float(re.search(r"Scale 1:([\d.]+)", page.get_textpage().get_text_range())[1])
@@ -161,7 +167,7 @@ def test_long_words_and_many_cracks_still_fit_their_pages(tmp_path):
     pages = pages_of(tmp_path / "long.pdf")
     assert "Signature" in pages[2] and " ".join(pages[3:]).count("Much is to be said.") == 90
     assert " ".join(pages).count("A line of a long note.") >= 150
-    assert "Part A2." in " ".join(pages) and "Crack 64" in " ".join(pages)
+    assert "Part P2." in " ".join(pages) and "Crack 64" in " ".join(pages)
 
 
 def test_pictures_keep_their_colour_and_show_where_the_map_is_coarser(tmp_path):

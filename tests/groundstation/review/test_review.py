@@ -166,6 +166,7 @@ def test_what_is_not_wall_loses_its_cracks_and_leaves_the_coverage(tmp_path):
     door = review.mark_not_wall([(380, -20), (600, 270)], "Door")
     assert lengths(review) == pytest.approx({1: 380, 3: 100}, abs=2)
     assert review.register.coverage == pytest.approx(1 - 52 * 130 / (520 * 400 - 140 * 270), abs=0.003)
+    assert [entry.what[-11:] for entry in review.register.review_log[1:]] == ["not wall: 2", "not wall: 3"]
     review.mark_not_wall([(460, 260), (520, 400)])
     assert review.register.coverage == 1
     review.undo()

@@ -39,7 +39,7 @@ def test_a_project_is_made_shows_each_walls_state_and_is_reported(user, mapped, 
     user.type(page.details.fields["job_number"], "007")
     user.type(page.details.fields["conclusions"], "Fill them.")
     north = shutil.copytree(mapped, tmp_path / "Old Mill/North/2026-01-05")
-    shutil.copytree(mapped, tmp_path / "Old Mill/East/2026-01-06").joinpath("flight.json").write_text("{")
+    shutil.copytree(mapped, tmp_path / "Old Mill/East/2026-01-06").joinpath("review.json").write_text("{")
     user.go("Start")
     user.go("Project")
     user.rest()
@@ -48,7 +48,7 @@ def test_a_project_is_made_shows_each_walls_state_and_is_reported(user, mapped, 
     assert page.walls.rows[1].cells[4] == f"No. {worst.id}: {greatest_width(worst)}"
     assert read_details(tmp_path / "Old Mill").job_number == "007"
 
-    (tmp_path / "Old Mill/East/2026-01-06/flight.json").unlink()
+    (tmp_path / "Old Mill/East/2026-01-06/review.json").unlink()
     user.click_row(page.walls, 1)
     user.click(page.open_visit)
     user.rest()

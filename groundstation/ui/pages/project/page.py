@@ -140,7 +140,7 @@ class ProjectPage(Page):
                 Row(
                     number,
                     (phrases.day(visit.date), phrases.means(visit).capitalize(), folder.name),
-                    [-number] * 3,
+                    [number] * 3,
                 )
                 for number, (folder, visit) in enumerate(visits)
             ]
