@@ -244,10 +244,12 @@ def _told_apart(walls: list[ReportedWall]) -> list[ReportedWall]:
 
 
 def _shipped_models() -> dict[str, Path]:
+    from crackfly.groundstation.mapping.measuring import width_model
     from crackfly.groundstation.vision import segmenter
     from crackfly.onboard import models
 
-    return {"segmenter": segmenter.SHIPPED, "classifier": models.CLASSIFIER, "detector": models.DETECTOR}
+    deck = {"classifier": models.CLASSIFIER, "detector": models.DETECTOR}
+    return {"segmenter": segmenter.SHIPPED, "widths": width_model.SHIPPED, **deck}
 
 
 def _previous_scheme(inspection: Path) -> str:

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field
 
 from crackfly.base.errors import CrackflyError
 from crackfly.base.files import read_bytes, write_atomically
-from crackfly.base.yaml_files import MAX_BYTES, Document, parse_yaml, validate
+from crackfly.base.yaml_files import MAX_BYTES, MAX_CHARACTERS, Document, parse_yaml, validate
 from crackfly.groundstation.inspection.visit import is_inspection, read_visit
 
 FILE_NAME = "project.yaml"
@@ -31,7 +31,7 @@ class JobDetails(Document):
     inspector: str = Field(default="", max_length=200)
     company: str = Field(default="", max_length=200)
     logo: str = ""  # an image, from the folder of `project.yaml`
-    conclusions: str = Field(default="", max_length=50_000)
+    conclusions: str = Field(default="", max_length=MAX_CHARACTERS)
 
 
 def is_project(folder: Path) -> bool:

@@ -8,9 +8,7 @@ from numpy.typing import ArrayLike
 
 from crackfly.base.arrays import Array, Grey, Mask
 from crackfly.base.charts import Rgb
-from crackfly.base.errors import CrackflyError
-from crackfly.base.files import read_bytes
-from crackfly.groundstation.mapping.result.crack_map import MAX_LAYER_BYTES, CrackMap
+from crackfly.groundstation.mapping.result.crack_map import CrackMap, read_layer
 from crackfly.groundstation.reports.palette import LESS_SHARP, NOT_SEEN
 
 WALL_LEVEL = 180  # frames are dark, so a wall's median is shown this bright, if its highlights allow
@@ -26,12 +24,7 @@ class Backdrop:
     @cached_property
     def mosaic(self) -> Array:
         """Grey, or blue, green and red."""
-        path = self.saved.folder / "mosaic.png"
-        content = read_bytes(path, MAX_LAYER_BYTES)
-        picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYCOLOR) if content else None
-        if picture is None:
-            raise CrackflyError(f"{path} is damaged. Run `crackfly map` again.")
-        return picture
+        return read_layer(self.saved.inspection, "mosaic", cv2.IMREAD_ANYCOLOR)
 
     @cached_property
     def less_sharp(self) -> Grey | None:

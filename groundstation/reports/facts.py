@@ -12,6 +12,7 @@ def quality_facts(register: Register, hand_held: bool = False) -> list[tuple[str
     facts = [
         ("Pictures", f"{len(frames.used)} used, {len(frames.skipped)} left out"),
         ("Lens to wall", phrases.length(quality.standoff_mm)),
+        ("Pictures' resolution", f"{register.frame_mm_per_px or register.mm_per_px:.2f} mm a pixel"),
         ("Map resolution", f"{register.mm_per_px:.2f} mm a pixel"),
         ("Narrowest crack that would show", f"{narrowest:g} mm" if narrowest else "Not determined"),
         ("Neighbouring pictures agree to", "Not measured" if agreement is None else f"{agreement:.2f} mm"),

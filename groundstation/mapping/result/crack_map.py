@@ -56,10 +56,10 @@ class CrackMap:
         return np.asarray(self.values_at(self.coverage, places_mm) == 255)
 
 
-def read_layer(inspection: Path, name: str) -> Grey:
+def read_layer(inspection: Path, name: str, colours: int = cv2.IMREAD_GRAYSCALE) -> Grey:
     path = inspection / "map" / f"{name}.png"
     content = read_bytes(path, MAX_LAYER_BYTES)
-    picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_GRAYSCALE) if content else None
+    picture = cv2.imdecode(np.frombuffer(content, np.uint8), colours) if content else None
     if picture is None:
         raise CrackflyError(f"{path} is damaged. Run `crackfly map` again.")
     return picture
