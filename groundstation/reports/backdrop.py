@@ -15,6 +15,7 @@ WALL_LEVEL = 180  # frames are dark, so a wall's median is shown this bright, if
 OFF_WALL = 244
 NARROWEST_STEP_MM = 0.02  # of a grey level in `narrowest.png`
 CLEARLY_WORSE = 1.5
+CLEAR_BAND_MM = 40.0
 
 
 class Backdrop:
@@ -31,8 +32,16 @@ class Backdrop:
         """255 where a crack had to be clearly wider to show than the register says. None if nowhere."""
         if self.register.narrowest_crack_mm is None or not (self.saved.folder / "narrowest.png").exists():
             return None
-        worse = self.saved.layer("narrowest") > self.less_sharp_mm / NARROWEST_STEP_MM
-        return worse * np.uint8(255) if worse.any() else None
+        worse = (self.saved.layer("narrowest") > self.less_sharp_mm / NARROWEST_STEP_MM) * np.uint8(255)
+        # A crack's own darkness counts against the wall around it, and must not be hatched over.
+        scale, height_mm = (
+            np.divide(worse.shape[::-1], self.register.wall_size_mm),
+            self.register.wall_size_mm[1],
+        )
+        paths = [np.array(path)[:, :2] for crack in self.register.cracks for path in crack.paths]
+        lines = [((path * (1, -1) + (0, height_mm)) * scale).astype(np.int32) for path in paths]
+        cv2.polylines(worse, lines, False, (0,), int(np.clip(CLEAR_BAND_MM * scale[0], 1, 255)))
+        return worse if worse.any() else None
 
     @property
     def less_sharp_mm(self) -> float:

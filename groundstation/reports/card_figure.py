@@ -42,7 +42,7 @@ def _surround(plot: Plot, crack: Crack) -> None:
     ).simplify(mm_per_pt)
     band = lines.buffer(5 * mm_per_pt + crack.width_max_mm / 2, quad_segs=3)
     for part in shapely.get_parts(band):
-        plot.line(shapely.get_coordinates(part.exterior), OUTLINE, 0.75)
+        plot.area(shapely.get_coordinates(part.exterior), None, OUTLINE, 0.75)
 
 
 def _photograph(

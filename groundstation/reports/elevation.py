@@ -16,6 +16,7 @@ from crackfly.base.fonts import width_of
 from crackfly.groundstation.mapping.geometry.lines import distances_along, resample
 from crackfly.groundstation.mapping.result.areas import shape_of
 from crackfly.groundstation.mapping.result.register import Area, BoxMm, Crack, Register
+from crackfly.groundstation.mapping.result.wording import seen_share
 from crackfly.groundstation.reports.backdrop import Backdrop
 from crackfly.groundstation.reports.palette import (
     DEFECT,
@@ -127,9 +128,7 @@ def elevation(wall: Backdrop, box_mm: BoxMm | None = None, alone: bool = False) 
             plot, [(str(crack.id), crack.paths) for crack in cracks], size_pt=3.2 if is_crowded else 7
         )
     draw_legend(plot, dict(zip(_BAND_NAMES, _BAND_COLOURS, strict=True)), "Crack width, mm")
-    draw_legend(
-        plot, _marks(wall), "Dashed: may be no crack" if any(map(needs_a_look, cracks)) else "", row=1
-    )
+    draw_legend(plot, _marks(wall), "Dashed: doubtful" if any(map(needs_a_look, cracks)) else "", row=1)
     return plot.chart
 
 
@@ -161,6 +160,7 @@ def lines_set_aside(wall: Backdrop, numbered: Sequence[int]) -> Chart:
     labelled = [(f"L{number}", list(map(_dense, lines[number - 1].paths))) for number in numbered]
     draw_labels(plot, labelled, SET_ASIDE)
     draw_legend(plot, {"set aside": SET_ASIDE})
+    draw_legend(plot, _marks(wall), row=1)
     return plot.chart
 
 
@@ -200,8 +200,12 @@ def _outline(plot: Plot, area: Area, fill: Colour, colour: Rgb) -> None:
 def _marks(wall: Backdrop) -> dict[str, Colour]:
     register = wall.register
     marks = [
-        ("not seen", NOT_SEEN, register.coverage < 1),
-        (f"under {wall.less_sharp_mm:.2g} mm could be missed", LESS_SHARP, wall.less_sharp is not None),
+        ("hatched: not seen", NOT_SEEN, seen_share(register) != "100%"),
+        (
+            f"hatched: under {wall.less_sharp_mm:.2g} mm could be missed",
+            LESS_SHARP,
+            wall.less_sharp is not None,
+        ),
         ("not wall", NOT_WALL, register.not_wall),
         ("other defect", DEFECT, register.defects),
     ]

@@ -1,8 +1,9 @@
 """Cracks and places in a client's words, for the report, the terminal and the window."""
 
 import datetime
-import math
 from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from crackfly.groundstation.inspection.visit import Visit
 from crackfly.groundstation.mapping.result.register import Crack, PointMm, Register
@@ -65,7 +66,8 @@ def moment(time: datetime.datetime) -> str:
 
 def direction(crack: Crack) -> str:
     names = "Horizontal", "Diagonal, rising to the right", "Vertical", "Diagonal, rising to the left"
-    if crack.crazed_area_mm2 or crack.length_mm > 2 * math.dist(crack.box_mm[:2], crack.box_mm[2:]):
+    across, along = np.linalg.eigvalsh(np.cov(np.concatenate(crack.paths)[:, :2].T, bias=True))
+    if crack.crazed_area_mm2 or across > 0.25 * along:
         return "A mesh" if crack.crazed_area_mm2 else "In several directions"
     return names[round(crack.direction_deg / 45) % 4]
 
@@ -101,7 +103,7 @@ def remarks(crack: Crack) -> list[str]:
     """Whatever qualifies the crack's figures, a sentence each."""
     found = []
     if needs_a_look(crack):
-        found.append(f"It may be no crack: {crack.doubt.rstrip('.')}.")
+        found.append(f"Doubtful. {crack.doubt[0].upper()}{crack.doubt[1:].rstrip('.')}.")
     if crack.drawn:
         found.append("Drawn by the inspector, and then measured.")
     if crack.crazed_area_mm2:
@@ -136,8 +138,9 @@ def register_row(crack: Crack) -> tuple[str, ...]:
 
 
 def gravity(crack: Crack, register: Register) -> tuple[float, float]:
-    """For sorting. A class that the inspector chose moves the width to within that class."""
-    width_mm, scheme = crack.width_max_mm, find_scheme(register.severity_scheme)
+    """For sorting. A doubtful crack counts as little as it may be, and a chosen class bounds the width."""
+    width_mm = crack.width_max_interval_mm[0] if needs_a_look(crack) else crack.width_max_mm
+    scheme = find_scheme(register.severity_scheme)
     if crack.severity_by_width is not None:
         number = scheme.classes.index(crack.severity)
         low_mm, high_mm = (0, *scheme.limits_mm, float("inf"))[number : number + 2]

@@ -31,7 +31,7 @@ def standing_of(register: Register) -> Standing:
         unmatched=len(register.unmatched_reviews),
         seen=seen_share(register),
         worst_id=worst.id if worst else None,
-        worst_width=greatest_width(worst) if worst else "",
+        worst_width=greatest_width(worst) + ", doubtful" * phrases.needs_a_look(worst) if worst else "",
         worst_class=phrases.short_class(worst, register) if worst else "",
         worst_mm=phrases.gravity(worst, register)[0] if worst else 0,
     )

@@ -13,7 +13,8 @@ READING = (
     "A crack's branches count as one crack, and its length is that of all of them.",
     "Widths were measured in pictures. The range beside each is where the true width is expected to lie, 19 "
     "times in 20. Where a decision turns on a width, read it with a gauge.",
-    "Wall that is hatched in blue was not seen. It is unknown, not sound.",
+    "Wall that is hatched in blue was not seen. It is unknown, not sound. Under amber hatching, finer "
+    "cracks could be missed than elsewhere.",
     "“Accepted” cracks were checked by the inspector, and “drawn” ones added by the inspector. “Doubtful” "
     "ones may be a joint, a stain or the like, and have not been checked.",
 )

@@ -43,6 +43,7 @@ def record_section(wall: ReportedWall, backdrop: Backdrop, number: str) -> Secti
     blocks: list[Block] = [FactTable(facts)]
     lists = {
         "Limits that apply to this wall": limits(register),
+        "Pictures left out, or placed less surely": _left_out(register),
         "Edits that could not be applied": register.unmatched_reviews,
         "Rejected in review": [
             f"No. {crack.id}: {phrases.length(crack.length_mm)} long, greatest width "
@@ -69,8 +70,6 @@ def record_section(wall: ReportedWall, backdrop: Backdrop, number: str) -> Secti
         ]
         shares = {"No.": 7, "Pixel": 12, "Narrower than that": 19, "Pictures, the best first": 62}
         blocks += [Heading("Where each crack was measured"), Listing(shares, rows)]
-    if left_out := _left_out(register):
-        blocks += [Heading("Pictures left out, or placed less surely"), Bullets(left_out)]
     return Section(f"record{number}", f"Appendix B{number}. Record of {wall.title}", blocks)
 
 

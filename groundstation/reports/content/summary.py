@@ -24,7 +24,7 @@ from crackfly.groundstation.reports.content.blocks import (
 from crackfly.groundstation.reports.content.walls import ReportedWall, widest_of
 
 MOST_WALLS, MOST_CRACKS, MOST_POINTS = 5, 5, 3
-ROOM_FOR_A_PICTURE = 5  # lines about the walls
+ROOM_FOR_A_PICTURE = 4  # lines about the walls
 LONGEST_CONCLUSIONS, MOST_LINES = 700, 6  # more get a section of their own
 
 
@@ -38,7 +38,7 @@ def summary_sections(
     figures = [
         ("Wall inspected", f"{sum(areas_mm2) / 1e6:.{2 if sum(areas_mm2) < 1e7 else 1}f} m²"),
         ("Cracks", str(len(cracks))),
-        ("Greatest width", widest_of(cracks)),
+        widest_of(cracks),
         ("Wall seen", seen_share(walls[0].register) if len(walls) == 1 else f"{seen:g}%"),
     ]
     is_long = len(job.conclusions) > LONGEST_CONCLUSIONS or job.conclusions.strip().count("\n") >= MOST_LINES

@@ -73,7 +73,7 @@ def wall_section(wall: ReportedWall, backdrop: Backdrop, number: int, most_cards
             [
                 ("Cracks", str(len(worst))),
                 ("Total length", phrases.length(sum(crack.length_mm for crack in worst))),
-                ("Greatest width", widest_of(worst)),
+                widest_of(worst),
                 ("Wall seen", seen_share(register)),
             ]
         ),
@@ -104,8 +104,11 @@ def wall_section(wall: ReportedWall, backdrop: Backdrop, number: int, most_cards
     return Section(anchor, wall.title, blocks)
 
 
-def widest_of(cracks: Sequence[Crack]) -> str:
-    return greatest_width(max(cracks, key=lambda crack: crack.width_max_mm)) if cracks else "none"
+def widest_of(cracks: Sequence[Crack]) -> tuple[str, str]:
+    """A key figure, with its name."""
+    widest = max(cracks, key=lambda crack: crack.width_max_mm, default=None)
+    name = "Greatest width" + ", of a doubtful crack" * bool(widest and phrases.needs_a_look(widest))
+    return name, greatest_width(widest) if widest else "none"
 
 
 def _when(wall: ReportedWall) -> str:

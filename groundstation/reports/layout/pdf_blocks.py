@@ -35,7 +35,7 @@ def table(rows: Sequence[Sequence[Any]], shares: Sequence[float], *looks: Any, *
     usual = [("VALIGN", *_ALL, "TOP"), ("LEFTPADDING", *_ALL, 4), ("RIGHTPADDING", *_ALL, 2)]
     usual.append(("FONTNAME", *_ALL, text.CELL.fontName))  # or the file would name a font that it lacks
     widths = [WIDTH_PT * share / sum(shares) for share in shares]
-    return platypus.LongTable(rows, widths, style=[*usual, *looks], **options)
+    return platypus.LongTable(rows, widths, style=[*usual, *looks], hAlign="LEFT", **options)
 
 
 def _flowables(block: blocks.Block) -> list[Any]:

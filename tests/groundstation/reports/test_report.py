@@ -99,7 +99,7 @@ def test_the_cover_summary_and_appendix_say_what_a_client_and_an_engineer_need(p
     ):
         assert expected in summary
     for expected in (
-        "it is straight",
+        "It is straight",
         "1 chip, up to 5.7 mm",
         "1.25 mm",
         "The wall is not flat.",
@@ -174,7 +174,7 @@ def test_pictures_keep_their_colour_and_show_where_the_map_is_coarser(tmp_path):
     known_map(tmp_path, WALL)
     write_image(tmp_path / "map/mosaic.png", np.full((500, 750, 3), (90, 180, 220), np.uint8))
     write_image(tmp_path / "map/narrowest.png", np.array([[20, 25, 60, 20]], np.uint8).repeat(50, axis=1))
-    picture = Backdrop(with_found(tmp_path, narrowest_crack_mm=0.4).crack_map).hatched(
+    picture = Backdrop(with_found(tmp_path, narrowest_crack_mm=0.4, cracks=[]).crack_map).hatched(
         (0, 0, 600, 400), (400, 267)
     )
     assert tuple(picture[5, 5]) == (90, 180, 220)

@@ -140,7 +140,10 @@ class SelectionPanel(QStackedWidget):
     def _show_crack(self, crack: Crack, register: Register) -> None:
         self.heading.setText(f"Crack {crack.id}")
         self.severity.clear()
-        self.severity.addItem(f"By width: {crack.severity_by_width or crack.severity}", "")
+        by_width = crack.model_copy(
+            update={"severity": crack.severity_by_width or crack.severity, "severity_by_width": None}
+        )
+        self.severity.addItem(f"By width: {phrases.short_class(by_width, register)}", "")
         for name in find_scheme(register.severity_scheme).classes:
             self.severity.addItem(f"My class: {name}", name)
         self.severity.setCurrentIndex(

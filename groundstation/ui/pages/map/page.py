@@ -157,7 +157,7 @@ class MapPage(Page):
         shown = [name for name, chip in self.layers.items() if chip.isChecked()]
         if layers and inspection.shapes:
             self.view.show_map(layers, inspection.shapes, shown)
-            coarse = {f"Shows over {layers.less_sharp_mm:.2g} mm": rgb(LESS_SHARP)}
+            coarse = {f"May miss {layers.less_sharp_mm:.2g} mm": rgb(LESS_SHARP)}
             self._legend.set(LEGEND | coarse if "less sharp" in layers.pyramids else LEGEND)
             if unread := layers.unread(shown):
                 inspection.background.run(lambda: layers.read(unread), lambda _: self._paint())

@@ -26,8 +26,8 @@ WALL_COLUMNS = (
     Column("Last visit", 92),
     Column("Seen", 58, True),
     Column("Cracks", 64, True),
-    Column("Worst crack", 190),
-    Column("Its class", 130),
+    Column("Worst crack", 235),
+    Column("Its class", 105),
     Column("State", 90),
 )
 VISIT_COLUMNS = (Column("Date", 140), Column("How", 160), Column("Folder", 90))
