@@ -42,7 +42,7 @@ def poses_at_frames(
     log[1:, 3:7] *= np.cumprod(flips)[:, None]
     kept = np.flatnonzero(covered)[np.argsort(stamps[covered], kind="stable")]
     rows = np.column_stack([np.interp(stamps[kept], times, column) for column in log.T])
-    missed = {frames[index]: "the poses do not cover its time" for index in np.flatnonzero(~covered)}
+    missed = {frames[index]: "the poses do not cover its time" for index in np.flatnonzero(~covered).tolist()}
     return [frames[int(index)] for index in kept], stamps[kept], rows, missed
 
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import crackfly
 from crackfly.base.images import write_image
 from crackfly.calibration.board import Board
 from crackfly.calibration.camera import AI_DECK_CAMERA
@@ -27,3 +28,10 @@ def test_the_documented_examples_inspect_a_wall(tmp_path, monkeypatch):
     assert [change.status for change in names["changes"]] == ["unchanged"] * 2
     assert any(detection.crack for detection in names["detections"])
     assert (tmp_path / "north-wall.dxf").exists()
+    assert 0.001 < names["mask"].mean() < 0.1
+    assert any(frame["tracks"] for frame in names["tracked"].records())
+
+
+def test_every_documented_name_exists():
+    for name in set(re.findall(r"crackfly\.(\w+)\(", PAGE.read_text("utf-8"))):
+        assert callable(getattr(crackfly, name))
