@@ -42,6 +42,7 @@ def test_too_much_is_refused(crackfly, tmp_path, file, content, command, limit):
     write_camera(tmp_path / "camera.yaml", AI_DECK_CAMERA)
     write_wall(tmp_path / "wall.yaml", wall_ahead(1, 1))
     (tmp_path / "frames").mkdir()
+    (tmp_path / "frames" / "0.png").touch()
     (tmp_path / file).write_text(content)
     assert limit in crackfly(*command.split(), exits=1, cwd=tmp_path, preexec_fn=capped).stderr
 
