@@ -15,7 +15,7 @@ from crackfly.base.arrays import Grey
 from crackfly.base.errors import CrackflyError
 from crackfly.base.images import list_images, read_levels, to_eight_bits, white_level
 from crackfly.calibration.camera import Camera
-from crackfly.groundstation.inspection.tears import break_row, ends_in_filler, strips_of
+from crackfly.groundstation.inspection.tears import break_row, ends_in_filler, is_rolled, strips_of
 
 CACHE_BYTES = 300_000_000
 BLACK, WHITE = 6, 250  # grey levels past which nothing can be made out
@@ -58,6 +58,8 @@ class FrameStore:
             return FrameVerdict("it is one flat grey")
         if cv2.absdiff(grey[::8, 1:], grey[::8, :-1]).mean() > MOST_NOISE * levels.mean():
             return FrameVerdict("it shows only noise")
+        if is_rolled(grey):
+            return FrameVerdict("it is rolled: its edges have wrapped round")
         strips = strips_of(grey)
         if ends_in_filler(strips):
             return FrameVerdict("it is torn: its lower rows are missing")
@@ -70,10 +72,9 @@ class FrameStore:
         for file in files[:: 1 + len(files) // 50]:
             with suppress(CrackflyError):
                 peak = max(peak, float(np.nanmax(read_levels(file))))
-        # Linear frames may as well fill the range, which keeps more of their levels.
-        return (
-            white_level(peak) if self._camera.response == "srgb" else min(white_level(peak), 1.2 * peak + 1)
-        )
+        # Linear frames that fill little of their range are stretched, or 8 bits would lose their levels.
+        is_dim = self._camera.response == "linear" and peak < white_level(peak) / 3
+        return 1.2 * peak + 1 if is_dim else white_level(peak)
 
     def _read(self, file: str) -> Grey:
         grey = read_levels(self.folder / file)

@@ -6,6 +6,7 @@ import numpy as np
 from crackfly.base.arrays import Floats, Grey
 
 _STRIPS = 80
+_ALIKE = 0.55  # a correlation between neighbouring lines
 _MARGIN_ROWS = 6  # sensors keep odd rows at their borders
 _BROKEN_SHARE = 0.5  # of the strips; chance alone gives a quarter
 
@@ -35,3 +36,22 @@ def ends_in_filler(strips: Floats) -> bool:
     least_below = np.minimum.accumulate(roughness[::-1])[::-1]
     most_above = np.maximum(roughness[:-15], roughness[1:-14])
     return bool((least_below[3:-12] > 4 * most_above + 8).any())
+
+
+def is_rolled(grey: Grey) -> bool:
+    """Whether the picture runs on from one border to the opposite one, and has a seam inside instead."""
+    for lines in (grey, grey.T):
+        if _likeness(lines[[-1, 0]])[0] > _ALIKE:
+            likeness = _likeness(lines)
+            around = np.minimum(likeness[:-2], likeness[2:])
+            if ((around > _ALIKE) & (likeness[1:-1] < 0.45 * around)).any():
+                return True
+    return False
+
+
+def _likeness(lines: Grey) -> Floats:
+    """The correlation of each line's texture with that of the next."""
+    light = np.ascontiguousarray(lines, np.float32)
+    texture = cv2.blur(light, (5, 1)) - cv2.blur(light, (21, 1))
+    texture /= np.linalg.norm(texture, axis=1, keepdims=True) + 1e-3
+    return np.asarray((texture[1:] * texture[:-1]).sum(axis=1))

@@ -72,7 +72,7 @@ def build_map(
         quality=provenance.quality,
         frames=provenance.frames,
         not_wall=provenance.not_wall,
-        cautions=provenance.cautions,
+        cautions=provenance.cautions + coverage.cautions(provenance.not_wall, canvas),
         cracks=cracks,
         rejected_lines=rejected_lines,
     )

@@ -38,8 +38,8 @@ LESSONS = {
     "classifier": Lesson(
         ModelCard("classifier", "alexnet", threshold=0.2),
         {
-            "scenes": (0.44, _FRAMES),
-            "streets": (0.14, _WHOLE),
+            "scenes": (0.36, _FRAMES),
+            "streets": (0.22, replace(_WHOLE, span=(0.4, 1.1))),
             "weathered": (0.04, _WHOLE),
             "facades": (0.08, replace(_WHOLE, span=(0.3, 1.1))),
             "wide_cracks": (0.1, _TILES),

@@ -1,5 +1,6 @@
 """Placing the frames between key frames, each to a fraction of a pixel, by the key frame beside it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -9,7 +10,7 @@ from crackfly.base.arrays import Array, Floats
 from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress
 from crackfly.groundstation.mapping.alignment.match_images import SURE_TEXTURE, MatchImages
-from crackfly.groundstation.mapping.alignment.matching import FramePair
+from crackfly.groundstation.mapping.alignment.matching import FramePair, Match
 from crackfly.groundstation.mapping.geometry.views import Views, apply_homography
 
 POINTS_FOR_A_HOMOGRAPHY = 14
@@ -26,15 +27,17 @@ class Followers:
 
 
 def follow_key_frames(
-    images: MatchImages, views: Views, keys: Array, frames: Array, progress: Progress
+    images: MatchImages, views: Views, matches: list[Match], frames: Array, progress: Progress
 ) -> Followers:
-    """`keys` are the key frames that the images placed."""
+    """`matches` are those between key frames."""
+    keys = np.unique(np.array([(match.first, match.second) for match in matches], int))
+    is_wall = _near_matched_points(views, matches)
 
     def follow(frame: int) -> tuple[int, Floats, bool]:
         stranger = False
         for key in _nearest_keys(views, keys, frame):
             pair = FramePair(images, views, key, frame)
-            if match := pair.follow(np.eye(3), far=True) or pair.match():
+            if match := pair.follow(np.eye(3), far=True, is_wall=is_wall) or pair.match():
                 on_wall = apply_homography(views.wall_from_ray[key], match.first_rays)
                 return key, _fitted(views.wall_from_ray[frame], match.second_rays, on_wall), False
             stranger = images(key).texture > 1.1 * SURE_TEXTURE
@@ -57,9 +60,24 @@ def spikes(measured: Views, refined: Views, frames: Array) -> Array:
     steps, across = (np.hypot(*(offsets[gap:] - offsets[:-gap]).T) for gap in (1, 2))
     jumps = np.minimum(steps[1:], steps[:-1])
     widths_mm = refined.mm_per_px[frames[1:-1]] * refined.camera.width_px
-    least_mm = np.maximum(LEAST_SPIKE * widths_mm, 4 * np.median(steps) if len(steps) else 0)
+    least_mm = np.maximum(LEAST_SPIKE * widths_mm, 3 * np.median(steps) if len(steps) else 0)
     found: Array = frames[1:-1][(jumps > least_mm) & (across < jumps / 2)]
     return found
+
+
+def _near_matched_points(views: Views, matches: list[Match]) -> Callable[[Floats], Array]:
+    """Key frames lie far enough apart to tell the wall from a pipe or a recess. Their neighbours do not."""
+    cell_mm = 0.05 * float(np.median(views.mm_per_px)) * views.camera.width_px
+    last = (np.array(views.wall_size_mm) / cell_mm).astype(int)
+
+    def cells_of(points_mm: Floats) -> tuple[Array, ...]:
+        return tuple((points_mm / cell_mm).clip(0, last).astype(int).T)
+
+    matched = np.zeros(last + 1, np.uint8)
+    for match in matches:
+        matched[cells_of(apply_homography(views.wall_from_ray[match.first], match.first_rays))] = 1
+    grown = cv2.morphologyEx(matched, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > 0
+    return lambda points_mm: grown[cells_of(points_mm)]
 
 
 def _nearest_keys(views: Views, keys: Array, frame: int) -> list[int]:

@@ -7,6 +7,7 @@ from crackfly.base.arrays import Array, Floats
 from crackfly.groundstation.mapping.geometry.views import Views
 
 SPACING = 0.3  # the least distance between key frames, as a share of a frame's width or height
+FEWEST_KEYS = 12  # the scale comes from their poses, so a small wall takes them closer together
 CLOSER = 0.8  # a frame with pixels this much smaller is worth keeping beside another
 BLURRED = 0.85  # of the sharpness of the frames just before and after
 MIN_OVERLAP = 0.1
@@ -14,6 +15,14 @@ MIN_OVERLAP = 0.1
 
 def choose_key_frames(views: Views, sharpness: Floats, trusted: Array) -> Array:
     """Evenly spaced frames, sharp and trusted ones first."""
+    for spacing in SPACING, SPACING / 2, SPACING / 4:
+        keys = _spaced(views, sharpness, trusted, spacing)
+        if len(keys) >= FEWEST_KEYS:
+            break
+    return keys
+
+
+def _spaced(views: Views, sharpness: Floats, trusted: Array, spacing: float) -> Array:
     sizes = views.footprints_mm[:, 2:] - views.footprints_mm[:, :2]
     centres = views.footprints_mm[:, :2] + sizes / 2
     covered = np.zeros(len(views), bool)
@@ -22,7 +31,7 @@ def choose_key_frames(views: Views, sharpness: Floats, trusted: Array) -> Array:
         if not covered[frame]:
             chosen[frame] = True
             near = views.index.meeting(views.boxes_mm[frame])
-            close = (np.abs(centres[near] - centres[frame]) < SPACING * sizes[frame]).all(axis=1)
+            close = (np.abs(centres[near] - centres[frame]) < spacing * sizes[frame]).all(axis=1)
             alike = np.abs(np.log(views.mm_per_px[near] / views.mm_per_px[frame])) < -np.log(CLOSER)
             covered[near[close & alike]] = True
     return np.flatnonzero(chosen)

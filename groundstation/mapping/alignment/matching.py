@@ -4,6 +4,8 @@ Both are warped onto the wall by their poses, which leaves little more than a sh
 on small copies, and Lucas-Kanade then follows a grid of patches to a fraction of a pixel.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -55,17 +57,23 @@ class FramePair:
         if thorough:
             guesses += [scaling(zoom, (1 - zoom) * views.axes_mm[second]) for zoom in ZOOMS]
         for guess in guesses:
-            correction = self.correlate(guess)
-            if correction is not None and (match := self.follow(correction)):
-                return match
+            for correction in self._corrections(guess, MAX_RIVAL):
+                if match := self.follow(correction):
+                    return match
         return None
 
     def correlate(self, guess: Floats, max_rival: float = MAX_RIVAL) -> Floats | None:
         """The correction, if one shift is clearly the best."""
+        corrections = self._corrections(guess, max_rival)
+        return corrections[-1] if corrections else None
+
+    def _corrections(self, guess: Floats, max_rival: float) -> list[Floats]:
+        """The clearly best shift comes last. A pipe or a recess may give that, so a lesser one that lies far
+        nearer to what the poses say is the wall's, and comes before it."""
         mm_per_px, boxes = SHRINK * self._mm_per_px, self._boxes_mm(guess)
         sides_px = (boxes[:, 1] - boxes[:, 0]) / mm_per_px
         if not sides_px.min() > 2 or sides_px.max() > 2 * WORKING_SIDE_PX:
-            return None
+            return []
         size = [cv2.getOptimalDFTSize(int(1.15 * side) + 12) for side in sides_px.max(axis=0)]
         spectra = []
         for side, moved in enumerate((np.eye(3), guess)):
@@ -93,16 +101,17 @@ class FramePair:
             return surface
 
         cross = cv2.mulSpectrums(spectra[0], spectra[1], 0, conjB=True)
-        place = _clear_peak(surface_of(cross), max_rival)
-        if place is None and not self._blank:
+        surface, reach_px = surface_of(cross), POSE_REACH_MM / mm_per_px
+        places = [_clear_peak(surface, max_rival)]
+        if places[0] is not None:
+            reach_px = min(math.dist(places[0], middle) / 2, math.dist(places[0], middle) - 4, reach_px)
+            places.insert(0, _peak_near(surface, middle, reach_px, 0.12) if reach_px > 0 else None)
+        elif not self._blank:
             # Courses and joints put their energy in a few frequencies. Without those, blemishes decide.
             whitened = surface_of(_whitened(cross))
-            place = _clear_peak(whitened, 0.7 * max_rival) or _peak_near(
-                whitened, middle, POSE_REACH_MM / mm_per_px
-            )
-        if place is None:
-            return None
-        return scaling(1.0, (place - middle + predicted) * mm_per_px + boxes[0, 0] - boxes[1, 0]) @ guess
+            places = [_clear_peak(whitened, 0.7 * max_rival) or _peak_near(whitened, middle, reach_px, 0.35)]
+        shifts_mm = [(place - middle + predicted) * mm_per_px for place in places if place]
+        return [scaling(1.0, shift_mm + boxes[0, 0] - boxes[1, 0]) @ guess for shift_mm in shifts_mm]
 
     def _boxes_mm(self, guess: Floats) -> Floats:
         """For each frame, its lower left and its upper right corner."""
@@ -115,7 +124,9 @@ class FramePair:
         finer = self._mm_per_px / self._own_mm_per_px[side]
         return cv2.GaussianBlur(image, (0, 0), 0.5 * finer) if finer > 1.4 else image
 
-    def follow(self, correction: Floats, far: bool = False) -> Match | None:
+    def follow(
+        self, correction: Floats, far: bool = False, is_wall: Callable[[Floats], Array] | None = None
+    ) -> Match | None:
         """The correction must be right to a few pixels, or with `far`, to about ten."""
         boxes = self._boxes_mm(correction)
         low = boxes[:, 0].max(axis=0)
@@ -140,6 +151,8 @@ class FramePair:
         )
         starts = self._points(before, fines_from_patch)
         starts = starts[~self._images.avoids(apply_homography(wall_from_patch, starts))]
+        if is_wall and (on_wall := is_wall(apply_homography(wall_from_patch, starts))).sum() > MIN_POINTS:
+            starts = starts[on_wall]
         if len(starts) < MIN_POINTS:
             return None
         stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.02)
@@ -156,7 +169,7 @@ class FramePair:
         fit = cv2.estimateAffinePartial2D if self._blank else cv2.estimateAffine2D
         agreeing = fit(starts, ends, ransacReprojThreshold=1.2, maxIters=100, refineIters=0)[1]
         good = np.logical_and(followed.ravel(), agreeing.ravel())
-        if good.sum() < max(MIN_POINTS, (0.6 if far else 0.35) * len(starts)):
+        if good.sum() < max(MIN_POINTS, (0.6 if far else 0.28) * len(starts)):
             return None
         rays = [
             apply_homography(matrix, points[good])
@@ -196,9 +209,11 @@ def _clear_peak(surface: Floats, max_rival: float) -> tuple[int, int] | None:
     return (x, y) if peak > MIN_PEAK * spread and rival <= max_rival * peak else None
 
 
-def _peak_near(surface: Floats, middle: Floats, reach_px: float) -> tuple[int, int] | None:
+def _peak_near(
+    surface: Floats, middle: Floats, reach_px: float, least_share: float
+) -> tuple[int, int] | None:
     """Of peaks that are all alike, the one that the poses point to."""
-    least = max(MIN_PEAK * float(surface.std()), 0.35 * float(surface.max()))
+    least = max(MIN_PEAK * float(surface.std()), least_share * float(surface.max()))
     peaks = np.argwhere((surface >= cv2.dilate(surface, np.ones((5, 5)))) & (surface > least))[:, ::-1]
     distances = np.hypot(*(peaks - middle).T)
     nearest, second, *_ = *np.sort(distances), np.inf, np.inf

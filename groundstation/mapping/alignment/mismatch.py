@@ -31,7 +31,9 @@ def refuse_wrong_layout(
     far_apart = np.hypot(*measured.T) > 0.3 * refined_mm[pairs[:, 0], 2, 3]
     backward = (measured * refined).sum(axis=1) < 0.2 * (measured**2).sum(axis=1)
     unfitted = np.count_nonzero(errors_px > UNFITTED_PX)
-    if backward[far_apart].sum() > 3 + 0.25 * far_apart.sum() or unfitted > 3 + len(pairs) / 2:
+    if backward[far_apart].sum() > 3 + 0.25 * far_apart.sum() or unfitted > min(
+        3 + len(pairs) / 2, 0.5 + 0.7 * len(errors_px)
+    ):
         raise CrackflyError(MISMATCH)
 
 

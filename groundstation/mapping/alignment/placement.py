@@ -134,11 +134,13 @@ class _Placer:
         quality, matched = quality_of(solution, scale_sd[keys], graph.images.px_per_ray), graph.counts > 0
         usable = np.array([not fault for fault in self.faults])
         between = np.setdiff1d(np.flatnonzero(usable), keys)
-        followers = follow_key_frames(graph.images, self.views, keys[matched[keys]], between, progress)
+        followers = follow_key_frames(
+            graph.images, self.views, list(graph.matches.values()), between, progress
+        )
         matched |= followers.leaders >= 0
         for frame in np.flatnonzero(followers.strangers):
             self.faults[frame] = CONTRADICTED
-        measured = replace(self.views, wall_from_ray=homographies(self._inspection.wall_from_camera_mm))
+        measured = replace(self.views, wall_from_ray=homographies(self._undelayed_poses()))
         for frame in spikes(measured, followers.views, np.flatnonzero(matched)):
             self.faults[frame] = ROLLED
         poses[:, :2, 3] += followers.views.axes_mm - self.views.axes_mm
@@ -190,11 +192,15 @@ class _Placer:
         sweep_mm = solution.shared[SHUTTER] * self._velocity_mm_s[:, :2]
         self.views = replace(self.views, wall_from_ray=homographies(self._poses, sweep_mm))
 
+    def _undelayed_poses(self) -> Floats:
+        poses = self._inspection.wall_from_camera_mm.copy()
+        poses[:, :3, 3] -= self._solution.shared[DELAY] * self._velocity_mm_s
+        return poses
+
     def _spread_corrections(self) -> Floats:
         """Between key frames, a pose gets the corrections of the key frames before and after."""
         keys, refined = self.keys, self._solution.wall_from_camera_mm
-        poses = self._inspection.wall_from_camera_mm.copy()
-        poses[:, :3, 3] -= self._solution.shared[DELAY] * self._velocity_mm_s
+        poses = self._undelayed_poses()
         frames = np.arange(len(poses))
         for axis in range(3):
             poses[:, axis, 3] += np.interp(frames, keys, refined[:, axis, 3] - poses[keys, axis, 3])

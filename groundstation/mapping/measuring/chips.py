@@ -1,21 +1,23 @@
 """A chip, a pore or a tie hole on a crack is wide, but says nothing of how far the crack has opened."""
 
+from collections import defaultdict
+
 import numpy as np
 from scipy.ndimage import binary_dilation, find_objects, label, median_filter
 
 from crackfly.base.arrays import Array, Floats
-from crackfly.groundstation.mapping.geometry.lines import length_of
+from crackfly.groundstation.mapping.geometry.lines import ends_of, length_of
 from crackfly.groundstation.mapping.result.register import Chip
 from crackfly.groundstation.mapping.settings import MeasuringSettings
 from crackfly.groundstation.mapping.tracing.networks import Branch
 
 
 def find_chips(
-    branch: Branch, widths_mm: Floats, crack_mm: float, unit_mm: float, settings: MeasuringSettings
+    branch: Branch, widths_mm: Floats, beside_mm: float, unit_mm: float, settings: MeasuringSettings
 ) -> tuple[Array, list[Chip]]:
     """Which points lie on a short, wide place; and those places, if they are large enough to be sure of.
 
-    `crack_mm` is the whole crack's usual width, by which a short spur is judged.
+    A short branch is judged by `beside_mm`, the width of the widest branch that it meets.
     """
     points_mm, length_mm = branch.points_mm, length_of(branch.points_mm)
     step_mm = length_mm / (len(points_mm) - 1) + 1e-9
@@ -23,9 +25,8 @@ def find_chips(
     usual_mm = median_filter(
         widths_mm, 2 * min(round(longest_mm / step_mm), len(widths_mm)) + 1, mode="reflect"
     )
-    is_spur = not all(branch.junctions) or np.array_equal(points_mm[0], points_mm[-1])
-    if is_spur and length_mm < settings.longest_chip_mm:
-        usual_mm = np.minimum(usual_mm, crack_mm)
+    if length_mm < settings.longest_chip_mm:
+        usual_mm = np.minimum(usual_mm, beside_mm)
     excess_mm = widths_mm - usual_mm
     peaks = (widths_mm > settings.chip_ratio * usual_mm) & (excess_mm > 0.3 * unit_mm)
     on_chip = binary_dilation(peaks, mask=widths_mm > 1.15 * usual_mm, iterations=-1)
@@ -39,3 +40,16 @@ def find_chips(
                 Chip(at_mm=at_mm, width_mm=round(float(widths_mm[widest]), 1), length_mm=round(length_mm, 1))
             )
     return on_chip, chips
+
+
+def widest_neighbours_mm(branches: list[Branch], widths_mm: list[Floats]) -> list[float]:
+    """Two branches between the same junctions are the two sides of one chip, so they do not count."""
+    ends = [frozenset(ends_of(branch.points_mm.round(1))) for branch in branches]
+    meeting = defaultdict(list)
+    for own, widths in zip(ends, widths_mm, strict=True):
+        for node in own:
+            meeting[node].append((own, float(np.median(widths))))
+    return [
+        max((width for node in own for other, width in meeting[node] if other != own), default=np.inf)
+        for own in ends
+    ]

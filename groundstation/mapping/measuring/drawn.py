@@ -26,10 +26,8 @@ from crackfly.groundstation.mapping.tracing.networks import Branch, TracedCrack
 
 SNAP_PX = 16  # of the map: how far from the crack the line may be drawn
 SHORTEST_PX = 5
-LEAST_DEPTH, LEAST_LEAD = (
-    0.025,
-    1.6,
-)  # of the wall's brightness; and over the best way through the wall beside it
+LEAST_DEPTH = 0.04  # of the wall's brightness
+LEAST_LEAD = 2.4  # over the best way through the wall beside it
 
 
 def measure_drawn(folder: Path, path_mm: Sequence[PointMm]) -> Crack:
@@ -55,19 +53,21 @@ def _snap(mosaic: Grey, stroke: Floats) -> tuple[Floats, int]:
     """Texture always offers some darkest way, so a line must clearly beat the ways beside it."""
     normals = normals_of(stroke)
     for polarity in (1, -1):
-        (line, depth), *beside = (
-            _best_way(mosaic, stroke + normals * aside * SNAP_PX, normals, polarity)
-            for aside in (0, -2.5, 2.5, -5, 5)
-        )
-        if depth > max(LEAST_DEPTH, LEAST_LEAD * sorted(other for _, other in beside)[1]) or depth > 0.35:
+        line, depth = _best_way(mosaic, stroke, normals, polarity, SNAP_PX)
+        # Narrow lanes, so that some lie between the lines where there are many.
+        lanes = (stroke + normals * aside * SNAP_PX for aside in np.linspace(-4.2, 4.2, 8))
+        beside = sorted(_best_way(mosaic, lane, normals, polarity, SNAP_PX // 3)[1] for lane in lanes)[2]
+        if depth > max(LEAST_DEPTH, LEAST_LEAD * beside) or depth > 0.35:
             return resample(smooth_line(line, 1.5)), polarity
     raise CrackflyError("No line is there: that stroke follows nothing but the wall's own texture.")
 
 
-def _best_way(mosaic: Grey, stroke: Floats, normals: Floats, polarity: int) -> tuple[Floats, float]:
+def _best_way(
+    mosaic: Grey, stroke: Floats, normals: Floats, polarity: int, reach_px: int
+) -> tuple[Floats, float]:
     """The darkest or palest way near the stroke, and its usual depth."""
     offsets = np.arange(-3 * SNAP_PX, 3 * SNAP_PX + 1)
-    points, near = across(stroke, normals, offsets), np.abs(offsets) <= SNAP_PX
+    points, near = across(stroke, normals, offsets), np.abs(offsets) <= reach_px
     strip = cv2.GaussianBlur(sample(mosaic, points), (0, 0), 0.8)
     # A crack has wall on both sides, unlike the edge of a stain.
     sides = polarity * np.array([np.median(half, axis=1) for half in np.array_split(strip, 2, axis=1)])

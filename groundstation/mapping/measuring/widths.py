@@ -9,7 +9,7 @@ from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress, no_progress
 from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
 from crackfly.groundstation.mapping.geometry.lines import distances_along, smooth
-from crackfly.groundstation.mapping.measuring.chips import find_chips
+from crackfly.groundstation.mapping.measuring.chips import find_chips, widest_neighbours_mm
 from crackfly.groundstation.mapping.measuring.readings import Reading, read_branches
 from crackfly.groundstation.mapping.result.register import Chip, Crack, Interval
 from crackfly.groundstation.mapping.result.summary import figures_of
@@ -38,10 +38,10 @@ def _measure(traced: TracedCrack, placed: PlacedFrames, settings: MeasuringSetti
     if not readings:
         return None
     clears, chips = [], list[Chip]()
-    usual_mm = float(np.median(np.concatenate([reading.width_mm for reading in readings])))
-    for branch, reading in zip(traced.branches, readings, strict=True):
+    neighbours_mm = widest_neighbours_mm(traced.branches, [reading.width_mm for reading in readings])
+    for branch, reading, beside_mm in zip(traced.branches, readings, neighbours_mm, strict=True):
         on_chip, found = find_chips(
-            branch, reading.width_mm, usual_mm, float(np.median(reading.unit_mm)), settings
+            branch, reading.width_mm, beside_mm, float(np.median(reading.unit_mm)), settings
         )
         clear = _clear(branch, reading)
         chips += [chip for chip in found if clear[np.hypot(*(branch.points_mm - chip.at_mm).T).argmin()]]

@@ -24,7 +24,12 @@ def paint_boxes(
 
     def detect(frame: int) -> list[LoggedBox]:
         file = placed.files[frame]
-        return logged[file] if file in logged else two_stage(placed.read(frame)).boxes
+        if file in logged:
+            return logged[file]
+        # The networks take 324 pixels, so most of a photograph's would only cost time.
+        skip = max(len(grey := placed.read(frame)) // 700, 1)
+        boxes = two_stage(np.ascontiguousarray(grey[::skip, ::skip])).boxes
+        return [(skip * x0, skip * y0, skip * x1, skip * y1, score) for x0, y0, x1, y1, score in boxes]
 
     near = placed.keys[placed.views.mm_per_px[placed.keys] < FARTHEST * canvas.frame_mm_per_px].tolist()
     layer = canvas.blank()

@@ -103,5 +103,6 @@ def _with_witnesses(blurs_px: Floats, usual: Floats, levels: Floats) -> Floats:
 
 def _clear_regions(energies: Floats) -> Array:
     """The wall moves past the lens, so over many frames every region should show about as much."""
-    often = np.percentile(energies, 75, axis=0)
-    return np.asarray((often > 0.03 * np.percentile(often, 75)) | (len(energies) < 12) | (often.max() < 0.5))
+    seldom, often = np.percentile(energies, (25, 75), axis=0)
+    usual = np.percentile(seldom, 75)
+    return np.asarray((often > 0.08 * usual) | (len(energies) < 12) | (usual < 0.1))

@@ -15,7 +15,7 @@ BLOCK_PX = 32  # the side of the squares for which a cause and the narrowest cra
 NARROWEST_STEP_MM = 0.02  # of one grey level in narrowest.png
 CRACK_CONTRAST = 0.65  # of a usual crack's floor against the wall
 LEAST_DEPTH, DEPTH_IN_CLUTTER = (
-    0.06,
+    0.09,
     3.5,
 )  # that a line needs: as a share of the brightness, and of the clutter
 
@@ -33,14 +33,14 @@ class Cause(IntEnum):
 
 
 CAUSES = {
-    Cause.NO_FRAME: "no usable frame shows it",
+    Cause.NO_FRAME: "no usable picture shows it",
     Cause.TOO_FAR: "it was seen only from far off, or at a slant",
     Cause.EXPOSURE: "it was too dark, washed out or hidden",
-    Cause.BLURRED: "the frames are out of focus or shaken",
-    Cause.NO_DETAIL: "the frames show no detail: the lens was covered, or the wall needs a few pencil marks",
+    Cause.BLURRED: "the pictures are out of focus or shaken",
+    Cause.NO_DETAIL: "the pictures show no detail: the lens was covered, or the wall needs some pencil marks",
     Cause.SMEARED: "a part of the lens was covered or dirty",
-    Cause.NOT_FLAT: "the frames disagree, as where something stands out of the wall",
-    Cause.BROKEN_MODEL: "the segmenter failed to find a test crack",
+    Cause.NOT_FLAT: "the pictures disagree, as where something stands out of the wall",
+    Cause.BROKEN_MODEL: "the model failed to find a test crack",
 }
 
 
@@ -66,6 +66,17 @@ class Coverage:
             Unseen(cause=CAUSES[Cause(cause)], share=round(share, 4)) for cause, share in enumerate(shares)
         ]
         return sorted((one for one in found if one.share >= 0.0005), key=lambda one: -one.share)
+
+    def cautions(self, not_wall: Sequence[Area], canvas: Canvas) -> list[str]:
+        if (
+            sum(one.share for one in self.unseen(not_wall, canvas) if one.cause == CAUSES[Cause.NOT_FLAT])
+            < 0.02
+        ):
+            return []
+        return [
+            "Parts of this wall do not lie in its plane. A wide recess can bend the map, so that "
+            "sizes are off by more than is stated. Declare such parts as keep-outs, and map again."
+        ]
 
     def usual_narrowest_mm(self) -> float | None:
         """It holds for four fifths of the wall that was seen."""
@@ -98,7 +109,7 @@ def narrowest_mm(picture: Grey, blur_mm: Floats, mm_per_px: float) -> Floats:
     # The median leaves cracks and joints themselves out.
     usual = np.median(eighths.reshape(len(blur_mm), 4, -1, 4), axis=(1, 3))
     depth = np.maximum(DEPTH_IN_CLUTTER * usual, LEAST_DEPTH)
-    sizes: Floats = np.sqrt(2 * np.pi) * np.maximum(blur_mm, 0.65 * mm_per_px) * depth / CRACK_CONTRAST
+    sizes: Floats = np.sqrt(2 * np.pi) * np.maximum(blur_mm, mm_per_px) * depth / CRACK_CONTRAST
     return sizes
 
 

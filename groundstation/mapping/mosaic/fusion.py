@@ -5,11 +5,12 @@ from functools import cache
 import cv2
 import numpy as np
 
-from crackfly.base.arrays import Floats
+from crackfly.base.arrays import Array, Floats
 from crackfly.groundstation.mapping.geometry.canvas import WALL_GREY
 
 ODD_SHARE = 0.07  # of the wall's brightness: a frame that differs so much from the rest counts half
 FUSED_BLUR_PX = 0.75  # σ in a frame's pixels: the lens, the pixel, some motion, and resampling
+LEAST_TEXTURE, LEAST_COHERENCE = 0.005, 0.45
 DAMPING = 0.05
 
 
@@ -34,6 +35,19 @@ def agreement(cells: Floats, shares: Floats) -> tuple[Floats, Floats]:
     )
     odd *= odd
     return 1 / (1 + odd * odd), spread
+
+
+def is_smeared(cells: Floats, shares: Floats) -> Array:
+    """Where the frames' texture cancels out in their mean, because it does not lie in the wall's plane."""
+    textures = cells - np.array([cv2.blur(one, (3, 3)) for one in cells])
+    # A frame's texture is known only well inside it.
+    inside = np.array([cv2.erode((one > 0).view(np.uint8), np.ones((3, 3), np.uint8)) for one in shares])
+    weights = shares * inside / ((shares * inside).sum(axis=0) + np.float32(1e-9))
+    each, together = (
+        cv2.blur(energy, (7, 7))
+        for energy in ((weights * textures**2).sum(axis=0), (weights * textures).sum(axis=0) ** 2)
+    )
+    return np.asarray((each > (LEAST_TEXTURE * WALL_GREY) ** 2) & (together < LEAST_COHERENCE * each))
 
 
 def sharpened(picture: Floats, gain: float) -> Floats:

@@ -18,7 +18,7 @@ from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
 from crackfly.groundstation.mapping.geometry.canvas import WALL_GREY, Canvas, Window
 from crackfly.groundstation.mapping.mosaic.clarity import REGIONS, measure_clarity
 from crackfly.groundstation.mapping.mosaic.coverage import BLOCK_PX, Cause, Coverage, leave_out, narrowest_mm
-from crackfly.groundstation.mapping.mosaic.fusion import agreement, sharpened
+from crackfly.groundstation.mapping.mosaic.fusion import agreement, is_smeared, sharpened
 from crackfly.groundstation.mapping.result.register import Area
 from crackfly.groundstation.mapping.settings import MosaicSettings
 
@@ -76,9 +76,9 @@ class _Painter:
         if not layers:
             self.mosaic[tile] = WALL_GREY
             return
-        shares, spread = self._shares(layers, centres_mm.shape[:2])
+        shares, uneven = self._shares(layers, centres_mm.shape[:2])
         picture = _stretch(np.where(shares.any(axis=0), 0, WALL_GREY))
-        pixel_mm, blur_mm = np.zeros((2, *spread.shape))
+        pixel_mm, blur_mm = np.zeros((2, *uneven.shape))
         for layer, share in zip(layers, shares, strict=True):
             self._add_frame(picture, layer, share[layer.cells])
             pixel_mm[layer.cells] += share[layer.cells] * layer.mm_per_px
@@ -94,7 +94,7 @@ class _Painter:
 
         own = tuple(slice(CELL_PX, CELL_PX + side.stop - side.start) for side in tile)
         grey = cv2.convertScaleAbs(cv2.max(picture, np.zeros(1)))
-        clearance, causes = self._judge(layers, spread)
+        clearance, causes = self._judge(layers, uneven)
         self.mosaic[tile], self.seen[tile] = grey[own], (_stretch(clearance)[own] > 0) * np.uint8(255)
         self.causes[blocks] = _by_block(causes).min(axis=(1, 3))
         self.narrowest_mm[blocks] = narrowest_mm(
@@ -131,11 +131,11 @@ class _Painter:
         )
 
     def _shares(self, layers: list[_Layer], shape: tuple[int, ...]) -> tuple[Floats, Floats]:
-        """What each layer gives to each cell, and how much the layers differ there."""
+        """What each layer gives to each cell, and where the layers do not agree."""
         placed, best = self._placed, np.full(shape, 1e-300)
         for layer in layers:
             np.maximum(best[layer.cells], layer.weight, out=best[layer.cells])
-        shares, spread = np.zeros((len(layers), *shape), np.float32), np.zeros(shape, np.float32)
+        shares, uneven = np.zeros((len(layers), *shape), np.float32), np.zeros(shape, bool)
         for layer, share in zip(layers, shares, strict=True):
             # Frames that only their poses placed would double a crack if blended, so the best one wins.
             least = LEAST_SHARE if placed.matched[layer.frame] else 0.97
@@ -152,7 +152,8 @@ class _Painter:
                 )
             weights, spread = agreement(cells, shares)
             shares *= weights
-        return shares / (shares.sum(axis=0) + np.float32(1e-30)), spread
+            uneven = (cv2.blur(spread, (3, 3)) > MOST_SPREAD) | is_smeared(cells, shares)
+        return shares / (shares.sum(axis=0) + np.float32(1e-30)), uneven
 
     def _soften(self, frame: int) -> Grey:
         """So that a sample stands for its whole cell."""
@@ -160,15 +161,14 @@ class _Painter:
         small = cv2.resize(self._placed.read(frame), None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
         return cv2.GaussianBlur(small, (0, 0), 0.9)
 
-    def _judge(self, layers: list[_Layer], spread: Floats) -> tuple[Floats, Array]:
+    def _judge(self, layers: list[_Layer], uneven: Array) -> tuple[Floats, Array]:
         """Positive where some frame shows the wall well; and the least of the faults where none does."""
-        clearance, causes = np.full(spread.shape, -2.0 * CELL_PX), np.zeros(spread.shape, int)
+        clearance, causes = np.full(uneven.shape, -2.0 * CELL_PX), np.zeros(uneven.shape, int)
         for layer in layers:
             inside = np.minimum(layer.inside_px * layer.mm_per_px / self._canvas.mm_per_px, 2 * CELL_PX)
             good = np.where(layer.cause == Cause.SEEN, inside, -2 * CELL_PX)
             np.maximum(clearance[layer.cells], good, out=clearance[layer.cells])
             np.maximum(causes[layer.cells], layer.cause * (inside > 0), out=causes[layer.cells])
-        uneven = cv2.blur(spread, (3, 3)) > MOST_SPREAD
         return np.where(uneven, -2 * CELL_PX, clearance), np.where(uneven, Cause.NOT_FLAT, causes)
 
     def _add_frame(self, picture: Floats, layer: _Layer, share: Floats) -> None:

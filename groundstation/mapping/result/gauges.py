@@ -30,15 +30,18 @@ def with_readings(crack: Crack, readings: list[GaugeReading]) -> Crack:
 
     paths = [np.round(np.multiply(path, (1, 1, math.exp(shift))), 3) for path in crack.paths]
     figures = figures_of(paths)
+    greatest_spread = math.exp(math.hypot(math.log(spread), 1.96 * PLACE_SD))
+    # Readings that agree with the map must not leave it less sure than it was.
+    own_spread = (
+        math.sqrt(crack.width_max_interval_mm[1] / max(crack.width_max_interval_mm[0], 0.01)) * disagreement
+    )
     mean = _around(figures["width_mean_mm"], spread)
     return crack.model_copy(
         update=figures
         | {
             "width_interval_mm": mean,
             "width_uncertainty_mm": round((mean[1] - mean[0]) / 2, 3),
-            "width_max_interval_mm": _around(
-                figures["width_max_mm"], math.exp(math.hypot(math.log(spread), 1.96 * PLACE_SD))
-            ),
+            "width_max_interval_mm": _around(figures["width_max_mm"], min(greatest_spread, own_spread)),
             "below_resolution": figures["width_mean_mm"] < crack.mm_per_px,
             "gauge_readings": [
                 reading.model_copy(update={"ours_mm": round(float(width), 2)})

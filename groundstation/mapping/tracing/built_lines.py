@@ -34,6 +34,7 @@ SHORTEST_PX, SHORTEST_LISTED_PX, LONG_PX = 28, 60, 150
 JUNCTIONS_IN_A_PATTERN, SIBLINGS_IN_A_PATTERN = 6, 3
 FAINT = 0.08  # a built line of less depth could not be taken for a crack, and is not listed
 DARK, SUSPECT = 0.2, 0.15  # a line so deep, with that chance of being a crack, is handed back as one
+OPEN = 0.35  # the depth of head joints that have lost their mortar
 HANDED_BACK = 160  # of 255: enough to be traced, and too little to be beyond doubt
 _SHRINK = 2
 
@@ -83,14 +84,15 @@ def _is_set_aside(stroke: Stroke, parallels: int, twins: int, layers: Layers) ->
         return stroke.is_built
     is_flawless = is_long and stroke.is_clean and not stroke.free_ends
     is_flawless &= stroke.crack_chance < SUSPECT or not layers.knows_built_lines
-    is_one_of_many = twins >= SIBLINGS_IN_A_PATTERN and not is_long  # as an open head joint is
+    is_one_of_many = twins >= SIBLINGS_IN_A_PATTERN and stroke.depth > OPEN and not is_long
     if stroke.is_straight and (is_flawless or is_one_of_many):
         _paint(layers, stroke.line, stroke.radius_px + 3, 0)
         return True
     stands_alone = (
         stroke.is_straight and is_long and stroke.free_ends == 2 and parallels < SIBLINGS_IN_A_PATTERN
     )
-    if stroke.is_built and stroke.depth > DARK and (stroke.crack_chance > SUSPECT or stands_alone):
+    is_suspect = stroke.depth > DARK and (stroke.crack_chance > SUSPECT or stands_alone)
+    if stroke.is_built and (is_suspect or (stroke.meanders and stroke.depth > FAINT)):
         _paint(layers, stroke.line, stroke.radius_px, HANDED_BACK)
         return False
     return stroke.is_built

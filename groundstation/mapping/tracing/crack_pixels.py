@@ -48,11 +48,30 @@ def segment(mosaic: Grey, seen: Grey, canvas: Canvas, segmenter: Segmenter, prog
         if seen[tile].any():
             grown, inner = with_margin(tile, MARGIN_PX)
             found = segmenter.lines(np.ascontiguousarray(mosaic[grown]))
+            _fill_dark_holes(found[0], mosaic[grown])
             for layer, chances in zip((layers.crack, layers.built), found, strict=False):
                 layer[tile] = cv2.convertScaleAbs(chances[inner], alpha=255) & seen[tile]
 
     in_parallel(run, canvas.tiles(), "Finding cracks", progress)
     return layers
+
+
+def _fill_dark_holes(chances: Floats, grey: Grey) -> None:
+    """The segmenter may mark only the rim of a chip or of a gaping stretch."""
+    mask = (chances >= POSSIBLE / 255).view(np.uint8)
+    for hole in _holes(mask):
+        left, top, width, height = cv2.boundingRect(hole)
+        box = np.s_[max(top - 6, 0) : top + height + 6, max(left - 6, 0) : left + width + 6]
+        inside = cv2.fillPoly(np.zeros_like(mask[box]), [hole - (box[1].start, box[0].start)], (1,)) > 0
+        if max(width, height) < 2 * LARGEST_RADIUS_PX and np.median(grey[box][inside]) < 0.6 * np.percentile(
+            grey[box], 90
+        ):
+            chances[box][inside] = np.maximum(chances[box][inside], 0.6)
+
+
+def _holes(mask: Grey) -> list[Array]:
+    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    return [one for number, one in enumerate(outlines) if nesting[0, number, 3] >= 0]
 
 
 def chances_along(lines: list[Floats], probability: Grey) -> Floats:
@@ -120,11 +139,7 @@ def radius_px(probability: Grey, point: tuple[float, float] | Floats) -> float:
 def _skeleton(probability: Grey, tile: Window) -> Array:
     grown, (rows, columns) = with_margin(tile, 2 * LARGEST_RADIUS_PX)
     mask = (probability[grown] >= POSSIBLE).view(np.uint8)
-    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    if not outlines:
-        return np.zeros((0, 2), int)
-    holes = [one for one, links in zip(outlines, nesting[0], strict=True) if links[3] >= 0]
-    cv2.fillPoly(mask, [hole for hole in holes if cv2.contourArea(hole) < LARGEST_HOLE_PX], (1,))
+    cv2.fillPoly(mask, [hole for hole in _holes(mask) if cv2.contourArea(hole) < LARGEST_HOLE_PX], (1,))
     pixels = skeleton_of(mask)
     own = ((pixels >= (columns.start, rows.start)) & (pixels < (columns.stop, rows.stop))).all(axis=1)
     return np.add(pixels[own], (grown[1].start, grown[0].start))

@@ -6,7 +6,13 @@ import numpy as np
 from scipy.ndimage import find_objects, label, median_filter
 
 from crackfly.base.arrays import Array, Floats
-from crackfly.groundstation.mapping.geometry.lines import length_of, perpendicular, resample, smooth_line
+from crackfly.groundstation.mapping.geometry.lines import (
+    length_of,
+    normals_of,
+    perpendicular,
+    resample,
+    smooth_line,
+)
 from crackfly.groundstation.mapping.geometry.valleys import Valleys, centred, polarity_of, valleys_along
 from crackfly.groundstation.mapping.tracing.crack_pixels import Layers, chances_along, radius_px
 
@@ -23,6 +29,7 @@ class Stroke:
     length_px: float  # from end to end
     is_straight: bool
     is_clean: bool  # it neither wavers nor changes its darkness
+    meanders: bool  # far more than a joint or a taut cable, and yet it keeps its course
     free_ends: int  # that meet neither another line nor the edge of what was seen
     crack_chance: float
     is_built: bool  # by the segmenter
@@ -56,6 +63,7 @@ def examine(line: Floats, layers: Layers, most_waver_px: float) -> Stroke:
         length_of(line[[0, -1]]) + 1e-9,
         is_straight,
         is_clean=bool(waver_px < most_waver_px and high - low < 0.2 * depth + 0.03),
+        meanders=_meanders(middle),
         free_ends=sum(_ends_freely(toward, radius, layers) for toward in (line, line[::-1])),
         crack_chance=crack_chance,
         is_built=built,
@@ -67,17 +75,16 @@ def is_built(line: Floats, layers: Layers) -> bool:
 
 
 def siblings(strokes: list[Stroke]) -> list[tuple[int, int]]:
-    """For each: how many other built lines run the same way, and how many of those are as long too."""
+    """For each: how many built lines run the same way, and how many of those are as long and as dark."""
     headings = np.array([np.arctan2(*(one.line[-1] - one.line[0])) for one in strokes])
-    lengths = np.array([one.length_px for one in strokes])
+    lengths, depths = np.reshape([(one.length_px, one.depth) for one in strokes], (-1, 2)).T
     built = np.array([one.is_straight and one.is_built for one in strokes], bool)
     counts = []
     for number, stroke in enumerate(strokes):
         parallel = built & (np.abs(np.sin(headings - headings[number])) < _PARALLEL + 3 / stroke.length_px)
         parallel[number] = False
-        counts.append(
-            (int(parallel.sum()), int((np.abs(lengths[parallel] / stroke.length_px - 1) < 0.2).sum()))
-        )
+        alike = (np.abs(lengths / stroke.length_px - 1) < 0.2) & (depths > 0.6 * stroke.depth)
+        counts.append((int(parallel.sum()), int((parallel & alike).sum())))
     return counts
 
 
@@ -93,6 +100,15 @@ def opened_stretches(stroke: Stroke, least_depth: float, shortest_px: int) -> li
     opened = median_filter((depths > 1.2 * depth) & (widths < 1.02 * width_px), 31)
     spans = [span for (span,) in find_objects(label(opened)[0]) if span.stop - span.start >= shortest_px]
     return [stroke.line[span] for span in spans if np.median(widths[span]) < 0.92 * width_px]
+
+
+def _meanders(line: Floats) -> bool:
+    chord_px = length_of(line[[0, -1]])
+    if chord_px < 300 or length_of(line) > 1.4 * chord_px:
+        return False
+    aside = ((smooth_line(line, 6) - smooth_line(line, 50)) * normals_of(line, 50)).sum(axis=1)
+    bends = np.count_nonzero(np.diff(np.sign(aside[np.abs(aside) > 1])))
+    return bool(np.median(np.abs(aside)) > 1.5 and bends >= 3)
 
 
 def _bow_px(line: Floats) -> float:
