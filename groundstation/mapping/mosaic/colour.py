@@ -15,17 +15,21 @@ from crackfly.groundstation.mapping.geometry.canvas import Canvas, Window
 TINT_PIXELS = 600_000  # in the whole map, or one for every `COARSEST_PX` squared if that is more
 COARSEST_PX = 8
 _CELL = 8  # tint pixels, between places where a frame's geometry is worked out
+_BAND = 32  # rows of tints
 _PLAIN = 128  # the tint that changes nothing
 
 
 def in_colour(mosaic: Grey, placed: PlacedFrames, canvas: Canvas) -> Array:
     """Blue, green and red; or the mosaic as it is, if the frames are grey."""
     paths = [placed.store.folder / file for file in placed.files]
-    # A flight's many frames are all of one kind.
-    frames = [n for n, path in enumerate(paths) if placed.views.cameras or n == 0 if _has_colour(path)]
+    # A flight's many frames are all of one kind, so one of them speaks for each camera.
+    cameras = [placed.views.camera_of(frame) for frame in range(len(paths))]
+    has_colour = {
+        camera: _has_colour(path) for camera, path in dict(zip(cameras, paths, strict=True)).items()
+    }
+    frames = [frame for frame in placed.keys.tolist() if has_colour[cameras[frame]]]
     if not frames:
         return mosaic
-    frames = frames if placed.views.cameras else list(range(len(paths)))
     step = int(np.clip(np.sqrt(mosaic.size / TINT_PIXELS), 2, COARSEST_PX))
     rows, columns = (-(-side // (step * _CELL)) for side in mosaic.shape)
     cells = (np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), axis=-1) + 0.5) * step * _CELL - 0.5
@@ -36,12 +40,22 @@ def in_colour(mosaic: Grey, placed: PlacedFrames, canvas: Canvas) -> Array:
             frames[start : start + 16],
         ):
             sums[window] += weighted
-    tints = np.clip(_PLAIN * (sums[..., :3] + 1e-9) / (sums[..., 3:] + 1e-9) + 0.5, 0, 255).astype(np.uint8)
+    sums += 1e-9
+    tints = cv2.convertScaleAbs(sums[..., :3] / sums[..., 3:], alpha=_PLAIN)
     if tints.min() == tints.max():
         return mosaic
-    stretched = cv2.resize(tints, None, fx=step, fy=step, interpolation=cv2.INTER_LINEAR)
-    colour = cv2.cvtColor(mosaic, cv2.COLOR_GRAY2BGR)
-    return cv2.multiply(colour, stretched[: len(mosaic), : mosaic.shape[1]], colour, scale=1 / _PLAIN)
+    colour = np.empty((*mosaic.shape, 3), np.uint8)
+
+    def tint_band(row: int) -> None:
+        """In bands, since a large wall's tints at full size would take half a gigabyte."""
+        above, band = min(row, 1), slice(row * step, (row + _BAND) * step)
+        near = tints[row - above : row + _BAND + 1]
+        stretched = cv2.resize(near, None, fx=step, fy=step, interpolation=cv2.INTER_LINEAR)[above * step :]
+        grey = cv2.cvtColor(mosaic[band], cv2.COLOR_GRAY2BGR)
+        colour[band] = cv2.multiply(grey, stretched[: len(grey), : grey.shape[1]], scale=1 / _PLAIN)
+
+    in_parallel(tint_band, range(0, -(-len(mosaic) // step), _BAND))
+    return colour
 
 
 def _has_colour(path: Path) -> bool:
