@@ -90,11 +90,13 @@ def print_accuracy(rows) -> None:
 
     width, records, length, error, held, false = np.array(rows, float).T
     print(
-        "| True widths | One record | False records | Length error | Worst | Width error | Worst | Intervals that hold |"
+        "| True widths | One record | False records | Length error | Worst | Width error | Worst | "
+        "Intervals that hold |"
     )
     print("|---|---|---|---|---|---|---|---|")
     print(
-        f"| {width.min():.2f} to {width.max():.2f} mm | {np.sum(records == 1)} of {len(rows)} | {false.sum():.0f} "
+        f"| {width.min():.2f} to {width.max():.2f} mm | {np.sum(records == 1)} of {len(rows)} | "
+        f"{false.sum():.0f} "
         f"| {np.nanmean(abs(length)):.1%} | {np.nanmax(abs(length)):.1%} "
         f"| {np.nanmean(abs(error)):.3f} mm | {np.nanmax(abs(error)):.3f} mm | {np.nanmean(held):.0%} |\n"
     )
@@ -141,11 +143,13 @@ def main() -> None:
                 helper.submit(register_with_colmap, photos).result(),
             )
             print(
-                "| `import` | `map` | COLMAP's registration | Pictures that it placed | Ratio |\n|---|---|---|---|---|"
+                "| `import` | `map` | COLMAP's registration | Pictures that it placed | Ratio "
+                "|\n|---|---|---|---|---|"
             )
             ratio = theirs_s / (importing.seconds + mapping.seconds)
             print(
-                f"| {importing.seconds:.2f} s | {mapping.seconds:.2f} s | {theirs_s:.1f} s | {placed} | {ratio:.1f} |\n"
+                f"| {importing.seconds:.2f} s | {mapping.seconds:.2f} s | {theirs_s:.1f} s | "
+                f"{placed} | {ratio:.1f} |\n"
             )
         if "growth" in arguments.only:
             print("| Photographs | Command | Time | Processor time | Peak memory |\n|---|---|---|---|---|")

@@ -48,7 +48,8 @@ def card(data: Path, folder: Path) -> None:
     print(", ".join(f"{true:.2f}: {ours:.2f}" for true, ours in zip(CARD_WIDTHS_MM, widths_mm, strict=True)))
     errors = np.abs(widths_mm / CARD_WIDTHS_MM - 1)
     print(
-        f"Mean error {np.nanmean(errors):.1%}; of lines from 0.3 mm, {np.nanmean(errors[CARD_WIDTHS_MM > 0.29]):.1%}"
+        f"Mean error {np.nanmean(errors):.1%}; of lines from 0.3 mm, "
+        f"{np.nanmean(errors[CARD_WIDTHS_MM > 0.29]):.1%}"
     )
 
 
@@ -73,7 +74,8 @@ def _print_map(folder: Path) -> None:
     register = map_inspection(folder).register
     frames, size = register.frames, "{:.0f} × {:.0f} mm".format(*register.wall_size_mm)
     print(
-        f"{len(frames.used)} pictures used and {len(frames.skipped)} left out; {size}; {register.coverage:.0%} seen"
+        f"{len(frames.used)} pictures used and {len(frames.skipped)} left out; {size}; "
+        f"{register.coverage:.0%} seen"
     )
     for crack in register.cracks:
         print(f"  {crack.length_mm:.0f} × {crack.width_mean_mm:.2f} mm in {crack.box_mm} {crack.doubt}")

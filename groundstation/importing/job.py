@@ -20,7 +20,7 @@ from crackfly.calibration.camera import Camera
 from crackfly.calibration.camera_file import camera_from_values, read_camera, write_camera
 from crackfly.flight_plans.wall import Wall, write_wall
 from crackfly.groundstation.importing.scale_input import NO_SCALE, check_scale
-from crackfly.groundstation.importing.sources import is_video
+from crackfly.groundstation.importing.sources import video_in
 from crackfly.groundstation.importing.stills import Intake, look_closer_for_markers, read_stills
 from crackfly.groundstation.mapping.alignment.from_images.account import account_of, listed
 from crackfly.groundstation.mapping.alignment.from_images.links import Linker
@@ -87,10 +87,10 @@ def take_in(
     """`kept_in` is a folder that may hold earlier copies, whose names are then taken."""
     earlier = list(kept_in.iterdir()) if kept_in and kept_in.is_dir() else []
     camera = read_camera(camera_file) if camera_file else None
-    if len(sources) == 1 and is_video(sources[0]):
+    if video := video_in(sources):
         from crackfly.groundstation.importing.video_frames import read_video
 
-        intake = read_video(sources[0], camera, scratch, progress, earlier)
+        intake = read_video(video, camera, scratch, progress, earlier)
     else:
         intake = read_stills(sources, camera, progress, earlier)
     if not intake.pictures:

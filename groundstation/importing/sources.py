@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crackfly.base.errors import CrackflyError
-from crackfly.base.images import VIDEO_SUFFIXES, list_images
+from crackfly.base.images import SUFFIXES, VIDEO_SUFFIXES, list_images
 
 MAX_PICTURES = 1500
 
@@ -32,6 +32,16 @@ def list_photographs(sources: Sequence[Path]) -> tuple[list[Path], dict[Path, st
             f"There are more than the limit of {MAX_PICTURES:,} photographs. Import them in parts."
         )
     return photographs, left_out
+
+
+def video_in(sources: Sequence[Path]) -> Path | None:
+    """The one video that was given, by name or as all that a folder holds."""
+    if len(sources) != 1:
+        return None
+    files = list(sources[0].iterdir()) if sources[0].is_dir() else sources
+    videos = [file for file in files if is_video(file) and not file.name.startswith("._")]
+    others = [file for file in files if file.is_dir() or file.suffix.lower() in SUFFIXES]
+    return videos[0] if len(videos) == 1 and not others else None
 
 
 def is_video(path: Path) -> bool:

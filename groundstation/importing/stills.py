@@ -124,8 +124,10 @@ def check_size(path: Path, size_px: tuple[int, int]) -> None:
 
 def _read(path: Path, name: str, camera: Camera | None) -> tuple[Picture, Original]:
     with open_image(path) as image:
+        check_size(path, image.size)
+        if image.format == "TIFF":
+            image.load()  # it gives its size as if upright already, and its pixels once loaded
         stored_px, exif, shrink = image.size, image.getexif(), shrink_for(image.size)
-        check_size(path, stored_px)
         sideways = exif.get(Base.Orientation) in (5, 6, 7, 8)
         lens = guess_lens((stored_px[1], stored_px[0]) if sideways else stored_px, exif, camera)
         taken = _taken(exif)

@@ -1,5 +1,6 @@
 """`crackfly markers` and `crackfly import`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -81,4 +82,4 @@ def import_(
         used = [photograph.file for photograph in record.photographs]
         print_json({"folder": str(folder), "used": used} | record.model_dump(exclude={"photographs"}))
     else:
-        print(f"{summary(record)}\nNext: crackfly map {folder}")
+        print(f"{summary(record)}\nNext: crackfly map {shlex.quote(str(folder))}")

@@ -19,11 +19,11 @@ def first_picture(source: Path) -> FirstPicture:
 
     from crackfly.base.images import read_colour
     from crackfly.groundstation.extensions.tracking.footage import Video
-    from crackfly.groundstation.importing.sources import is_video, list_photographs
+    from crackfly.groundstation.importing.sources import list_photographs, video_in
 
-    if is_video(source):
-        video = Video(source)
-        heading, picture = f"{source.name}, the first of {len(video)} frames", next(iter(video)).picture
+    if file := video_in([source]):
+        video = Video(file)
+        heading, picture = f"{file.name}, the first of {len(video)} frames", next(iter(video)).picture
         assert picture is not None
     else:
         first, *others = list_photographs([source])[0]

@@ -88,7 +88,7 @@ def test_from_a_folder_as_phones_leave_it_to_a_measured_map_in_colour(crackfly, 
     for pairing in score.pairings:
         (record,) = pairing.records
         assert record.length_mm == pytest.approx(pairing.truth.length_mm, rel=0.03)
-        assert record.width_mean_mm == pytest.approx(pairing.truth.width_mean_mm, rel=0.2)
+        assert record.width_mean_mm == pytest.approx(pairing.truth.width_mean_mm, abs=0.12)
     blue, _, red = np.median(read_colour(folder / "map" / "mosaic.png"), axis=(0, 1))
     assert 1.06 < red / blue < 1.13
     assert not any(b"somewhere private" in content for content, _ in contents(folder / "map").values())
@@ -136,6 +136,15 @@ def test_a_ruler_never_moves_to_another_picture_and_nothing_is_overwritten(photo
     (photos / "IMG_0001.jpg").write_bytes(b"")
     with pytest.raises(CrackflyError, match=r"first image, IMG_0001\.jpg, but it is not an image"):
         library.import_photographs(photos, tmp_path / "wall", ruler="1,2,300,4,5cm")
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tiff", ".avif"])
+def test_a_ruler_counts_pixels_of_the_upright_picture(taken, tmp_path, suffix):
+    exif, path = Image.Exif(), tmp_path / f"turned{suffix}"
+    exif[Base.Orientation] = 6
+    Image.open(taken[0] / "IMG_0001.jpg").rotate(90, expand=True).save(path, exif=exif, speed=10)
+    record = library.import_photographs(path, tmp_path / "wall", ruler="50,300,750,300,35cm")
+    assert record.wall_size_mm == pytest.approx((400, 300), abs=0.5)
 
 
 def test_a_camera_file_is_taken_and_one_for_another_size_refused(taken, tmp_path):

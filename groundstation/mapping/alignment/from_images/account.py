@@ -45,6 +45,11 @@ def account_of(pictures: Sequence[Picture], solved: SolvedWall, scale: Scale) ->
     cautions = [_left_out_caution(left_out), _scale_caution(scale, scale_sd, len(used))]
     if isinstance(scale, Markers):
         cautions.append(_marker_caution(markers, scale))
+    elif np.bincount(solved.groups).max() > len(used):
+        cautions.append(
+            f"More pictures hold together without {used[0].name}, but only it has the known length. "
+            "To map those, give one of them first, with a ruler in it."
+        )
     if off_plane.areas_mm:
         cautions.append(_off_plane_caution(used, views, off_plane.areas_mm))
     if hiding := [picture.name for picture, hidden in zip(used, off_plane.hidden_px, strict=True) if hidden]:

@@ -1,4 +1,4 @@
-"""Photographs that were added to an inspection become further placed frames, and the finest where they lie."""
+"""Photographs that were added to an inspection become further placed frames."""
 
 from dataclasses import replace
 from pathlib import Path
