@@ -19,6 +19,7 @@ from crackfly.base.charts import (
     Colour,
     Plot,
 )
+from crackfly.base.fonts import width_of
 from crackfly.flight_plans.preview import PlanPreview
 
 _WIDTH_PT, _MARGIN_PT = 650, 35
@@ -55,8 +56,13 @@ def draw_plan(preview: PlanPreview) -> bytes:
 
 def _heading(chart: Chart, preview: PlanPreview) -> None:
     x, y = float(_MARGIN_PT), chart.height_pt - 15
-    for name, fact in list(preview.facts().items())[:8]:
-        x += 17 + max(chart.text((x, y), name, 6.5, FAINT), chart.text((x, y - 11), fact, 8))
+    facts = list(preview.facts().items())[:8]
+    widths_pt = [17 + max(width_of(name, 6.5), width_of(fact, 8)) for name, fact in facts]
+    zoom = min((_WIDTH_PT - _MARGIN_PT) / sum(widths_pt), 1)
+    for (name, fact), width_pt in zip(facts, widths_pt, strict=True):
+        chart.text((x, y), name, 6.5 * zoom, FAINT)
+        chart.text((x, y - 11), fact, 8 * zoom)
+        x += zoom * width_pt
 
 
 def _front(plot: Plot, preview: PlanPreview) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from crackfly.base.arrays import Array, Grey, Mask
 from crackfly.base.charts import Rgb
+from crackfly.base.parallel import in_parallel
 from crackfly.groundstation.mapping.result.crack_map import CrackMap, read_layer
 from crackfly.groundstation.reports.palette import LESS_SHARP, NOT_SEEN
 
@@ -52,10 +53,16 @@ class Backdrop:
         return self._cut(self.mosaic, box_mm, size_px, OFF_WALL, self._gain)
 
     def hatched(self, box_mm: ArrayLike, size_px: tuple[int, int]) -> Array:
-        picture = self.photograph(box_mm, size_px)
+        picture, coverage = in_parallel(
+            lambda cut: cut(),
+            [
+                lambda: self.photograph(box_mm, size_px),
+                lambda: self._cut(self.saved.coverage, box_mm, size_px, 255),
+            ],
+        )
         if picture.ndim == 2:
             picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
-        unseen = self._cut(self.saved.coverage, box_mm, size_px, 255) < 200
+        unseen = coverage < 200
         if self.less_sharp is not None:
             _hatch(picture, (self._cut(self.less_sharp, box_mm, size_px, 0) > 127) & ~unseen, LESS_SHARP, -1)
         picture[unseen] = picture[unseen] // 2 + 120
@@ -81,6 +88,10 @@ class Backdrop:
         part, zoom = layer[first[1] : last[1], first[0] : last[0]], np.array(size_px) / (high - low)
         if zoom.max() < 1:
             size = np.maximum(np.rint((last - first) * zoom), 1).astype(int)
+            while part.shape[0] >= 2 * size[1] and part.shape[1] >= 2 * size[0]:
+                # Halving averages four pixels too, several times as fast.
+                half = part.shape[1] // 2, part.shape[0] // 2
+                part = cv2.resize(part, half, interpolation=cv2.INTER_LINEAR)
             part = cv2.resize(part, size.tolist(), interpolation=cv2.INTER_AREA)
         step = zoom * (last - first) / part.shape[1::-1]
         matrix = np.column_stack([np.diag(step), (first - low) * zoom + step / 2 - 0.5])

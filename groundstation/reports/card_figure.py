@@ -75,7 +75,7 @@ def _profile(chart: Chart, crack: Crack) -> None:
     kept = np.union1d(np.linspace(0, len(points) - 1, MOST_POINTS).astype(int), [points[:, 2].argmax()])
     profile = np.column_stack([along_mm, points[:, 2]])[kept]
     plot.area(np.vstack([profile * (1, above), profile[::-1] * (1, below)]), PALE_BLUE)
-    breaks = np.cumsum([len(path) for path in paths[:-1]]) if len(paths) <= MOST_BRANCHES else []
+    breaks = np.cumsum([len(path) for path in paths[:-1] if len(paths) <= MOST_BRANCHES])
     for start in starts[1 : len(breaks) + 1]:
         plot.line([(start, 0), (start, tallest_mm)], RULE, 0.5)
     for branch in filter(len, np.split(profile, np.searchsorted(kept, breaks))):

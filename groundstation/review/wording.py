@@ -29,7 +29,7 @@ def describe(edit: Edit, crack_ids: Sequence[int] = ()) -> str:
         case Split():
             return f"A crack split into {numbers or 'two'}"
         case Draw():
-            return f"{crack} drawn by hand"
+            return f"{crack}: a line drawn along it by hand, and accepted"
         case Gauge():
             reading = "removed" if edit.width_mm is None else f"of {edit.width_mm:g} mm"
             return f"{crack}: gauge reading {reading}"

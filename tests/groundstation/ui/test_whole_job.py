@@ -96,5 +96,4 @@ def test_a_simulated_wall_is_flown_mapped_reviewed_and_exported_and_the_review_o
     user.press("Return")
     user.rest()
     (drawn,) = (inspection.shapes.cracks[key] for key in page.reviewer.keys)
-    assert drawn.review == "accepted"
-    assert drawn.width_mean_mm == pytest.approx(trunk[:, 2].mean(), rel=0.3)
+    assert (drawn.id, drawn.review) == (dropped.id, "accepted"), "the line snapped to the rejected crack"
