@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from crackfly.base.arrays import Array, Grey, Mask
 from crackfly.base.charts import Rgb
-from crackfly.base.parallel import in_parallel
 from crackfly.groundstation.mapping.result.crack_map import CrackMap, read_layer
 from crackfly.groundstation.reports.palette import LESS_SHARP, NOT_SEEN
 
@@ -53,12 +52,9 @@ class Backdrop:
         return self._cut(self.mosaic, box_mm, size_px, OFF_WALL, self._gain)
 
     def hatched(self, box_mm: ArrayLike, size_px: tuple[int, int]) -> Array:
-        picture, coverage = in_parallel(
-            lambda cut: cut(),
-            [
-                lambda: self.photograph(box_mm, size_px),
-                lambda: self._cut(self.saved.coverage, box_mm, size_px, 255),
-            ],
+        picture, coverage = (
+            self.photograph(box_mm, size_px),
+            self._cut(self.saved.coverage, box_mm, size_px, 255),
         )
         if picture.ndim == 2:
             picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)

@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import crackfly as package
 from crackfly.base.errors import CrackflyError
 from crackfly.base.images import read_grey
 from crackfly.groundstation.actions import map_inspection, open_review
@@ -224,3 +226,15 @@ def test_inherited_numbers_may_swap_and_leave_the_users_own_words(review):
         (1, "kept"),
         (2, "mine"),
     ]
+
+
+def test_the_python_interface_reviews_and_reports(review, tmp_path):
+    with package.review(str(review.inspection), author="Me") as mine:
+        mine.add_reading(2, at_mm=[400, 100], width_mm=2.5)
+        mine.mark_not_wall(np.array([(0, 0), (200, 400)]), "Door")
+    (first, _) = csv.DictReader((review.inspection / "map/cracks.csv").read_text().splitlines())
+    assert (first["id"], first["gauge_readings_mm"]) == ("2", "2.5")
+    package.report(review.inspection, tmp_path / "wall.html", client="Estates & Co")
+    assert all(
+        words in (tmp_path / "wall.html").read_text("utf-8") for words in ("Estates &amp; Co", "Door", ">Me<")
+    )
