@@ -39,6 +39,9 @@ class FrameStore:
         kept: LRUCache[Hashable, Grey] = LRUCache(CACHE_BYTES, getsizeof=lambda grey: grey.nbytes)
         self.read = cached(kept, condition=Condition())(self._read)
 
+    def forget(self) -> None:
+        self.read.cache_clear()
+
     def judge(self, file: str) -> FrameVerdict:
         try:
             grey = self.read(file)

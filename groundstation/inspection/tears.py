@@ -6,7 +6,6 @@ import numpy as np
 from crackfly.base.arrays import Floats, Grey
 
 _STRIPS = 80
-_ALIKE = 0.55  # a correlation between neighbouring lines
 _MARGIN_ROWS = 6  # sensors keep odd rows at their borders
 _BROKEN_SHARE = 0.5  # of the strips; chance alone gives a quarter
 
@@ -41,17 +40,18 @@ def ends_in_filler(strips: Floats) -> bool:
 def is_rolled(grey: Grey) -> bool:
     """Whether the picture runs on from one border to the opposite one, and has a seam inside instead."""
     for lines in (grey, grey.T):
-        if _likeness(lines[[-1, 0]])[0] > _ALIKE:
-            likeness = _likeness(lines)
-            around = np.minimum(likeness[:-2], likeness[2:])
-            if ((around > _ALIKE) & (likeness[1:-1] < 0.45 * around)).any():
+        some = np.arange(3, len(lines) - 1, len(lines) // 8)
+        usual = float(np.median(_steps(lines[some], lines[some + 1]))) + 0.05
+        if _steps(lines[:1], lines[-1:])[0] < 1.5 * usual:
+            excess = _steps(lines[1:], lines[:-1]) - usual
+            # A lens spreads any edge of the wall over more than one line.
+            alone = np.maximum(excess[:-2], excess[2:]) < 0.15 * excess[1:-1]
+            if (alone & (excess[1:-1] > 1.5 * usual)).any():
                 return True
     return False
 
 
-def _likeness(lines: Grey) -> Floats:
-    """The correlation of each line's texture with that of the next."""
-    light = np.ascontiguousarray(lines, np.float32)
-    texture = cv2.blur(light, (5, 1)) - cv2.blur(light, (21, 1))
-    texture /= np.linalg.norm(texture, axis=1, keepdims=True) + 1e-3
-    return np.asarray((texture[1:] * texture[:-1]).sum(axis=1))
+def _steps(lines: Grey, others: Grey) -> Floats:
+    """By how much each line differs from its partner, with most noise averaged out."""
+    differences = np.ascontiguousarray(lines, np.float32) - others
+    return np.asarray(np.abs(cv2.blur(differences, (11, 1))).mean(axis=1))

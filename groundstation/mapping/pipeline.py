@@ -51,6 +51,7 @@ def build_map(
         traced, rejected_lines = trace_cracks(layers, canvas, settings.tracing, placed.loosely_placed)
         del layers
         cracks = measure_cracks(traced, placed, settings.measuring, progress)
+    placed.store.forget()
 
     pictures: dict[str, Callable[[], Array]] = {
         "mosaic": lambda: in_colour(mosaic, placed, canvas),

@@ -90,7 +90,7 @@ class _Placer:
             ),
             count,
         )
-        self._velocity_mm_s = _velocities_mm_s(inspection)
+        self._delay_s, self._velocity_mm_s = 0.0, _velocities_mm_s(inspection)
         self._poses = inspection.wall_from_camera_mm
         self._solution = Solution(self._poses[:0])
         self.keys: Array = np.zeros(0, int)
@@ -132,6 +132,7 @@ class _Placer:
         refuse_wrong_layout(self._inspection, poses, graph, solution.match_errors_px)
         scale_sd = scale_sds(solution, poses[:, 2, 3], graph.groups, self._inspection.camera)
         quality, matched = quality_of(solution, scale_sd[keys], graph.images.px_per_ray), graph.counts > 0
+        quality.frame_delay_s = round(self._delay_s, 3)
         usable = np.array([not fault for fault in self.faults])
         between = np.setdiff1d(np.flatnonzero(usable), keys)
         followers = follow_key_frames(
@@ -169,7 +170,7 @@ class _Placer:
     def _solve(self, solve_k1: bool = False) -> Solution:
         keys, inspection = self.keys, self._inspection
         measured = Measured(
-            inspection.wall_from_camera_mm[keys],
+            self._undelayed_poses()[keys],
             self._velocity_mm_s[keys],
             inspection.time_s[keys],
             inspection.trusted[keys],
@@ -182,20 +183,39 @@ class _Placer:
         return adjust(measured, matches, self._graph.images.px_per_ray, start, solve_k1=solve_k1)
 
     def _adjust(self) -> None:
-        solution = self._solve()
+        # A delay is linear in the velocity only between turns, so it is taken out and solved for again.
+        for _ in range(4):
+            solution = self._solve()
+            further_s, solution.shared[DELAY] = solution.shared[DELAY], 0
+            self._delay_s = float(np.clip(self._delay_s + further_s, -0.5, 1.0))
+            self._velocity_mm_s = self._undelayed(_velocities_mm_s(self._inspection))
+            self._solution = solution
+            if abs(further_s) < 0.01:
+                break
         if self._graph.matches:
             errors_px = solution.match_errors_px
             right = errors_px <= max(MAX_MATCH_ERROR_PX, 5 * float(np.median(errors_px)))
             self._graph.matches = dict(itertools.compress(self._graph.matches.items(), right))
-        self._solution = solution
         self._poses = self._spread_corrections()
         sweep_mm = solution.shared[SHUTTER] * self._velocity_mm_s[:, :2]
         self.views = replace(self.views, wall_from_ray=homographies(self._poses, sweep_mm))
 
     def _undelayed_poses(self) -> Floats:
         poses = self._inspection.wall_from_camera_mm.copy()
-        poses[:, :3, 3] -= self._solution.shared[DELAY] * self._velocity_mm_s
+        poses[:, :3, 3] = self._undelayed(poses[:, :3, 3])
         return poses
+
+    def _undelayed(self, values: Floats) -> Floats:
+        """As they were when each frame was really taken. Before the first frame, the trend goes on."""
+        if len(values) < 2:
+            return values
+        # Sorties may each start their own clock, and a hand-made file may have none.
+        gaps_s = np.diff(self._inspection.time_s)
+        time_s = np.concatenate([[0], np.cumsum(np.where(gaps_s > 1e-3, gaps_s, 60))])
+        before = np.searchsorted(time_s, time_s - self._delay_s).clip(1, len(time_s) - 1) - 1
+        shares = (time_s - self._delay_s - time_s[before]) / np.diff(time_s)[before]
+        earlier: Floats = values[before] + shares[:, None].clip(-1.5, 2.5) * np.diff(values, axis=0)[before]
+        return earlier
 
     def _spread_corrections(self) -> Floats:
         """Between key frames, a pose gets the corrections of the key frames before and after."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from crackfly.base.arrays import Array, Floats
 from crackfly.calibration.camera import Camera
-from crackfly.groundstation.mapping.alignment.bundle_adjustment import DELAY, OFFSET, Solution
+from crackfly.groundstation.mapping.alignment.bundle_adjustment import OFFSET, Solution
 from crackfly.groundstation.mapping.result.register import Quality
 
 UNSTATED_CALIBRATION_SD, LEAST_CALIBRATION_SD = 0.01, 0.002  # of the focal length
@@ -45,5 +45,4 @@ def quality_of(solution: Solution, scale_sd: Floats, px_per_ray: float) -> Quali
         position_uncertainty_mm=round(2.45 * position_sd_mm * (2 if mostly_by_pose else 1), 1),
         scale_uncertainty=round(1.96 * float(np.median(scale_sd)), 4),
         wall_offset_mm=round(float(solution.shared[OFFSET]), 1),
-        frame_delay_s=round(float(solution.shared[DELAY]), 3),
     )

@@ -84,7 +84,7 @@ def canvas_for(views: Views, fusable: bool, settings: MosaicSettings) -> Canvas:
     fused_gain = settings.finest_gain * math.sqrt(min(enough, 1)) if fusable else 1.0
     wanted = usual / max(fused_gain, CLOSE_UP_GAIN if has_close_ups else 1.0)
     quick = math.sqrt(width_mm * height_mm / settings.quick_pixels)
-    wanted = max(wanted, min(quick, settings.fine_enough_mm, COARSEST_FOR_SPEED * usual))
+    wanted = max(wanted, min(quick, settings.fine_enough_mm, max(COARSEST_FOR_SPEED * usual, quick / 2)))
     least = max(
         math.sqrt(width_mm * height_mm / settings.most_pixels), max(width_mm, height_mm) / MAX_SIDE_PX
     )
