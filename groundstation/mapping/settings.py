@@ -30,7 +30,7 @@ class TracingSettings:
 
 @dataclass(frozen=True)
 class MeasuringSettings:
-    chip_ratio: float = 1.7  # a short stretch this many times as wide as its surroundings is a chip
+    chip_ratio: float = 1.7  # a short stretch so much wider than its surroundings, or more on a ragged crack
     longest_chip_mm: float = 25.0
 
 

@@ -38,7 +38,10 @@ class _WidthObjective(nn.Module):
             TAIL * reach + (side * errors.detach() - reach).relu()
             for side, reach in ((-1, below), (1, above))
         ]
-        loss: Tensor = errors.abs().mean() + 0.5 * by_row.clamp(max=3).mean()
+        # A crack's width is the mean of its stretches, so each should be right on average, not in the median.
+        held = errors.clamp(-2, 1.2)
+        deviance = held.exp() - 1 - held
+        loss: Tensor = 3 * deviance.mean() + 0.3 * errors.abs().mean() + 0.25 * by_row.clamp(max=3).mean()
         loss += 3 * (tails[0] + tails[1]).mean()
         return loss
 

@@ -28,7 +28,7 @@ def main(
     work.mkdir(parents=True, exist_ok=True)
     tiles = find_images([data / "uav-concrete/train/images"])
     parts = {
-        "train": (examples, 0.4, [file for file in tiles if not held_out(file)]),
+        "train": (examples, 0.33, [file for file in tiles if not held_out(file)]),
         "val": (examples // 15, 0.0, [file for file in tiles if held_out(file)]),
     }
     for seed, (part, (count, drawn_share, weathered)) in enumerate(parts.items()):

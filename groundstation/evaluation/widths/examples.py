@@ -87,7 +87,7 @@ def drawn(rng: Rng, walls: Sequence[Grey]) -> Lesson | None:
     wall = beside = _wall(rng, walls, _SHAPE)
     # A band would hide a finer crack altogether, and be measured in its place.
     may_be_hidden = width > 0.35 * FINE
-    if may_be_hidden and rng.random() < 0.22:
+    if may_be_hidden and rng.random() < 0.2:
         beside = wall * _band(rng, path, _SHAPE)
     elif may_be_hidden and rng.random() < 0.15:  # a joint, mortar, or the edge of a recess
         low, high = (
@@ -129,8 +129,8 @@ def _wall(rng: Rng, walls: Sequence[Grey], shape: tuple[int, ...]) -> Floats:
 
 
 def _band(rng: Rng, path: Floats, shape: tuple[int, ...]) -> Floats:
-    """Of salts or damp."""
-    width = float(np.median(path[:, 2])) + FINE * rng.uniform(3, 16)
+    """Of salts or damp. A narrower one would look like the grey shoulders of a real crack, which count."""
+    width = 2.5 * float(np.median(path[:, 2])) + FINE * rng.uniform(2.5, 15)
     band = cv2.polylines(
         np.zeros(shape, np.uint8), [np.rint(path[:, :2]).astype(np.int32)], False, (1,), round(width)
     )

@@ -26,9 +26,12 @@ def find_chips(
         widths_mm, 2 * min(round(longest_mm / step_mm), len(widths_mm)) + 1, mode="reflect"
     )
     if length_mm < settings.longest_chip_mm:
-        usual_mm = np.minimum(usual_mm, beside_mm)
+        usual_mm = np.minimum(usual_mm, 1.5 * beside_mm)
     excess_mm = widths_mm - usual_mm
-    peaks = (widths_mm > settings.chip_ratio * usual_mm) & (excess_mm > 0.3 * unit_mm)
+    # A ragged crack swells by itself, and that is a part of its width.
+    raggedness = 1.48 * np.median(np.abs(np.log(widths_mm / np.median(widths_mm / usual_mm) / usual_mm)))
+    ratio = np.clip(np.exp(4 * raggedness), settings.chip_ratio, 2 * settings.chip_ratio)
+    peaks = (widths_mm > ratio * usual_mm) & (excess_mm > 0.3 * unit_mm)
     on_chip = binary_dilation(peaks, mask=widths_mm > 1.15 * usual_mm, iterations=-1)
     chips = []
     for (span,) in find_objects(label(on_chip)[0]):

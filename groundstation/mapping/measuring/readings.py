@@ -8,7 +8,7 @@ from scipy.ndimage import median_filter
 
 from crackfly.base.arrays import Array, Floats
 from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
-from crackfly.groundstation.mapping.geometry.lines import distances_along, normals_of, smooth
+from crackfly.groundstation.mapping.geometry.lines import distances_along, normals_of, smooth, smooth_line
 from crackfly.groundstation.mapping.geometry.valleys import darkest_path, find_valleys, path_to
 from crackfly.groundstation.mapping.measuring.strips import OFFSETS, read_strip, sight_points
 from crackfly.groundstation.mapping.measuring.width_model import widths_of
@@ -67,8 +67,12 @@ def read_branches(branches: list[Branch], placed: PlacedFrames) -> tuple[list[Re
 
 
 def _strips(rows: list[_Rows], placed: PlacedFrames) -> list[Floats]:
-    points_mm = np.concatenate([one.points_mm for one in rows])
-    steps_mm = np.concatenate([normals_of(one.points_mm, 1.2) * one.unit_mm[:, None] for one in rows])
+    # As smooth as the lines along which the model learnt.
+    lines = [smooth_line(one.points_mm, 1.4) for one in rows]
+    points_mm = np.concatenate(lines)
+    steps_mm = np.concatenate(
+        [normals_of(line, 1.2) * one.unit_mm[:, None] for line, one in zip(lines, rows, strict=True)]
+    )
     sighted = sight_points(points_mm, placed)
     return np.split(
         read_strip(points_mm, steps_mm, sighted, placed), np.cumsum([len(one.unit_mm) for one in rows])[:-1]

@@ -97,7 +97,7 @@ def _clear(branch: Branch, reading: Reading) -> Array:
     clear = np.isfinite(reading.mm_per_px) & (~branch.in_joint | (branch.in_joint.mean() > 0.4))
     for is_junction, from_end_mm in zip(branch.junctions, (along_mm, along_mm[-1] - along_mm), strict=True):
         clear &= from_end_mm > (
-            2 * branch.radius_mm + 4 * reading.unit_mm if is_junction else 1.5 * reading.unit_mm
+            branch.radius_mm + 2 * reading.unit_mm if is_junction else 1.5 * reading.unit_mm
         )
     return np.asarray(clear)
 
