@@ -1,6 +1,7 @@
 """What moved on a wall, as a part of its report."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from crackfly.base.progress import Progress
 from crackfly.groundstation.compare import drawing, wording
@@ -29,7 +30,17 @@ def movement_of(maps: Sequence[CrackMap], progress: Progress) -> Movement:
     )
     for change in [change for change in changes if change.has_moved and change.stations][:MOST_CURVES]:
         blocks.append(Illustration(drawing.draw_movement(latest, change), "How far its two sides moved."))
-    if len(maps) > 2 and history.cracks:
-        blocks.append(Illustration(drawing.draw_history(history), "The cracks that changed most."))
+    # By the numbers of this report's register, which a history need not share.
+    listed = {
+        last.crack.id: sightings
+        for sightings in history.cracks.values()
+        if (last := sightings[-1]).crack and last.visit == len(maps) - 1
+    }
+    if len(maps) > 2 and listed:
+        blocks.append(
+            Illustration(
+                drawing.draw_history(replace(history, cracks=listed)), "The cracks that changed most."
+            )
+        )
     counts = wording.count_statuses(changes)
     return Movement(wording.summary(latest), counts["new"] + counts["grown"], blocks, wording.METHOD)

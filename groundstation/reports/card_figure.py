@@ -21,7 +21,7 @@ def card_figure(wall: Backdrop, crack: Crack) -> Chart:
     chart, (low, high) = Chart(WIDTH_PT, TOP_PT), np.reshape(crack.box_mm, (2, 2))
     near_mm = max(CLOSE_UP_PX * wall.register.mm_per_px, 12 * crack.width_max_mm)
     whole = _photograph(chart, wall, (0, 170), (low + high) / 2, np.maximum(1.15 * (high - low), 2 * near_mm))
-    close = _photograph(chart, wall, (176, 306), crack.widest_at_mm, near_mm)
+    close = _photograph(chart, wall, (176, 306), crack.widest_at_mm, near_mm, overhang=0.4)
     _surround(whole, crack)
     close.dots(crack.widest_at_mm, 12 + crack.width_max_mm * close.pt_per_unit[0] / 2, None, OUTLINE)
     whole.box(close.extent, None, PAPER, 1.5)
@@ -46,11 +46,17 @@ def _surround(plot: Plot, crack: Crack) -> None:
 
 
 def _photograph(
-    chart: Chart, wall: Backdrop, sides_pt: tuple[float, float], middle_mm: ArrayLike, least_mm: ArrayLike
+    chart: Chart,
+    wall: Backdrop,
+    sides_pt: tuple[float, float],
+    middle_mm: ArrayLike,
+    least_mm: ArrayLike,
+    overhang: float = 0,
 ) -> Plot:
+    """It moves to stay on the wall, but for `overhang` times its half."""
     size_pt, wall_mm = np.array([sides_pt[1] - sides_pt[0], TOP_PT - BOTTOM_PT]), wall.register.wall_size_mm
     half_mm = size_pt * np.divide(least_mm, size_pt).max() / 2
-    room_mm = np.maximum(np.divide(wall_mm, 2) - half_mm, 0)  # keeps the picture on the wall
+    room_mm = np.maximum(np.divide(wall_mm, 2) - half_mm, 0) + overhang * half_mm
     middle = np.clip(middle_mm, np.divide(wall_mm, 2) - room_mm, np.divide(wall_mm, 2) + room_mm)
     plot = chart.plot((sides_pt[0], BOTTOM_PT, sides_pt[1], TOP_PT), [middle - half_mm, middle + half_mm])
     plot.picture(wall.photograph(plot.extent, size_px(plot)))

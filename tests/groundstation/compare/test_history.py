@@ -2,10 +2,13 @@
 
 import csv
 import json
+import re
 
 import numpy as np
+import pypdf
 import pytest
 
+from crackfly.groundstation import actions
 from crackfly.groundstation.compare.carrying import Inherited, inheritance
 from crackfly.groundstation.compare.history import history_of
 from crackfly.groundstation.review.session import Review
@@ -68,3 +71,14 @@ def test_a_rejection_carries_forward_unless_the_line_has_grown(tmp_path, later, 
     old.judge(2, "rejected")
     new = noisy_map(tmp_path / "new", PartedWall(SIZE_MM, [MAIN, later]), 1)
     assert inheritance([old.crack_map], new.crack_map)[1] == Inherited(2, 2, review=review)
+
+
+def test_a_walls_report_says_what_moved(visits, tmp_path):
+    actions.write_report([visits[0].parent], tmp_path / "wall.pdf")
+    pages = [" ".join(page.extract_text().split()) for page in pypdf.PdfReader(tmp_path / "wall.pdf").pages]
+    assert "1 new, 1 grown" in pages[2] and "Crack 1 opened by 0." in pages[2]
+    assert all(words in " ".join(pages) for words in ("How far its two sides moved", "3 visits"))
+    (history,) = (page for page in pages if "changed most" in page)
+    assert re.findall(r"(\d) (?:[\d.-]+ )*Mean width", history)[0] == "2", (
+        "the new crack, by the register's number"
+    )
