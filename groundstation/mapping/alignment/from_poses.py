@@ -11,7 +11,7 @@ from crackfly.calibration.camera import Camera
 from crackfly.groundstation.inspection.folder import Inspection, read_inspection
 from crackfly.groundstation.inspection.frames import FrameStore
 from crackfly.groundstation.mapping.alignment.key_frames import choose_pairs
-from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames, Provenance
+from crackfly.groundstation.mapping.alignment.placed_frames import MOSTLY_MATCHED, PlacedFrames, Provenance
 from crackfly.groundstation.mapping.alignment.placement import Placement, place_frames
 from crackfly.groundstation.mapping.alignment.screening import screen_frames
 from crackfly.groundstation.mapping.alignment.shading import estimate_shading
@@ -74,7 +74,8 @@ def _placed_frames(
         placement.velocity_mm_s[kept],
         placement.wall_from_camera_mm[kept],
         keys,
-        fusable=placement.error_px < FUSED_ERROR_PX,
+        fusable=placement.error_px < FUSED_ERROR_PX
+        and placement.matched[placement.keys].mean() >= MOSTLY_MATCHED,
     )
 
 

@@ -14,6 +14,7 @@ from crackfly.groundstation.mapping.geometry.canvas import Window
 from crackfly.groundstation.mapping.geometry.views import Views
 from crackfly.groundstation.mapping.result.register import Area, Frames, Quality
 
+MOSTLY_MATCHED = 0.85  # of the key frames
 _CODED = np.arange(256, dtype=np.float32) / 255
 _SRGB_LIGHT = 255 * np.where(_CODED < 0.04045, _CODED / 12.92, ((_CODED + 0.055) / 1.055) ** 2.4)
 
@@ -63,12 +64,14 @@ class PlacedFrames:
     @cached_property
     def painted(self) -> Array:
         """A frame that only its pose placed would add nothing but seams to the key frames."""
-        return np.asarray(self.matched | np.isin(np.arange(len(self.files)), self.keys))
+        return np.asarray(
+            (self.matched & (not self.loosely_placed)) | np.isin(np.arange(len(self.files)), self.keys)
+        )
 
     @cached_property
     def loosely_placed(self) -> bool:
         """Whether so many frames lie by their pose alone that neighbours may disagree anywhere."""
-        return bool(self.matched[self.keys].mean() < 0.85)
+        return bool(self.matched[self.keys].mean() < MOSTLY_MATCHED)
 
     def meeting(self, box_mm: ArrayLike) -> list[int]:
         """The painted frames that may show a part of the box."""

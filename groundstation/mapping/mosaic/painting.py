@@ -138,7 +138,7 @@ class _Painter:
         shares, uneven = np.zeros((len(layers), *shape), np.float32), np.zeros(shape, bool)
         for layer, share in zip(layers, shares, strict=True):
             # Frames that only their poses placed would double a crack if blended, so the best one wins.
-            least = LEAST_SHARE if placed.matched[layer.frame] else 0.97
+            least = LEAST_SHARE if placed.matched[layer.frame] and not placed.loosely_placed else 0.97
             share[layer.cells] = np.maximum(layer.weight / best[layer.cells] - least, 0)
         if placed.fusable and len(layers) > 2:
             cells = np.zeros_like(shares)
