@@ -36,7 +36,7 @@ def inspection(tmp_path):
 def assert_reviewed(register):
     (kept,), (rejected,) = register.cracks, register.rejected_cracks
     assert (kept.review, kept.kind, kept.note) == ("accepted", "settlement", "Bei der Tür")
-    assert (kept.length_mm, rejected.length_mm) == pytest.approx((188, 190), rel=0.05)
+    assert (kept.length_mm, rejected.length_mm) == pytest.approx((188, 190), abs=15)  # one ends at the edge
     assert register.unmatched_reviews == []
 
 

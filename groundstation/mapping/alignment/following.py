@@ -11,7 +11,7 @@ from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress
 from crackfly.groundstation.mapping.alignment.match_images import SURE_TEXTURE, MatchImages
 from crackfly.groundstation.mapping.alignment.matching import FramePair, Match
-from crackfly.groundstation.mapping.geometry.views import Views, apply_homography
+from crackfly.groundstation.mapping.geometry.views import Views, apply_homography, scaling
 
 POINTS_FOR_A_HOMOGRAPHY = 14
 LEAST_SPIKE = 0.03  # of a frame's width
@@ -94,17 +94,22 @@ def _nearest_keys(views: Views, keys: Array, frame: int) -> list[int]:
 
 
 def _fitted(wall_from_ray: Floats, rays: Floats, on_wall_mm: Floats) -> Floats:
-    """A homography also takes up the shutter's skew. Few points, or huddled ones, fix only a shift."""
-    now_mm = apply_homography(wall_from_ray, rays)
-    correction = None
+    """A homography also takes up the shutter's skew. Few or huddled points fix only shift, turn and size."""
+    # From one of the points, since OpenCV fits in single precision.
+    local = np.linalg.inv(scaling(1.0, on_wall_mm[0]))
+    now_mm, wanted_mm = apply_homography(local @ wall_from_ray, rays), on_wall_mm - on_wall_mm[0]
     if (
         len(rays) >= POINTS_FOR_A_HOMOGRAPHY
-        and np.linalg.eigvalsh(np.cov(rays.T))[0] > 0.02 * np.ptp(rays) ** 2
+        and np.linalg.eigvalsh(np.cov(rays.T))[0] > 0.015 * np.ptp(rays) ** 2
     ):
-        correction = cv2.findHomography(rays, on_wall_mm - on_wall_mm[0])[0]
-    if correction is None:
-        correction, shift = wall_from_ray, np.median(on_wall_mm - now_mm, axis=0)
+        correction = cv2.findHomography(now_mm, wanted_mm)[0]
     else:
-        correction, shift = correction * wall_from_ray[2, 2], on_wall_mm[0]
-    fitted: Floats = correction + np.outer([*shift, 0], correction[2])
-    return fitted
+        now, wanted = now_mm @ (1, 1j), wanted_mm @ (1, 1j)
+        turn, shift = np.polyfit(now, wanted, 1)
+        correction = np.array(
+            [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]]
+        )
+    fitted: Floats = (
+        wall_from_ray if correction is None else np.linalg.inv(local) @ correction @ local @ wall_from_ray
+    )
+    return fitted * float(wall_from_ray[2, 2] / fitted[2, 2])

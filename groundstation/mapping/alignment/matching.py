@@ -151,8 +151,6 @@ class FramePair:
         )
         starts = self._points(before, fines_from_patch)
         starts = starts[~self._images.avoids(apply_homography(wall_from_patch, starts))]
-        if is_wall and (on_wall := is_wall(apply_homography(wall_from_patch, starts))).sum() > MIN_POINTS:
-            starts = starts[on_wall]
         if len(starts) < MIN_POINTS:
             return None
         stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.02)
@@ -167,9 +165,16 @@ class FramePair:
         )
         # Marks along one crack are nearly in a line, which leaves a full affine fit undetermined.
         fit = cv2.estimateAffinePartial2D if self._blank else cv2.estimateAffine2D
-        agreeing = fit(starts, ends, ransacReprojThreshold=1.2, maxIters=100, refineIters=0)[1]
-        good = np.logical_and(followed.ravel(), agreeing.ravel())
-        if good.sum() < max(MIN_POINTS, (0.6 if far else 0.28) * len(starts)):
+        on_wall = is_wall(apply_homography(wall_from_patch, starts)) if is_wall else np.zeros(0, bool)
+        voters = on_wall if on_wall.sum() > MIN_POINTS else np.ones(len(starts), bool)
+        motion = fit(
+            starts[voters], ends[voters], ransacReprojThreshold=1.2, maxIters=100, refineIters=5 * far
+        )[0]
+        if motion is None:
+            return None
+        misses_px = np.hypot(*(starts @ motion[:, :2].T + motion[:, 2] - ends).T)
+        good = np.logical_and(followed.ravel(), misses_px < 1.2)
+        if good[voters].sum() < max(MIN_POINTS, (0.6 if far else 0.28) * voters.sum()):
             return None
         rays = [
             apply_homography(matrix, points[good])

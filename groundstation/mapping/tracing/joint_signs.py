@@ -155,6 +155,6 @@ def _ends_freely(line: Floats, radius: float, layers: Layers) -> bool:
 
 
 def _is_seen(points: Floats, layers: Layers) -> Array:
-    on_wall = ((points >= 0) & (points <= np.subtract(layers.seen.shape[::-1], 1))).all(axis=1)
+    on_wall = np.asarray(((points >= 0) & (points <= np.subtract(layers.seen.shape[::-1], 1))).all(axis=1))
     x, y = (np.rint(points).astype(int) * on_wall[:, None]).T
     return np.asarray(on_wall & (layers.seen[y, x] > 0))
