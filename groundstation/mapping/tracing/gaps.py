@@ -1,5 +1,7 @@
 """Joining the pieces of one crack across small gaps."""
 
+import math
+
 import cv2
 import numpy as np
 import shapely
@@ -21,7 +23,7 @@ from crackfly.groundstation.mapping.geometry.valleys import across, sample
 GAP_LIMITS_PX = (16.0, 26.0)  # of sound wall between two tips of one crack, whatever the scale
 SIDE_GAP = 0.65  # as a share of that, from a tip to the side of a line
 LOOSE_GAPS = 3  # times as wide, where seams between frames break every crack
-LONGEST_BRIDGE_PX = 45.0
+BRIDGE_LIMITS_PX = (45.0, 90.0)  # likewise, of a gap that a joint or a pore hides
 
 
 def bridge_gaps(lines: list[Floats], mosaic: Grey, gap_px: float, loosely_placed: bool) -> list[Floats]:
@@ -33,17 +35,20 @@ def bridge_gaps(lines: list[Floats], mosaic: Grey, gap_px: float, loosely_placed
         for toward in (line, line[::-1])
         if degrees[ends_of(toward)[1]] == 1
     }
+    longest_px = float(np.clip(1.6 * gap_px, *BRIDGE_LIMITS_PX))
     gap_px = float(np.clip(gap_px, *GAP_LIMITS_PX)) * (LOOSE_GAPS if loosely_placed else 1)
     tree, bridges, joined = shapely.STRtree(shapes_of(lines)), [], set()
     for tip, (number, heading) in tips.items():
         options = []
-        for other in sorted(tree.query(shapely.points(tip), "dwithin", LONGEST_BRIDGE_PX).tolist()):
+        for other in sorted(tree.query(shapely.points(tip), "dwithin", longest_px).tolist()):
             if other != number:
                 x, y = lines[other][_detours(lines[other] - tip, heading).argmin()].tolist()
                 options.append((_gap_px(mosaic, tip, (x, y), heading) / SIDE_GAP, (x, y)))
             # A line's own other end may close a ring.
-            if other != number or length_of(lines[number]) > 2 * LONGEST_BRIDGE_PX:
-                ends = [end for end in ends_of(lines[other]) if end in tips]
+            if other != number or length_of(lines[number]) > 2 * longest_px:
+                ends = [
+                    end for end in ends_of(lines[other]) if end in tips and math.dist(tip, end) < longest_px
+                ]
                 options += [(_gap_px(mosaic, tip, end, (heading - tips[end][1]) / 2), end) for end in ends]
         if options and tip not in joined and min(options)[0] < gap_px:
             bridges.append(resample(np.array([tip, min(options)[1]])))
@@ -61,7 +66,7 @@ def _detours(offsets: Floats, heading: Floats) -> Floats:
 def _gap_px(mosaic: Grey, tip: Node, target: Node, heading: Floats) -> float:
     """Dark pixels count for little, since a joint, a pore or another crack may hide the way."""
     offset = np.subtract(target, tip)
-    if not 0 < np.hypot(*offset) < LONGEST_BRIDGE_PX:
+    if not 0 < np.hypot(*offset) < BRIDGE_LIMITS_PX[1]:
         return np.inf
     chord = resample(np.array([tip, target]))
     normals = perpendicular(offset) / np.hypot(*offset)
