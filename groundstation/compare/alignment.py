@@ -15,6 +15,7 @@ from crackfly.groundstation.inspection.visit import read_visit
 
 TILE_PX, REACH_PX = 32, 6
 MOST_TILES = 120
+CRACK_HUMP_PX = 40
 LEAST_LIKENESS = 0.36  # of two tiles. Unrelated ones reach about 0.25
 LEAST_MATCHES = 3
 LEAST_AGREEING = 0.5  # of the tiles that both maps saw
@@ -72,7 +73,25 @@ def align(old: Picture, new: Picture, pixel_mm: float) -> Alignment:
     for picture in (old, new):
         if not picture.seen_mm2:
             raise CrackflyError(f"{picture.saved.inspection} saw none of its wall, so it cannot be compared.")
-    finest_mm = 1.5 * pixel_mm
+    plain = [_is_plain(picture) for picture in (old, new)]
+    cracked = [bool(picture.saved.register.cracks) for picture in (old, new)]
+    if any(plain) and all(cracked) and (matched := match_cracks(old, new, pixel_mm)):
+        stride = max(CRACK_HUMP_PX // 2, len(matched[0]) // (4 * MOST_TILES))
+        in_new, in_old = (places_mm[::stride].copy() for places_mm in matched)
+        return replace(_through(in_new, in_old, 2 * stride * pixel_mm, 0.01), residual_mm=pixel_mm)
+    if alignment := _by_texture(old, new, 1.5 * pixel_mm):
+        # Between its few marks, a plain wall's map rests on the poses alone.
+        return replace(alignment, residual_mm=None) if all(plain) else alignment
+    # Where a plain wall had no crack at one visit, its declared place is all there is to go by.
+    if all(plain) and not all(cracked) and np.allclose(old.size_mm, new.size_mm, rtol=0.02):
+        return Alignment(np.eye(2, 3))
+    raise DifferentWalls(
+        f"{old.saved.inspection} and {new.saved.inspection} do not show the same wall: their textures do "
+        "not match. Choose two visits that share a good part of one wall, not painted or rendered since."
+    )
+
+
+def _by_texture(old: Picture, new: Picture, finest_mm: float) -> Alignment | None:
     search = Search(old, new, finest_mm)
     for guess in search.guesses():
         alignment, agreeing = _refine(old, new, guess, search.mm_per_px, finest_mm)
@@ -83,17 +102,7 @@ def align(old: Picture, new: Picture, pixel_mm: float) -> Alignment:
             and not _only_borders(old, new, alignment)
         ):
             return alignment
-    plain = [_is_plain(picture) for picture in (old, new)]
-    cracked = [bool(picture.saved.register.cracks) for picture in (old, new)]
-    if any(plain) and all(cracked) and (old_from_new := match_cracks(old, new, pixel_mm)) is not None:
-        return Alignment(old_from_new, pixel_mm)
-    # Where a plain wall had no crack at one visit, its declared place is all there is to go by.
-    if all(plain) and not all(cracked) and np.allclose(old.size_mm, new.size_mm, rtol=0.02):
-        return Alignment(np.eye(2, 3))
-    raise DifferentWalls(
-        f"{old.saved.inspection} and {new.saved.inspection} do not show the same wall: their textures do "
-        "not match. Choose two visits that share a good part of one wall, not painted or rendered since."
-    )
+    return None
 
 
 def _only_borders(old: Picture, new: Picture, alignment: Alignment) -> bool:
@@ -168,9 +177,12 @@ def _fit(
     if agreeing.sum() < LEAST_MATCHES:
         return None
     in_new, in_old = in_new[agreeing[:, 0] > 0], guess.to_old(shifted[agreeing[:, 0] > 0])
+    return _through(in_new, in_old, 2.5 * spacing_mm, 0.1)
+
+
+def _through(in_new: Floats, in_old: Floats, width_mm: float, smoothing: float) -> Alignment:
     rigid = Alignment(cv2.estimateAffinePartial2D(in_new, in_old, ransacReprojThreshold=1e6)[0])
-    width_mm = 2.5 * spacing_mm
-    humps = _humps(in_new, in_new, width_mm) + 0.1 * np.eye(len(in_new))
+    humps = _humps(in_new, in_new, width_mm) + smoothing * np.eye(len(in_new))
     heights_mm = np.linalg.solve(humps, in_old - rigid.to_old(in_new))
     bent = replace(rigid, humps_at_mm=in_new, humps_mm=heights_mm, hump_width_mm=width_mm)
     return replace(bent, residual_mm=float(np.percentile(np.hypot(*(bent.to_old(in_new) - in_old).T), 90)))

@@ -17,7 +17,14 @@ from crackfly.groundstation.compare.darkness import Darkness, darkness_noise, da
 from crackfly.groundstation.compare.facets import Facets
 from crackfly.groundstation.compare.field import FREE_PX, Basis, Field
 from crackfly.groundstation.compare.pair import Pair
-from crackfly.groundstation.compare.pictures import Patch, Picture, bounds_of, grid_of, texture_of
+from crackfly.groundstation.compare.pictures import (
+    UNLIKE_PIXELS,
+    Patch,
+    Picture,
+    bounds_of,
+    grid_of,
+    texture_of,
+)
 from crackfly.groundstation.compare.straightening import STRAIGHT, Bend, bend_of
 
 TILE_PX = 600
@@ -192,15 +199,15 @@ class _Tile:
 
 
 def _mosaic_bend(picture: Picture, patch: Patch, places_mm: Floats, pixel_mm: float) -> Bend:
-    if picture.frames and (pixel_mm > STRAIGHTEN_PAST_MM or _has_seams(picture, pixel_mm)):
+    frames = picture.frames
+    # A much finer frame spans too few cells to be placed by them.
+    if frames is None or pixel_mm > UNLIKE_PIXELS * picture.frame_mm_per_px:
+        return STRAIGHT
+    # A mosaic that was not fused has seams, and one may run along a crack.
+    if pixel_mm > STRAIGHTEN_PAST_MM or not frames.fusable:
         with suppress(CrackflyError):  # the frames of an archived map may be gone
-            return bend_of(picture.frames, places_mm, patch.grey_at(places_mm), pixel_mm)
+            return bend_of(frames, places_mm, patch.grey_at(places_mm), pixel_mm)
     return STRAIGHT
-
-
-def _has_seams(picture: Picture, pixel_mm: float) -> bool:
-    """A mosaic that was not fused changes from frame to frame at seams, and one may run along a crack."""
-    return bool(picture.frames and not picture.frames.fusable and picture.frame_mm_per_px > pixel_mm / 2)
 
 
 def _contrast(old: Floats, new: Floats) -> float:

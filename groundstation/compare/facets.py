@@ -9,6 +9,7 @@ from crackfly.groundstation.compare.field import Readings
 SIDE_PX = 16
 LEAST_PIXELS = 30
 LEAST_SIGNAL = 0.5  # the texture that both pictures show, over the noise, in the power of their slopes
+LEAST_TEXTURED = 0.2  # of the facets. On a plain wall a few seem to be, by chance
 PLACING_SD_PX = 0.01  # no facet is trusted further than this
 OUTLIER = 3.0
 _SLOPE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
@@ -46,9 +47,17 @@ class Facets:
         uu, uv, vv = self._sums(across * across), self._sums(across * up), self._sums(up * up)
         powers, axes = np.linalg.eigh(np.stack([uu, uv, uv, vv], axis=1).reshape(-1, 2, 2))
         noise = self._sums(noise_across**2 + noise_up**2)[:, None] / 8
-        pulls = np.column_stack([self._sums(across * difference), self._sums(up * difference)])
+        # Without the second term, a picture that is sharper or noisier than the other pulls at every edge of
+        # the usable wall, which would read as an opening.
+        pulls = np.column_stack(
+            [
+                self._sums(across * difference - noise_across * mean) / 2,
+                self._sums(up * difference - noise_up * mean) / 2,
+            ]
+        )
         good = (powers - noise > LEAST_SIGNAL * noise + 1e-9) & (self._areas >= LEAST_PIXELS)[:, None]
         good[0] = False
+        good &= good.sum() > LEAST_TEXTURED * 2 * np.count_nonzero(self._areas[1:] >= LEAST_PIXELS)
         facet, axis = np.nonzero(good)
         directions, power = axes[facet, :, axis], powers[facet, axis]
         signal = power - noise[facet, 0]

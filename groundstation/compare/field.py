@@ -14,6 +14,8 @@ SHORTEST_WAVE_PX = 72.0
 FREE_PX = 20.0  # the prior spread of jumps, shifts and slopes, which is meant to say nothing
 FALLS = (1.5, 3.0)  # of amplitude with a wave's frequency: from a mosaic with seams to a smooth one
 BENDS = np.geomspace(1e-5, 1e2, 36)
+LEAST_NOISE = 0.05  # of the variance that the readings claim: a map compared with itself has none
+UNEVENNESS = 1.2  # a real bend is worse in some places than others, so errors exceed the model's
 SPARE_READINGS = 12  # beyond the unknowns, to tell their noise
 
 
@@ -74,7 +76,9 @@ class Basis:
         if not thorough:
             return Field(np.linalg.solve(normal, target).reshape(-1, 2), np.zeros((0, 0)))
         covariance = np.linalg.inv(normal)
-        return Field((covariance @ target).reshape(-1, 2), noise * covariance)
+        return Field(
+            (covariance @ target).reshape(-1, 2), UNEVENNESS**2 * max(noise, LEAST_NOISE) * covariance
+        )
 
     def _spectrum(self, fall: float) -> Floats:
         return np.repeat((400 * np.hypot(self._frequencies, 1 / 1000)) ** -fall, 2)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 BLUR_PX = 0.65  # σ of a frame, lens and pixel together
 # Linear interpolation moves fine texture by hundredths of a sample, so samples must be finer than pixels.
 COARSEST_SAMPLE_PX = 0.7
+UNLIKE_PIXELS = 1.3  # two visits whose pixels differ more than this resolve a wall differently
 DARK_GREY = 10.0  # keeps the logarithm of black from being all noise
 # A mosaic keeps its frames' coding. A plain power undoes sRGB's, whatever gain each frame was given.
 _LIGHT = np.rint(255 * (np.arange(256) / 255) ** 2.2).astype(np.uint8)

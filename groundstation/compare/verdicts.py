@@ -14,6 +14,7 @@ from crackfly.groundstation.compare.looks import WIDTH_SDS, Looks, Widening
 from crackfly.groundstation.compare.movement import Estimate, Movement, movement_of
 from crackfly.groundstation.compare.pair import Pair
 from crackfly.groundstation.compare.pairing import Pairing, pair_cracks
+from crackfly.groundstation.compare.pictures import UNLIKE_PIXELS
 from crackfly.groundstation.mapping.result.register import Crack, Interval
 
 LEAST_MOVEMENT_MM = 0.05
@@ -23,7 +24,6 @@ OPENING_SDS, SLIDING_SDS, STRETCH_SDS = 3.6, 4.0, 4.5
 BORNE_OUT_SDS = {True: 2.0, False: 2.8}
 WORN_STRETCH = 3.0  # times its threshold
 INTERVAL_SDS, POWER_SDS = 1.96, 1.645
-UNLIKE_PIXELS = 1.3
 COARSEST_MM, COARSEST_SHARE = 0.5, 0.25  # past both, of the width, "unchanged" would mean too little
 
 Verdict = tuple[ChangeStatus, str]

@@ -128,6 +128,16 @@ def test_a_plain_wall_falls_back_on_widths_and_says_so(tmp_path, width_mm, statu
     assert "too little texture" in change.reason
 
 
+def test_on_a_plain_wall_each_crack_may_lie_off_by_itself(tmp_path):
+    old = noisy_map(tmp_path / "old", wall(PATHS[:3], texture=0), seed=1)
+    adrift = [
+        path + shift
+        for path, shift in zip(PATHS, np.array([(9, -6, 0), (0, 0, 0), (-4, 12, 0)]), strict=False)
+    ]
+    new = noisy_map(tmp_path / "new", wall(adrift, texture=0), seed=2)
+    assert statuses(old, new) == {(id, id): "unchanged" for id in (1, 2, 3)}
+
+
 def test_a_first_crack_in_a_plain_wall_is_new(tmp_path):
     old = noisy_map(tmp_path / "old", wall([], texture=0), seed=1)
     new = noisy_map(tmp_path / "new", wall(PATHS[:1], texture=0), seed=2)
