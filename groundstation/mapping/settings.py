@@ -22,7 +22,7 @@ class TracingSettings:
     shortest_crack_px: float = 22.0  # of the map
     gap_mm: float = 20.0  # of sound wall between two pieces of one crack
     least_depth: float = 0.04  # by which a crack differs from the wall, as a share of its brightness
-    least_evidence_px: float = 3.0  # length × probability × depth: a faint crack has to be longer
+    least_evidence_px: float = 6.5  # length × probability × depth: a faint crack has to be longer
     sure_probability: float = 0.75  # a crack whose mean is lower is marked for review
     joint_waver_px: float = 0.3  # a line that strays less from a ruler may be a joint
     crazing_cells: int = 5  # a network that closes this many is one record of crazing

@@ -91,8 +91,12 @@ def _is_set_aside(stroke: Stroke, parallels: int, twins: int, layers: Layers) ->
     stands_alone = (
         stroke.is_straight and is_long and stroke.free_ends == 2 and parallels < SIBLINGS_IN_A_PATTERN
     )
-    is_suspect = stroke.depth > DARK and (stroke.crack_chance > SUSPECT or stands_alone)
-    if stroke.is_built and (is_suspect or (stroke.meanders and stroke.depth > FAINT)):
+    # A line that turns may be a crack that runs on into a joint, which should not come with it.
+    least_chance = SUSPECT if stroke.is_straight or not is_long else 2.5 * SUSPECT
+    is_suspect = stroke.depth > DARK and (stroke.crack_chance > least_chance or stands_alone)
+    if (is_suspect and (stroke.is_built or stands_alone)) or (
+        stroke.is_built and stroke.meanders and stroke.depth > FAINT
+    ):
         _paint(layers, stroke.line, stroke.radius_px, HANDED_BACK)
         return False
     return stroke.is_built

@@ -95,7 +95,7 @@ def _judge(
         return set_aside(
             network, "edge", "it does not stand out from the wall on both sides", layers.mosaic, canvas
         )
-    if evidence_px < settings.least_evidence_px:
+    if evidence_px < settings.least_evidence_px * (0.5 if depth > PLAIN_DEPTH else 1):
         return set_aside(
             network,
             "faint line",
@@ -106,7 +106,7 @@ def _judge(
     doubt = ""
     if np.percentile(chances, 60) < settings.sure_probability:
         doubt = "It may be a joint, a scratch or a stain."
-    elif evidence_px < 2 * settings.least_evidence_px:
+    elif evidence_px < 1.5 * settings.least_evidence_px:
         doubt = "It is short and faint."
     cells = shapely.get_parts(shapely.polygonize(shapes_of(network)))
     is_crazing = len(cells) >= settings.crazing_cells

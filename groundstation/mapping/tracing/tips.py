@@ -33,6 +33,7 @@ MAX_LOOKS = 14
 LEAST_DEPTH_SHARE = 0.35  # of the crack's depth just before the tip
 LEAST_DEPTH_SDS = 1.9  # of the wall's own texture
 SHORTEST_FOLLOWED_PX = 8
+WIDEST_FOLLOWED_PX = 14  # in radius: a gaping crack does not fade out
 
 
 def follow_tips(lines: list[Floats], mosaic: Grey, probability: Grey, coverage: Grey) -> list[Floats]:
@@ -42,7 +43,8 @@ def follow_tips(lines: list[Floats], mosaic: Grey, probability: Grey, coverage: 
         for tip in reversed(ends_of(line)):
             if degrees[tip] == 1 and length_of(line) >= SHORTEST_FOLLOWED_PX:
                 radius = radius_px(probability, line[max(len(line) - 6, len(line) // 2)])
-                line = _follow(line, mosaic, coverage, radius, others, number)
+                if radius < WIDEST_FOLLOWED_PX:
+                    line = _follow(line, mosaic, coverage, radius, others, number)
             line = line[::-1]
         followed.append(line)
     return _without_doubles(followed, lines)
