@@ -126,4 +126,5 @@ def texture_of(logs: Floats, usable: Mask, fine_px: float, coarse_px: float) -> 
     """The detail between two sizes, which leaves out noise and lighting. Zero where not usable."""
     weight, box = usable.astype(np.float32), (2 * round(1.2 * coarse_px) + 1,) * 2
     lighting = cv2.blur(cv2.blur(logs * weight, box), box) / (cv2.blur(cv2.blur(weight, box), box) + 1e-6)
-    return cv2.GaussianBlur((logs - lighting) * weight, (0, 0), fine_px)
+    texture: Floats = cv2.GaussianBlur((logs - lighting) * weight, (0, 0), fine_px)
+    return texture

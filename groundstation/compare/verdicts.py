@@ -19,7 +19,7 @@ from crackfly.groundstation.mapping.result.register import Crack, Interval
 
 LEAST_MOVEMENT_MM = 0.05
 # In standard deviations. Each test is one more chance of a false alarm, and a crack has many stretches.
-OPENING_SDS, SLIDING_SDS, STRETCH_SDS = 3.6, 4.0, 4.5
+OPENING_SDS, SLIDING_SDS, STRETCH_SDS = 3.6, 4.0, 6.0
 # Fewer will do where the crack's darkness changed to match: from like distances, and from unlike ones.
 BORNE_OUT_SDS = {True: 2.0, False: 2.8}
 WORN_STRETCH = 3.0  # times its threshold
@@ -185,12 +185,12 @@ def _verdict(findings: _Findings) -> Verdict:
         found.append(("grown", f"A part of it is {findings.worn_stretch.change_mm:.2f} mm wider."))
     if findings.added_mm:
         found.append(("grown", f"It has {findings.added_mm:.0f} mm of new length."))
-    if findings.lost_mm:
-        found.append(("narrowed", f"{findings.lost_mm:.0f} mm of it no longer shows."))
     if verdicts := [verdict for verdict in found if verdict]:
         reason = " ".join(words for _, words in verdicts) + on_widths
         return "grown" if any(status == "grown" for status, _ in verdicts) else "narrowed", reason
 
+    if findings.lost_mm:
+        return "inconclusive", f"{findings.lost_mm:.0f} mm of it no longer shows, or was seen less well."
     if movement and not findings.on_widths and movement.opening.exceeds(LEAST_MOVEMENT_MM, INTERVAL_SDS):
         return "inconclusive", "It may have moved, by too little to be sure of."
     if widening and widening.shows:
