@@ -127,7 +127,8 @@ def main() -> None:
         for name in given.rows:
             mm_per_px, (least_mm, most_mm) = ROWS[name]
             cracks = [crack for crack in known if least_mm <= crack.width_px * mm_per_px <= most_mm]
-            for standoff_cm in (13, 30):
+            # As hairlines the cracks are 35 mm long, which is too short to be listed from 30 cm.
+            for standoff_cm in (13, 30) if most_mm > 1.5 else (13,):
                 table = []
                 for start in range(0, len(cracks), np.prod(GRID)):
                     some, folder = (

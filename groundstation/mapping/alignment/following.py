@@ -14,7 +14,7 @@ from crackfly.groundstation.mapping.alignment.matching import FramePair, Match
 from crackfly.groundstation.mapping.geometry.views import Views, apply_homography, scaling
 
 POINTS_FOR_A_HOMOGRAPHY = 14
-LEAST_SPIKE = 0.03  # of a frame's width
+LEAST_SPIKE = 0.1  # of a frame's width
 
 
 @dataclass(frozen=True)

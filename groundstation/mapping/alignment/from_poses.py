@@ -11,6 +11,7 @@ from crackfly.calibration.camera import Camera
 from crackfly.groundstation.inspection.folder import Inspection, read_inspection
 from crackfly.groundstation.inspection.frames import FrameStore
 from crackfly.groundstation.mapping.alignment.key_frames import choose_pairs
+from crackfly.groundstation.mapping.alignment.mismatch import refuse_poor_fit
 from crackfly.groundstation.mapping.alignment.placed_frames import MOSTLY_MATCHED, PlacedFrames, Provenance
 from crackfly.groundstation.mapping.alignment.placement import Placement, place_frames
 from crackfly.groundstation.mapping.alignment.screening import screen_frames
@@ -34,6 +35,7 @@ def align_from_poses(folder: Path, progress: Progress) -> tuple[PlacedFrames, Pr
         if placement.better_camera:
             inspection = replace(inspection, camera=placement.better_camera)
             placement = place_frames(inspection, store, sharpness, progress)
+    refuse_poor_fit(placement.error_px, int(placement.matched[placement.keys].sum()), inspection.camera)
     placed = _placed_frames(inspection, store, placement, sharpness)
     skipped = inspection.without(placement.faults).skipped
     files = np.array(placed.files)

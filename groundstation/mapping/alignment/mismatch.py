@@ -4,11 +4,13 @@ import numpy as np
 
 from crackfly.base.arrays import Floats
 from crackfly.base.errors import CrackflyError
+from crackfly.calibration.camera import Camera
 from crackfly.groundstation.inspection.folder import Inspection
 from crackfly.groundstation.mapping.alignment.match_graph import MatchGraph, Pair
+from crackfly.groundstation.mapping.alignment.match_images import WORKING_SIDE_PX
 from crackfly.groundstation.mapping.geometry.views import Views
 
-UNFITTED_PX = 7.5
+UNFITTED_PX, USUAL_MISFIT_PX = 7.5, 2.0
 MISMATCH = (
     "The frames do not fit together as their poses say. Check that each row of poses.csv names the right "
     "file, and that the frames are neither mirrored nor turned."
@@ -34,6 +36,12 @@ def refuse_wrong_layout(
     if backward[far_apart].sum() > 3 + 0.25 * far_apart.sum() or unfitted > min(
         3 + len(pairs) / 2, 0.5 + 0.7 * len(errors_px)
     ):
+        raise CrackflyError(MISMATCH)
+
+
+def refuse_poor_fit(error_px: float, matched: int, camera: Camera) -> None:
+    """When the distortion has had its chance to explain it."""
+    if matched >= 8 and error_px > USUAL_MISFIT_PX * max(1, camera.width_px / WORKING_SIDE_PX):
         raise CrackflyError(MISMATCH)
 
 

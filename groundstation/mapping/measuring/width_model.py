@@ -4,12 +4,16 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy.special import erf
 
 from crackfly.base.arrays import Floats
+from crackfly.groundstation.mapping.geometry.lines import smooth
+from crackfly.groundstation.mapping.measuring.strips import OFFSETS
 from crackfly.onboard.inference.model import Model
 
 SHIPPED = Path(__file__).with_name("widths.onnx")
-CONTEXT_ROWS = 8
+CONTEXT_ROWS, ALONG_ROWS = 8, 6.0
+BLUR, FLANK = 0.8, 2.5  # in units: σ of a usual strip, and how far past a crack's edge its darkness is summed
 
 
 def widths_of(strip: Floats) -> Floats:
@@ -18,7 +22,24 @@ def widths_of(strip: Floats) -> Floats:
     # Which side is left means nothing, so both are asked.
     (answers,) = _model().run(np.ascontiguousarray([padded, padded[::-1]]))
     log_width, below, above = answers.mean(axis=0)[:, CONTEXT_ROWS:-CONTEXT_ROWS].astype(float)
-    return np.column_stack([np.exp(log_width), below, above])
+    widths = np.exp(log_width)
+    return np.column_stack([widths * _by_darkness(strip, widths), below, above])
+
+
+def _by_darkness(strip: Floats, widths: Floats) -> Floats:
+    """The factor that takes the network's widths halfway to those of physics, where a crack shows its floor.
+
+    There the summed darkness over the floor's is the width. The network tends to read only a dark core.
+    """
+    usual, width = smooth(-strip, ALONG_ROWS), smooth(widths, ALONG_ROWS)
+    inside = np.clip(2 * (width[:, None] / 2 + FLANK - np.abs(OFFSETS)), 0, 1)
+    depth = np.maximum(usual[:, np.abs(OFFSETS) <= 1].max(axis=1), 1e-3)
+    trenches = np.linspace(0.1, 16, 160)
+    spread = trenches / erf(trenches / (2 * np.sqrt(2) * BLUR))  # darkness over depth, of each
+    ratio = np.interp((usual * inside).sum(axis=1) / 2 / depth, spread, trenches) / width
+    # Far more than that is damp or a neighbour, which the network knows better.
+    belief = np.interp(width, (1.8, 2.8), (0, 0.5)) * np.interp(ratio, (0.7, 0.8, 1.6, 2), (0, 1, 1, 0))
+    return np.asarray(ratio**belief)
 
 
 @cache

@@ -18,6 +18,8 @@ from crackfly.groundstation.mapping.tracing.networks import Branch, TracedCrack
 
 ALONG_UNITS = 2.5  # σ of the smoothing of widths along a crack
 PLACE_SD = 0.07  # of the width at one place, beyond what errs alike all along the crack
+# Of the spread of widths along a crack: which twigs and swellings count as the crack moves its mean.
+COURSE_SD = 0.25
 REPEAT_SD_SHARE, REPEAT_SD_UNITS = 0.025, 0.03  # between two flights of one crack
 
 
@@ -65,7 +67,8 @@ def _measure(traced: TracedCrack, placed: PlacedFrames, settings: MeasuringSetti
         float(whole.scale_sd.mean()),
     )
     reaches = np.average(whole.reaches, axis=0, weights=whole.width_mm)
-    low, high = interval = _interval(mean_mm, reaches, scale_sd)
+    course_sd = COURSE_SD * float(np.std(whole.width_mm) / np.mean(whole.width_mm))
+    low, high = interval = _interval(mean_mm, reaches, math.hypot(scale_sd, course_sd))
     widest = whole.reaches[np.argsort(np.abs(whole.width_mm - greatest_mm))[:10]].mean(axis=0)
     low_max, high_max = _interval(greatest_mm, widest, math.hypot(scale_sd, PLACE_SD))
     repeat_sd_mm = math.hypot(

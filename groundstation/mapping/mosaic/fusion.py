@@ -10,7 +10,7 @@ from crackfly.groundstation.mapping.geometry.canvas import WALL_GREY
 
 ODD_SHARE = 0.07  # of the wall's brightness: a frame that differs so much from the rest counts half
 FUSED_BLUR_PX = 0.75  # σ in a frame's pixels: the lens, the pixel, some motion, and resampling
-LEAST_TEXTURE, LEAST_COHERENCE = 0.005, 0.45
+LEAST_TEXTURE, LEAST_COHERENCE = 0.006, 0.4
 DAMPING = 0.05
 
 

@@ -155,11 +155,11 @@ class _Painter:
             uneven = (cv2.blur(spread, (3, 3)) > MOST_SPREAD) | is_smeared(cells, shares)
         return shares / (shares.sum(axis=0) + np.float32(1e-30)), uneven
 
-    def _soften(self, frame: int) -> Grey:
+    def _soften(self, frame: int) -> Floats:
         """So that a sample stands for its whole cell."""
         shrink = min(self._placed.views.mm_per_px[frame] / self._canvas.mm_per_px / (CELL_PX / 2), 1)
         small = cv2.resize(self._placed.read(frame), None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-        return cv2.GaussianBlur(small, (0, 0), 0.9)
+        return cv2.GaussianBlur(small.astype(np.float32), (0, 0), 0.9)
 
     def _judge(self, layers: list[_Layer], uneven: Array) -> tuple[Floats, Array]:
         """Positive where some frame shows the wall well; and the least of the faults where none does."""

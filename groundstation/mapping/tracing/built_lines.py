@@ -55,7 +55,7 @@ def judge_built_lines(layers: Layers, canvas: Canvas, settings: TracingSettings)
     strokes = _examined(candidates, layers, settings.joint_waver_px * canvas.gain)
     for stroke, (parallels, twins) in zip(strokes, siblings(strokes), strict=True):
         is_plain = stroke.depth > (FAINT if stroke.length_px > SHORTEST_LISTED_PX else DARK)
-        if _is_set_aside(stroke, parallels, twins, layers) and is_plain:
+        if _is_set_aside(stroke, parallels, twins, bool(pattern), layers) and is_plain:
             line = smooth_line(stroke.line, 6)
             rejected.append(set_aside([line], *_words(stroke, parallels), layers.mosaic, canvas))
     return rejected
@@ -76,9 +76,10 @@ def _examined(lines: list[Floats], layers: Layers, most_waver_px: float) -> list
     return strokes
 
 
-def _is_set_aside(stroke: Stroke, parallels: int, twins: int, layers: Layers) -> bool:
+def _is_set_aside(stroke: Stroke, parallels: int, twins: int, on_masonry: bool, layers: Layers) -> bool:
     is_long = stroke.length_px >= LONG_PX
-    if opened := opened_stretches(stroke, DARK, LONG_PX):
+    # The lips of mortar joints throw ragged shadows, so there only the segmenter's word counts.
+    if opened := [] if on_masonry else opened_stretches(stroke, DARK, LONG_PX):
         for stretch in opened:
             _paint(layers, stretch, stroke.radius_px / 2, HANDED_BACK)
         return stroke.is_built
@@ -92,10 +93,11 @@ def _is_set_aside(stroke: Stroke, parallels: int, twins: int, layers: Layers) ->
         stroke.is_straight and is_long and stroke.free_ends == 2 and parallels < SIBLINGS_IN_A_PATTERN
     )
     # A line that turns may be a crack that runs on into a joint, which should not come with it.
-    least_chance = SUSPECT if stroke.is_straight or not is_long else 2.5 * SUSPECT
+    in_a_pattern = on_masonry or parallels >= SIBLINGS_IN_A_PATTERN
+    least_chance = 2.5 * SUSPECT if in_a_pattern or (is_long and not stroke.is_straight) else SUSPECT
     is_suspect = stroke.depth > DARK and (stroke.crack_chance > least_chance or stands_alone)
     if (is_suspect and (stroke.is_built or stands_alone)) or (
-        stroke.is_built and stroke.meanders and stroke.depth > FAINT
+        stroke.is_built and stroke.meanders and not on_masonry and stroke.depth > FAINT
     ):
         _paint(layers, stroke.line, stroke.radius_px, HANDED_BACK)
         return False

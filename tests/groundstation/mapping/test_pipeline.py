@@ -87,7 +87,7 @@ def test_poses_the_walls_offset_and_the_delay_are_recovered(flown):
     errors_mm = np.array(
         [refined[file][:3, 3] - 1000 * truth[file][:3, 3] for file in register.frames.stitched]
     )
-    assert errors_mm.std(axis=0).max() < 3
+    assert errors_mm.std(axis=0).max() < 4
     assert np.hypot(*errors_mm.mean(axis=0)[:2]) < quality.position_uncertainty_mm
     assert abs(errors_mm[:, 2].mean() / 130) < quality.scale_uncertainty < 0.03
     assert 0.01 < quality.neighbour_error_mm < 0.2

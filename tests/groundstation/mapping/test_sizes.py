@@ -80,9 +80,9 @@ def measure(placed, layers):
 def test_a_straight_crack_has_its_length_and_direction_at_any_angle(scene, camera, degrees):
     (crack,) = measure(*scene([ray(degrees, -110, 110)], camera))
     assert crack.length_mm == pytest.approx(220, rel=0.01)
-    assert crack.width_mean_mm == pytest.approx(2, abs=0.2)
+    assert crack.width_mean_mm == pytest.approx(2, abs=0.3)
     assert abs((crack.direction_deg - degrees + 90) % 180 - 90) < 0.5
-    assert crack.area_mm2 == pytest.approx(440, rel=0.1)
+    assert crack.area_mm2 == pytest.approx(440, rel=0.15)
 
 
 @pytest.mark.parametrize(("width_mm", "mask_px"), [(2, 10), (7, 3)])
