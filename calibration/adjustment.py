@@ -14,7 +14,7 @@ from crackfly.calibration.view import BoardView
 LENS_VALUES = 9  # fx, fy, cx, cy, k1, k2, p1, p2, k3
 
 
-class Estimate(NamedTuple):
+class BoardFit(NamedTuple):
     shared: Floats  # the lens's values, then the weights of the board's shape
     poses: Floats  # each view's rotation vector and translation
 
@@ -61,7 +61,7 @@ class Linearised:
         """Holds the shape to what is plausible, where the views say little about it."""
         return np.diag(self.noise * (np.arange(self.pulls.shape[1]) >= LENS_VALUES))
 
-    def step(self, estimate: Estimate, free: Mask, damping: float = 0.0) -> Floats:
+    def step(self, estimate: BoardFit, free: Mask, damping: float = 0.0) -> Floats:
         total = (self.information.sum(axis=0) + self.restraint())[np.ix_(free, free)]
         pull = self.pulls.sum(axis=0) - self.restraint() @ estimate.shared
         step = np.zeros(len(free))
@@ -83,14 +83,14 @@ class Linearised:
 
 
 def adjust(
-    views: Sequence[BoardView], shape: BoardShape, estimate: Estimate, free: Mask
-) -> tuple[Estimate, Linearised]:
+    views: Sequence[BoardView], shape: BoardShape, estimate: BoardFit, free: Mask
+) -> tuple[BoardFit, Linearised]:
     """Levenberg and Marquardt's method, over the shared values that are `free` and all poses."""
     terms = [shape.terms(view.places) for view in views]
     here, damping = _linearise(views, terms, estimate), 1e-6
     for _ in range(60):
         step = here.step(estimate, free, damping)
-        moved = Estimate(estimate.shared + step, estimate.poses + here.pose_steps @ np.append(1, -step))
+        moved = BoardFit(estimate.shared + step, estimate.poses + here.pose_steps @ np.append(1, -step))
         there = _linearise(views, terms, moved)
         held_back = here.noise * ((moved.weights**2).sum() - (estimate.weights**2).sum())
         gain = (here.squares - there.squares - held_back) / here.noise
@@ -102,7 +102,7 @@ def adjust(
     return estimate, here
 
 
-def _linearise(views: Sequence[BoardView], terms: Sequence[Floats], estimate: Estimate) -> Linearised:
+def _linearise(views: Sequence[BoardView], terms: Sequence[Floats], estimate: BoardFit) -> Linearised:
     residuals, information, pulls, pose_steps = [], [], [], []
     for view, moves, pose in zip(views, terms, estimate.poses, strict=True):
         points = view.flat_points + moves @ estimate.weights

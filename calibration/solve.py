@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from crackfly.base.arrays import Floats, Mask
-from crackfly.calibration.adjustment import LENS_VALUES, Estimate, Linearised, adjust
+from crackfly.calibration.adjustment import LENS_VALUES, BoardFit, Linearised, adjust
 from crackfly.calibration.board import Board
 from crackfly.calibration.camera import Camera
 from crackfly.calibration.marker_board import MarkerBoard
@@ -109,7 +109,7 @@ def _fit(views: Sequence[BoardView], board: AnyBoard, size_px: tuple[int, int]) 
     )
 
 
-def _with_a_flat_board(views: Sequence[BoardView], shape: BoardShape, size_px: tuple[int, int]) -> Estimate:
+def _with_a_flat_board(views: Sequence[BoardView], shape: BoardShape, size_px: tuple[int, int]) -> BoardFit:
     _, matrix, distortion, rotations, translations = cv2.calibrateCamera(
         [view.flat_points.astype(np.float32) for view in views],
         [view.corners_px.astype(np.float32) for view in views],
@@ -120,7 +120,7 @@ def _with_a_flat_board(views: Sequence[BoardView], shape: BoardShape, size_px: t
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4),
     )
     flat = np.zeros(shape.terms(views[0].places).shape[-1])
-    return Estimate(
+    return BoardFit(
         np.concatenate([matrix.ravel()[[0, 4, 2, 5]], distortion.ravel(), flat]),
         np.column_stack([np.reshape(each, (-1, 3)) for each in (rotations, translations)]),
     )
@@ -130,10 +130,10 @@ def _all_one_way_round(
     views: Sequence[BoardView],
     board: Board,
     shape: BoardShape,
-    estimate: Estimate,
+    estimate: BoardFit,
     problem: Linearised,
     free: Mask,
-) -> tuple[Sequence[BoardView], Estimate, Linearised]:
+) -> tuple[Sequence[BoardView], BoardFit, Linearised]:
     """A chessboard looks the same turned round, but its bow does not. A mix of ways fits a shape that favours
     none, so the shape that one view shows by itself is tried too."""
     for guide in (None, 0, None, 1, None, None):
@@ -145,10 +145,10 @@ def _all_one_way_round(
             if step @ alone.pulls[0] < alone.squares / 2:  # no other shape would fit it much better
                 break
             shared = shared + step
-        guess = Estimate(shared, estimate.poses)
+        guess = BoardFit(shared, estimate.poses)
         turned, poses = zip(*(_best_way_round(view, board, shape, guess) for view in views), strict=True)
         if any(view is not each for view, each in zip(views, turned, strict=True)):
-            moved, there = adjust(turned, shape, Estimate(shared, np.array(poses)), free)
+            moved, there = adjust(turned, shape, BoardFit(shared, np.array(poses)), free)
             if there.squares < 0.95 * problem.squares:
                 views, estimate, problem = turned, moved, there
                 continue
@@ -158,7 +158,7 @@ def _all_one_way_round(
 
 
 def _best_way_round(
-    view: BoardView, board: Board, shape: BoardShape, estimate: Estimate
+    view: BoardView, board: Board, shape: BoardShape, estimate: BoardFit
 ) -> tuple[BoardView, Floats]:
     """The view, counted the way that fits the estimate's shape best, and its pose."""
     points = view.flat_points + shape.terms(view.places) @ estimate.weights

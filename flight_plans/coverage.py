@@ -15,7 +15,7 @@ CELLS = 400_000
 
 
 @dataclass(frozen=True)
-class Coverage:
+class PlannedCoverage:
     """Grids over the whole wall, whose first row is the bottom one."""
 
     seen: Mask
@@ -26,11 +26,11 @@ class Coverage:
         return int(np.count_nonzero(self.seen & self.wanted)) / max(int(np.count_nonzero(self.wanted)), 1)
 
 
-def predict_coverage(job: SurveyJob, sorties: Iterable[Sortie]) -> Coverage:
+def predict_coverage(job: SurveyJob, sorties: Iterable[Sortie]) -> PlannedCoverage:
     """From where the trailing vehicle is whenever it is at the standoff and slow enough for a sharp frame."""
     centres = np.vstack([_sharp_positions(job, sortie) for sortie in sorties])
     keep_outs = np.reshape([keep_out.box_m for keep_out in job.settings.keep_outs], (-1, 4))
-    return Coverage(_paint(job, np.tile(centres, 2) + job.view.footprint_m), ~_paint(job, keep_outs))
+    return PlannedCoverage(_paint(job, np.tile(centres, 2) + job.view.footprint_m), ~_paint(job, keep_outs))
 
 
 def _sharp_positions(job: SurveyJob, sortie: Sortie) -> Floats:

@@ -15,7 +15,7 @@ from crackfly.base.yaml_files import read_yaml, to_yaml, validate
 from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
 from crackfly.calibration.camera_file import camera_from_values, camera_values
 from crackfly.flight_plans.airspace import MIN_CLEARANCE_M, VEHICLE_RADIUS_M
-from crackfly.flight_plans.coverage import Coverage, predict_coverage
+from crackfly.flight_plans.coverage import PlannedCoverage, predict_coverage
 from crackfly.flight_plans.legs import Leg, SurveyJob
 from crackfly.flight_plans.optics import FURTHEST_CHOSEN_M, narrowest_crack_mm
 from crackfly.flight_plans.patterns import survey_legs
@@ -46,7 +46,7 @@ class Plan(SurveyJob):
         return min(sortie.clearance_m for sortie in self.sorties)
 
     @cached_property
-    def coverage(self) -> Coverage:
+    def coverage(self) -> PlannedCoverage:
         return predict_coverage(self, self.sorties)
 
 

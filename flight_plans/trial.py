@@ -23,7 +23,7 @@ Spot = tuple[float, float]  # u and v on the wall, in metres
 
 
 @dataclass(frozen=True)
-class Station:
+class TrialStation:
     """One viewpoint of the trial, and what is truly in front of it."""
 
     standoff_m: float
@@ -35,7 +35,7 @@ class Station:
 @dataclass(frozen=True)
 class TrialPlan:
     plan: Plan
-    stations: tuple[Station, ...]
+    stations: tuple[TrialStation, ...]
 
 
 def plan_trial(
@@ -57,7 +57,7 @@ def plan_trial(
     jobs = [make_job(wall, camera, **settings | {"standoff": far, "pattern": "grid"}) for far in far_to_near]
     check_room(jobs[-1])
     stations = tuple(
-        Station(job.settings.standoff, spot, cracked, leg)
+        TrialStation(job.settings.standoff, spot, cracked, leg)
         for job in jobs
         for cracked, spot in spots.items()
         for leg in _viewpoints(job, spot)[:: 1 if cracked else 2]

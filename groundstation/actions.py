@@ -33,7 +33,7 @@ from crackfly.groundstation.mapping.result.recipe import (
 from crackfly.groundstation.mapping.result.register import read_register, write_register
 from crackfly.groundstation.mapping.result.severity import DEFAULT_SCHEME, find_scheme
 from crackfly.groundstation.reports import phrases
-from crackfly.groundstation.reports.content.walls import Movement, ReportedWall
+from crackfly.groundstation.reports.content.walls import ReportedMovement, ReportedWall
 from crackfly.groundstation.reports.content.whole import compose, logo_of
 from crackfly.groundstation.reports.export import REPORT_LAYOUTS, name_of_format, publish, write_export
 from crackfly.groundstation.review.edits import decode_edits, stored_review
@@ -183,7 +183,7 @@ def _reported(inspection: Path, name: str, progress: Progress) -> ReportedWall:
     try:
         movement = movement_of(maps, progress) if earlier else None
     except DifferentWalls:
-        movement = Movement(
+        movement = ReportedMovement(
             "The earlier visits seem to show another wall, so nothing is known of movement.", 0
         )
     wall, dates = ReportedWall.alone(maps[-1]), [phrases.day(visit_date(visit)) for visit in earlier]

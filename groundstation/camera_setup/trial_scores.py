@@ -10,7 +10,7 @@ import numpy as np
 from crackfly.base.arrays import Array
 from crackfly.base.errors import CrackflyError
 from crackfly.base.progress import Progress, no_progress
-from crackfly.flight_plans.trial import Station
+from crackfly.flight_plans.trial import TrialStation
 from crackfly.groundstation.inspection.folder import Inspection, read_inspection
 from crackfly.groundstation.inspection.frames import FrameStore
 from crackfly.groundstation.mapping.alignment.placement import Placement, place_frames
@@ -84,7 +84,7 @@ class TrialResult:
 
 
 def score_trial(
-    folder: Path, stations: Sequence[Station], two_stage: TwoStage, progress: Progress = no_progress
+    folder: Path, stations: Sequence[TrialStation], two_stage: TwoStage, progress: Progress = no_progress
 ) -> TrialResult:
     """The frames are placed as for a map, which measures how far the wall truly was."""
     inspection = read_inspection(folder)
@@ -117,7 +117,7 @@ def score_trial(
     return TrialResult(tuple(scores), tuple(sorted(unscored_m)))
 
 
-def _stations_visited(inspection: Inspection, stations: Sequence[Station]) -> Array:
+def _stations_visited(inspection: Inspection, stations: Sequence[TrialStation]) -> Array:
     """For each frame, the station that the vehicle hovered at, or -1."""
     lens_from_centre_m = np.array(inspection.camera.mount_position_m)[[1, 2, 0]] * (-1, 1, -1)
     planned_mm = 1000 * (np.array([station.leg.start for station in stations]) + lens_from_centre_m)

@@ -9,7 +9,7 @@ import numpy as np
 from crackfly.base.arrays import Floats
 from crackfly.base.errors import CrackflyError
 from crackfly.groundstation.compare.crack_shapes import match_cracks
-from crackfly.groundstation.compare.pictures import Picture, bounds_of, grid_of, texture_of
+from crackfly.groundstation.compare.pictures import ChangePicture, bounds_of, grid_of, texture_of
 from crackfly.groundstation.compare.search import Guess, Search, evened
 from crackfly.groundstation.inspection.visit import read_visit
 
@@ -69,7 +69,7 @@ class Alignment:
         return float(np.degrees(np.arctan2(self.old_from_new[1, 0], self.old_from_new[0, 0])))
 
 
-def align(old: Picture, new: Picture, pixel_mm: float) -> Alignment:
+def align(old: ChangePicture, new: ChangePicture, pixel_mm: float) -> Alignment:
     for picture in (old, new):
         if not picture.seen_mm2:
             raise CrackflyError(f"{picture.saved.inspection} saw none of its wall, so it cannot be compared.")
@@ -91,7 +91,7 @@ def align(old: Picture, new: Picture, pixel_mm: float) -> Alignment:
     )
 
 
-def _by_texture(old: Picture, new: Picture, finest_mm: float) -> Alignment | None:
+def _by_texture(old: ChangePicture, new: ChangePicture, finest_mm: float) -> Alignment | None:
     search = Search(old, new, finest_mm)
     for guess in search.guesses():
         alignment, agreeing = _refine(old, new, guess, search.mm_per_px, finest_mm)
@@ -105,7 +105,7 @@ def _by_texture(old: Picture, new: Picture, finest_mm: float) -> Alignment | Non
     return None
 
 
-def _only_borders(old: Picture, new: Picture, alignment: Alignment) -> bool:
+def _only_borders(old: ChangePicture, new: ChangePicture, alignment: Alignment) -> bool:
     """Whether two flown walls share only a part, and even that does not fit as two true maps would."""
     if any(read_visit(picture.saved.inspection).hand_held for picture in (old, new)):
         return False
@@ -115,13 +115,13 @@ def _only_borders(old: Picture, new: Picture, alignment: Alignment) -> bool:
     return bool(shared_mm.prod() < LEAST_SHARED * smaller_mm2 and bend_mm > MOST_BEND * shared_mm.max())
 
 
-def _shared_box_mm(old: Picture, new: Picture, alignment: Alignment) -> Floats:
+def _shared_box_mm(old: ChangePicture, new: ChangePicture, alignment: Alignment) -> Floats:
     corners_mm = old.size_mm * np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
     return np.clip(bounds_of(alignment.to_new(corners_mm)), 0, new.size_mm)
 
 
 def _refine(
-    old: Picture, new: Picture, guess: Guess, coarsest_mm: float, finest_mm: float
+    old: ChangePicture, new: ChangePicture, guess: Guess, coarsest_mm: float, finest_mm: float
 ) -> tuple[Alignment, float]:
     """Also gives the share of the tiles that agreed, at the resolution where most did."""
     alignment, agreeing = Alignment(guess.old_from_new), 0.0
@@ -135,7 +135,9 @@ def _refine(
     return alignment, agreeing
 
 
-def _tile_centres(old: Picture, new: Picture, alignment: Alignment, mm_per_px: float) -> tuple[Floats, float]:
+def _tile_centres(
+    old: ChangePicture, new: ChangePicture, alignment: Alignment, mm_per_px: float
+) -> tuple[Floats, float]:
     """Evenly over the wall that both saw, and their spacing."""
     low, high = _shared_box_mm(old, new, alignment)
     spacing_mm = max(math.sqrt((high - low).prod() / MOST_TILES), 0.6 * TILE_PX * mm_per_px)
@@ -145,7 +147,9 @@ def _tile_centres(old: Picture, new: Picture, alignment: Alignment, mm_per_px: f
     return centres_mm[new.saved.saw(centres_mm) & old.saved.saw(alignment.to_old(centres_mm))], spacing_mm
 
 
-def _shift(old: Picture, new: Picture, alignment: Alignment, centre_mm: Floats, mm_per_px: float) -> Floats:
+def _shift(
+    old: ChangePicture, new: ChangePicture, alignment: Alignment, centre_mm: Floats, mm_per_px: float
+) -> Floats:
     """How far from its expected place the old map shows this tile of the new one; NaN if nowhere near."""
     side = TILE_PX + 2 * REACH_PX
     first_mm = centre_mm - (side - 1) / 2 * mm_per_px
@@ -193,7 +197,7 @@ def _humps(places_mm: Floats, centres_mm: Floats, width_mm: float) -> Floats:
     return np.asarray(np.exp((u * u + v * v) / (-2 * width_mm**2)))
 
 
-def _is_plain(picture: Picture) -> bool:
+def _is_plain(picture: ChangePicture) -> bool:
     mm_per_px = max(2 * picture.frame_mm_per_px, math.sqrt(picture.size_mm.prod()) / 300)
     columns, rows = np.ceil(picture.size_mm / mm_per_px).astype(int)
     places_mm = grid_of(np.zeros(2), (rows, columns), mm_per_px)

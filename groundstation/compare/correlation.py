@@ -16,11 +16,11 @@ from crackfly.groundstation.compare.cuts import Cuts, cuts_of
 from crackfly.groundstation.compare.darkness import Darkness, darkness_noise, darkness_of
 from crackfly.groundstation.compare.facets import Facets
 from crackfly.groundstation.compare.field import FREE_PX, Basis, Field
-from crackfly.groundstation.compare.pair import Pair
+from crackfly.groundstation.compare.pair import MapPair
 from crackfly.groundstation.compare.pictures import (
     UNLIKE_PIXELS,
-    Patch,
-    Picture,
+    ChangePicture,
+    WallPatch,
     bounds_of,
     grid_of,
     texture_of,
@@ -38,14 +38,14 @@ STRAIGHTEN_PAST_MM = 0.9  # finer pixels are precise enough without reading the 
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ShiftEvidence:
     jumps_mm: Floats  # for each stretch, how far its left side moved against its right, in u and v
     covariance: "scipy.sparse.csr_array"  # of the flattened jumps
     sds_mm: Floats  # for each stretch, in its worse direction
     darkness: Darkness  # for each step
 
 
-def correlate(pair: Pair, courses: Courses, progress: Progress) -> Evidence:
+def correlate(pair: MapPair, courses: Courses, progress: Progress) -> ShiftEvidence:
     count = courses.stretches.max(initial=NONE) + 1
     jumps_mm, darkness = np.zeros((count, 2)), np.zeros((len(courses), 4))
     entries = [np.empty((3, 0))]
@@ -68,7 +68,7 @@ def correlate(pair: Pair, courses: Courses, progress: Progress) -> Evidence:
     values, *indices = np.hstack(entries)
     covariance = scipy.sparse.csr_array((values, np.array(indices, int)), shape=(2 * count, 2 * count))
     sds_mm = np.sqrt(covariance.diagonal().reshape(-1, 2).max(axis=1))
-    return Evidence(jumps_mm, covariance, sds_mm, Darkness(*darkness.T))
+    return ShiftEvidence(jumps_mm, covariance, sds_mm, Darkness(*darkness.T))
 
 
 def _tiles(courses: Courses, pixel_mm: float) -> list[Array]:
@@ -97,7 +97,7 @@ def _tiles(courses: Courses, pixel_mm: float) -> list[Array]:
 class _Tile:
     """A rectangle of the new map around some steps, with the field that lays the old map over it."""
 
-    def __init__(self, pair: Pair, courses: Courses, places_mm: Floats, steps: Array) -> None:
+    def __init__(self, pair: MapPair, courses: Courses, places_mm: Floats, steps: Array) -> None:
         self._pair, pixel_mm = pair, pair.pixel_mm
         around_mm = bounds_of(places_mm[steps], MARGIN_PX * pixel_mm + courses[steps].widths_mm.max() / 2)
         self._first_mm, last_mm = np.clip(around_mm, 0, pair.new.size_mm)
@@ -198,7 +198,7 @@ class _Tile:
         return self._basis.fit(terms, facets.read(old, new, applied_px, fine_px), thorough=True)
 
 
-def _mosaic_bend(picture: Picture, patch: Patch, places_mm: Floats, pixel_mm: float) -> Bend:
+def _mosaic_bend(picture: ChangePicture, patch: WallPatch, places_mm: Floats, pixel_mm: float) -> Bend:
     frames = picture.frames
     # A much finer frame spans too few cells to be placed by them.
     if frames is None or pixel_mm > UNLIKE_PIXELS * picture.frame_mm_per_px:

@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 
 from crackfly.base.arrays import Floats, Mask
-from crackfly.groundstation.compare.pictures import Picture, texture_of
+from crackfly.groundstation.compare.pictures import ChangePicture, texture_of
 from crackfly.groundstation.compare.search import Search
 from crackfly.groundstation.mapping.geometry.centrelines import sample_centrelines
 
@@ -22,14 +22,14 @@ SHORTEST_PX = 40  # a shorter piece fits almost anywhere
 LEAST_COINCIDING = 0.7  # of the lesser length: of two cracks, and of all of two maps' cracks
 
 
-def match_cracks(old: Picture, new: Picture, pixel_mm: float) -> tuple[Floats, Floats] | None:
+def match_cracks(old: ChangePicture, new: ChangePicture, pixel_mm: float) -> tuple[Floats, Floats] | None:
     """Places along the cracks on the new map and on the old one, or None if they are not the same cracks."""
     samples = {
         picture: sample_centrelines((crack.paths for crack in picture.saved.register.cracks), pixel_mm)
         for picture in (old, new)
     }
 
-    def drawn(picture: Picture, seen: Mask, mm_per_px: float) -> Floats:
+    def drawn(picture: ChangePicture, seen: Mask, mm_per_px: float) -> Floats:
         lines, last = np.zeros(seen.shape, np.float32), np.subtract(seen.shape[::-1], 1)
         columns, rows = np.clip(np.rint(samples[picture].places_mm / mm_per_px), 0, last).astype(int).T
         lines[rows, columns] = 1

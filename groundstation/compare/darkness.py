@@ -7,7 +7,7 @@ import numpy as np
 
 from crackfly.base.arrays import Floats, Mask
 from crackfly.groundstation.compare.courses import STEP_PX
-from crackfly.groundstation.compare.pictures import Patch
+from crackfly.groundstation.compare.pictures import WallPatch
 
 _OFFSETS = np.linspace(-1.7, 1.7, 52)  # in reaches. What lies past one reach is the wall
 _BOX_PX = 6
@@ -24,7 +24,7 @@ class Darkness:
     contrast: Floats  # of the wall's texture nearby: the new picture's over the old one's
 
 
-def darkness_of(patch: Patch, places_mm: Floats, normals: Floats, reach_mm: Floats) -> Floats:
+def darkness_of(patch: WallPatch, places_mm: Floats, normals: Floats, reach_mm: Floats) -> Floats:
     profiles = patch.grey_at(
         places_mm[:, None] + (reach_mm[:, None] * _OFFSETS)[..., None] * normals[:, None]
     )

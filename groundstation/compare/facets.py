@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from crackfly.base.arrays import Floats, Mask
-from crackfly.groundstation.compare.field import Readings
+from crackfly.groundstation.compare.field import ShiftReadings
 
 SIDE_PX = 16
 LEAST_PIXELS = 30
@@ -37,7 +37,7 @@ class Facets:
         )
         self.places /= self._areas[:, None]
 
-    def read(self, old: Floats, new: Floats, applied_px: Floats, blur_px: float) -> Readings:
+    def read(self, old: Floats, new: Floats, applied_px: Floats, blur_px: float) -> ShiftReadings:
         """Where the old picture shows each facet, along its two main directions.
 
         The pictures are textures with this blur. The old one was sampled with `applied_px` added already.
@@ -70,7 +70,9 @@ class Facets:
         surprises = abs(further_px) / sds_px
         spread = 1.48 * np.median(surprises) + 1e-9 if len(facet) else 1
         sds_px *= np.maximum(surprises / (OUTLIER * spread), 1)
-        return Readings(facet, directions, (applied_px[facet] * directions).sum(axis=1) + further_px, sds_px)
+        return ShiftReadings(
+            facet, directions, (applied_px[facet] * directions).sum(axis=1) + further_px, sds_px
+        )
 
     def _sums(self, picture: Floats) -> Floats:
         sums = np.bincount(self._run_labels, np.add.reduceat(picture.ravel(), self._runs), self._count)

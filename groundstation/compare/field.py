@@ -20,7 +20,7 @@ SPARE_READINGS = 12  # beyond the unknowns, to tell their noise
 
 
 @dataclass(frozen=True)
-class Readings:
+class ShiftReadings:
     """Each is the shift at one place along one direction."""
 
     places: Array  # indices into the rows of the terms
@@ -57,7 +57,7 @@ class Basis:
         x, y = (centred / self._size).T
         return np.column_stack([influence, np.ones_like(x), x, y, x * x, x * y, y * y, across * up])
 
-    def fit(self, terms: Floats, readings: Readings, thorough: bool) -> Field | None:
+    def fit(self, terms: Floats, readings: ShiftReadings, thorough: bool) -> Field | None:
         """A fit that is not thorough takes a typical bend, which is enough to move closer."""
         free, count = 2 * self._free, len(readings.shifts_px)
         if count < free / 2 + SPARE_READINGS:

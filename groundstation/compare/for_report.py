@@ -9,13 +9,13 @@ from crackfly.groundstation.compare.changes import gravest_first
 from crackfly.groundstation.compare.history import history_of
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.reports.content.blocks import Block, Flicker, Illustration, Listing, Words
-from crackfly.groundstation.reports.content.walls import Movement
+from crackfly.groundstation.reports.content.walls import ReportedMovement
 
 MOST_CURVES = 3
 _SHARES = (5.5, 5.5, 12, 16, 16, 10, 9, 27)
 
 
-def movement_of(maps: Sequence[CrackMap], progress: Progress) -> Movement:
+def movement_of(maps: Sequence[CrackMap], progress: Progress) -> ReportedMovement:
     """Of two or more visits, oldest first. It raises `DifferentWalls` if they have nothing in common."""
     history = history_of(maps, progress)
     latest = history.comparisons[-1]
@@ -43,4 +43,4 @@ def movement_of(maps: Sequence[CrackMap], progress: Progress) -> Movement:
             )
         )
     counts = wording.count_statuses(changes)
-    return Movement(wording.summary(latest), counts["new"] + counts["grown"], blocks, wording.METHOD)
+    return ReportedMovement(wording.summary(latest), counts["new"] + counts["grown"], blocks, wording.METHOD)

@@ -16,7 +16,7 @@ from crackfly.groundstation.mapping.result.register import Crack, Interval
 
 
 @dataclass(frozen=True)
-class Sighting:
+class CrackVisit:
     """One crack at one visit."""
 
     visit: int  # an index into the history's maps
@@ -32,7 +32,7 @@ class History:
     maps: list[CrackMap]  # oldest first
     dates: list[datetime.date | None]
     comparisons: list[Comparison]  # of each visit with the last one that saw some of the same wall
-    cracks: dict[int, list[Sighting]]  # by number: its id when first listed, unless that was taken
+    cracks: dict[int, list[CrackVisit]]  # by number: its id when first listed, unless that was taken
 
     def only(self, numbers: Sequence[int]) -> "History":
         if missing := set(numbers) - set(self.cracks):
@@ -85,13 +85,13 @@ def _add_visit(history: History, visit: int) -> None:
             history.cracks[number].append(_after(lasts[number], visit, unclaimed.pop(new), changes[old, new]))
         for old, number in waiting.items():
             if not compared and (old, None) in changes:
-                history.cracks[number].append(Sighting(visit, None, changes[old, None], None, None))
+                history.cracks[number].append(CrackVisit(visit, None, changes[old, None], None, None))
         compared = True
     if refusals and not compared:
         raise refusals[0]
     for id, crack in unclaimed.items():
         number = id if id not in history.cracks else 1 + max(*history.cracks, *unclaimed)
-        history.cracks[number] = [Sighting(visit, crack, firsts.get(id), 0.0, (0.0, 0.0))]
+        history.cracks[number] = [CrackVisit(visit, crack, firsts.get(id), 0.0, (0.0, 0.0))]
 
 
 def _measure_from_first(history: History, visit: int) -> None:
@@ -115,15 +115,15 @@ def _span_mm(interval: Interval | None) -> float:
     return interval[1] - interval[0] if interval else math.inf
 
 
-def _last_listed(sightings: list[Sighting]) -> Sighting:
+def _last_listed(sightings: list[CrackVisit]) -> CrackVisit:
     return next(sighting for sighting in reversed(sightings) if sighting.crack)
 
 
-def _after(last: Sighting, visit: int, crack: Crack, change: Change) -> Sighting:
+def _after(last: CrackVisit, visit: int, crack: Crack, change: Change) -> CrackVisit:
     if last.opening_interval_mm is None or change.opening_interval_mm is None:
-        return Sighting(visit, crack, change, None, None)
+        return CrackVisit(visit, crack, change, None, None)
     intervals = last.opening_interval_mm, change.opening_interval_mm
     total_mm = sum(low + high for low, high in intervals) / 2
     half_mm = math.hypot(*map(_span_mm, intervals)) / 2
     interval = round(total_mm - half_mm, 3), round(total_mm + half_mm, 3)
-    return Sighting(visit, crack, change, round(total_mm, 3), interval)
+    return CrackVisit(visit, crack, change, round(total_mm, 3), interval)

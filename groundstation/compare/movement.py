@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crackfly.base.arrays import Array, Floats
-from crackfly.groundstation.compare.correlation import Evidence
+from crackfly.groundstation.compare.correlation import ShiftEvidence
 from crackfly.groundstation.compare.courses import NONE, Courses
 from crackfly.groundstation.mapping.geometry.lines import perpendicular
 
@@ -43,7 +43,7 @@ class Movement:
         return float(np.hypot(self.opening.value_mm, self.sliding.value_mm))
 
 
-def movement_of(courses: Courses, steps: Array, evidence: Evidence, pixel_mm: float) -> Movement | None:
+def movement_of(courses: Courses, steps: Array, evidence: ShiftEvidence, pixel_mm: float) -> Movement | None:
     """That of the longest line among these steps, unless a branch clearly moved further."""
     steps = steps[courses.stretches[steps] != NONE]
     lines = courses.lines[steps]
@@ -60,7 +60,7 @@ def movement_of(courses: Courses, steps: Array, evidence: Evidence, pixel_mm: fl
     )
 
 
-def _along(line: Courses, evidence: Evidence, pixel_mm: float) -> Movement | None:
+def _along(line: Courses, evidence: ShiftEvidence, pixel_mm: float) -> Movement | None:
     stretches, firsts, counts = np.unique(line.stretches, return_index=True, return_counts=True)
     lasts, middles, order = firsts + counts - 1, firsts + counts // 2, np.arange(len(stretches))
     # Across the crack's general course, as a gauge would be glued, and not across each of its zigzags.

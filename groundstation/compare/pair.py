@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from crackfly.groundstation.compare.alignment import Alignment, align
 from crackfly.groundstation.compare.courses import Courses, lay_courses
-from crackfly.groundstation.compare.pictures import Picture
+from crackfly.groundstation.compare.pictures import ChangePicture
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.register import Crack
 
@@ -14,9 +14,9 @@ FINEST_MM, LEAST_PIXELS_ACROSS = 0.4, 600
 
 
 @dataclass(frozen=True)
-class Pair:
-    old: Picture
-    new: Picture
+class MapPair:
+    old: ChangePicture
+    new: ChangePicture
     alignment: Alignment
     pixel_mm: float  # at which both are looked at
     slack_mm: float  # how far the alignment may be off
@@ -25,8 +25,8 @@ class Pair:
         return lay_courses(old, new, self.alignment, self.pixel_mm, self.slack_mm)
 
 
-def lay_over(old_map: CrackMap, new_map: CrackMap) -> Pair:
-    old, new = Picture(old_map), Picture(new_map)
+def lay_over(old_map: CrackMap, new_map: CrackMap) -> MapPair:
+    old, new = ChangePicture(old_map), ChangePicture(new_map)
     finest_mm = min(FINEST_MM, math.sqrt(min(old.seen_mm2, new.seen_mm2)) / LEAST_PIXELS_ACROSS)
     pixel_mm = max(old.frame_mm_per_px, new.frame_mm_per_px, finest_mm)
     alignment = align(old, new, pixel_mm)
@@ -35,4 +35,4 @@ def lay_over(old_map: CrackMap, new_map: CrackMap) -> Pair:
         slack_mm = math.hypot(
             *(saved.register.quality.position_uncertainty_mm for saved in (old_map, new_map))
         )
-    return Pair(old, new, alignment, pixel_mm, slack_mm)
+    return MapPair(old, new, alignment, pixel_mm, slack_mm)

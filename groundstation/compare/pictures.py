@@ -24,7 +24,7 @@ _LIGHT = np.rint(255 * (np.arange(256) / 255) ** 2.2).astype(np.uint8)
 
 
 @dataclass(frozen=True)
-class Patch:
+class WallPatch:
     """A part of one mosaic. Places are arrays (rows, columns, 2) in that map's millimetres."""
 
     grey: Floats
@@ -50,7 +50,7 @@ class Patch:
         return cv2.transform(places_mm.astype(np.float32, copy=False), matrix)
 
 
-class Picture:
+class ChangePicture:
     def __init__(self, saved: CrackMap) -> None:
         register = saved.register
         self.saved, self.size_mm = saved, np.array(register.wall_size_mm)
@@ -64,7 +64,7 @@ class Picture:
         coded = self.frames is not None and self.frames.views.camera.response == "srgb"
         self._levels = [(cv2.LUT(saved.mosaic, _LIGHT) if coded else saved.mosaic, saved.coverage)]
 
-    def patch(self, places_mm: Floats, mm_per_px: float, spare_px: float = 4.0) -> Patch:
+    def patch(self, places_mm: Floats, mm_per_px: float, spare_px: float = 4.0) -> WallPatch:
         """Around these places, as blurred as a camera with this pixel would have seen it."""
         own_mm = self.saved.register.mm_per_px
         level = max(0, math.floor(math.log2(COARSEST_SAMPLE_PX * mm_per_px / own_mm)))
@@ -81,7 +81,9 @@ class Picture:
         corner_mm = self.saved.canvas.to_mm(np.array([left, top]) * shrink - 0.5)
         if step_mm > COARSEST_SAMPLE_PX * mm_per_px:
             part, step_mm = cv2.resize(part, None, fx=2, fy=2, interpolation=cv2.INTER_LANCZOS4), step_mm / 2
-        return Patch(part, seen[top:bottom, left:right], corner_mm + np.array([0.5, -0.5]) * step_mm, step_mm)
+        return WallPatch(
+            part, seen[top:bottom, left:right], corner_mm + np.array([0.5, -0.5]) * step_mm, step_mm
+        )
 
     def _level(self, level: int) -> tuple[Grey, Grey]:
         while len(self._levels) <= level:

@@ -9,14 +9,14 @@ import cv2
 import numpy as np
 
 from crackfly.base.arrays import Floats, Mask
-from crackfly.groundstation.compare.pictures import Picture, grid_of, texture_of
+from crackfly.groundstation.compare.pictures import ChangePicture, grid_of, texture_of
 
 SMALLER_MAP_PX, LARGER_MAP_PX = 128, 1200  # the side of a square as large as each, at the most
 TURNS_DEG, SCALES = np.arange(-15, 15.1, 2.5), (0.92, 0.96, 1.0, 1.04, 1.08)
 LEAST_OVERLAP = 0.15  # of the smaller map
 PEAK_PX = 6
 
-Drawn = Callable[[Picture, Mask, float], Floats]  # from where it was seen, and the size of a pixel
+Drawn = Callable[[ChangePicture, Mask, float], Floats]  # from where it was seen, and the size of a pixel
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,9 @@ def _without_patterns(texture: Floats) -> Floats:
 
 
 class Search:
-    def __init__(self, old: Picture, new: Picture, finest_mm: float, drawn: Drawn | None = None) -> None:
+    def __init__(
+        self, old: ChangePicture, new: ChangePicture, finest_mm: float, drawn: Drawn | None = None
+    ) -> None:
         """`drawn` gives something else to match than the wall's texture."""
         self._drawn = drawn
         smaller_mm = math.sqrt(min(old.seen_mm2, new.seen_mm2))
@@ -72,7 +74,7 @@ class Search:
         turning[:, 2] *= self.mm_per_px
         return Guess(turning, float(likeness[*peak] / max(rivals.max(), 1e-6)))
 
-    def _whole(self, picture: Picture) -> tuple[Floats, Mask]:
+    def _whole(self, picture: ChangePicture) -> tuple[Floats, Mask]:
         columns, rows = np.ceil(picture.size_mm / self.mm_per_px).astype(int) + 1
         places_mm = grid_of(np.zeros(2), (rows, columns), self.mm_per_px)
         patch = picture.patch(places_mm, self.mm_per_px)

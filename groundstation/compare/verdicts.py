@@ -8,11 +8,11 @@ import numpy as np
 
 from crackfly.base.arrays import Array
 from crackfly.groundstation.compare.changes import Change, ChangeStatus, Station
-from crackfly.groundstation.compare.correlation import Evidence
+from crackfly.groundstation.compare.correlation import ShiftEvidence
 from crackfly.groundstation.compare.courses import NONE, Courses
 from crackfly.groundstation.compare.looks import WIDTH_SDS, Looks, Widening
 from crackfly.groundstation.compare.movement import Estimate, Movement, movement_of
-from crackfly.groundstation.compare.pair import Pair
+from crackfly.groundstation.compare.pair import MapPair
 from crackfly.groundstation.compare.pairing import Pairing, pair_cracks
 from crackfly.groundstation.compare.pictures import UNLIKE_PIXELS
 from crackfly.groundstation.mapping.result.register import Crack, Interval
@@ -29,7 +29,7 @@ COARSEST_MM, COARSEST_SHARE = 0.5, 0.25  # past both, of the width, "unchanged" 
 Verdict = tuple[ChangeStatus, str]
 
 
-def judge_cracks(pair: Pair, courses: Courses, evidence: Evidence) -> list[Change]:
+def judge_cracks(pair: MapPair, courses: Courses, evidence: ShiftEvidence) -> list[Change]:
     judge = _Judge(pair, courses, evidence)
     counts = (len(picture.saved.register.cracks) for picture in (pair.old, pair.new))
     return [judge.change_of(pairing) for pairing in pair_cracks(courses, *counts)]
@@ -81,7 +81,7 @@ class _Findings:
 
 
 class _Judge:
-    def __init__(self, pair: Pair, courses: Courses, evidence: Evidence) -> None:
+    def __init__(self, pair: MapPair, courses: Courses, evidence: ShiftEvidence) -> None:
         self._pair, self._courses, self._evidence = pair, courses, evidence
         self._looks = Looks(courses, evidence.darkness, pair.pixel_mm)
         places_mm = courses.places_mm

@@ -17,7 +17,7 @@ from crackfly.groundstation.mapping.alignment.from_images.record import (
     ADDED_FOLDER,
     ADDED_NAME,
     ADDED_PREFIX,
-    Anchor,
+    FlightAnchor,
     PhotographRecord,
     PlacedPhotograph,
     read_record,
@@ -82,14 +82,16 @@ def add_photographs(
     return record
 
 
-def _anchors(views: Views, frame: int, files: list[str], mapped: Views) -> list[Anchor]:
+def _anchors(views: Views, frame: int, files: list[str], mapped: Views) -> list[FlightAnchor]:
     anchors = []
     for own_px in _ANCHOR_PLACES * views.size_px(frame):
         place_mm = views.to_wall(frame, [own_px])
         for near in np.argsort(np.linalg.norm(mapped.axes_mm - place_mm, axis=1))[:_FRAMES_FOR_AN_ANCHOR]:
             pixels, _, inside_px = mapped.look(near, place_mm)
             if inside_px[0] > 0:
-                anchors.append(Anchor(own_px=own_px.tolist(), frame=files[near], frame_px=pixels[0].tolist()))
+                anchors.append(
+                    FlightAnchor(own_px=own_px.tolist(), frame=files[near], frame_px=pixels[0].tolist())
+                )
     return anchors
 
 

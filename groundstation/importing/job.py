@@ -29,7 +29,7 @@ from crackfly.groundstation.mapping.alignment.from_images.record import (
     PhotographRecord,
     write_record,
 )
-from crackfly.groundstation.mapping.alignment.from_images.scales import Markers, Ruler
+from crackfly.groundstation.mapping.alignment.from_images.scales import MarkerScale, Ruler
 from crackfly.groundstation.mapping.alignment.from_images.solving import solve_wall
 from crackfly.groundstation.mapping.result.register import SkippedFrame
 
@@ -39,7 +39,7 @@ __all__ = ["PhotographRecord", "import_photographs", "keep_copies", "scratch_in"
 def import_photographs(
     sources: Sequence[Path],
     folder: Path,
-    scale: Markers | Ruler | None,
+    scale: MarkerScale | Ruler | None,
     *,
     camera: Path | None = None,
     name: str = "",
@@ -52,7 +52,7 @@ def import_photographs(
     refuse_to_overwrite(folder)
     with scratch_in(folder.absolute().parent) as scratch:
         intake = take_in(sources, camera, scratch, progress)
-        if isinstance(scale, Markers):
+        if isinstance(scale, MarkerScale):
             look_closer_for_markers(intake, progress)
         check_scale(scale, intake)
         solved = solve_wall(intake.pictures, Linker(intake.pictures, progress).search(), scale, progress)

@@ -5,9 +5,9 @@ import math
 from crackfly.base.errors import CrackflyError
 from crackfly.base.lengths import parse_length_m
 from crackfly.groundstation.importing.stills import Intake
-from crackfly.groundstation.mapping.alignment.from_images.scales import Markers, Ruler
+from crackfly.groundstation.mapping.alignment.from_images.scales import MarkerScale, Ruler
 
-__all__ = ["NO_SCALE", "Markers", "Ruler", "check_scale", "scale_from"]
+__all__ = ["NO_SCALE", "MarkerScale", "Ruler", "check_scale", "scale_from"]
 
 SHORTEST_RULER_PX = 20
 NO_SCALE = (
@@ -17,11 +17,11 @@ NO_SCALE = (
 )
 
 
-def scale_from(marker_m: float | None, ruler: str | None) -> Markers | Ruler | None:
+def scale_from(marker_m: float | None, ruler: str | None) -> MarkerScale | Ruler | None:
     if marker_m is not None and ruler is not None:
         raise CrackflyError("Give the scale once: by the markers or by a ruler, not both.")
     if ruler is None:
-        return None if marker_m is None else Markers(1000 * marker_m)
+        return None if marker_m is None else MarkerScale(1000 * marker_m)
     *numbers, length = ruler.split(",", 4)
     try:
         x0, y0, x1, y1 = map(float, numbers)
@@ -33,8 +33,8 @@ def scale_from(marker_m: float | None, ruler: str | None) -> Markers | Ruler | N
     return Ruler((x0, y0), (x1, y1), 1000 * parse_length_m(length))
 
 
-def check_scale(scale: Markers | Ruler, intake: Intake) -> None:
-    if not 0 < (scale.side_mm if isinstance(scale, Markers) else scale.length_mm) < 1e6:
+def check_scale(scale: MarkerScale | Ruler, intake: Intake) -> None:
+    if not 0 < (scale.side_mm if isinstance(scale, MarkerScale) else scale.length_mm) < 1e6:
         raise CrackflyError("The length that gives the scale must be more than 0, and less than a kilometre.")
     if isinstance(scale, Ruler):
         _check_ruler(scale, intake)

@@ -25,7 +25,7 @@ from crackfly.groundstation.inspection.folder import MAX_FRAME_PIXELS, MIN_FRAME
 from crackfly.groundstation.mapping.alignment.from_images.markers import find_markers
 from crackfly.groundstation.mapping.alignment.from_images.pictures import (
     MarkerSighting,
-    Picture,
+    WorkingPicture,
     resized,
     resized_pixels,
     shrink_for,
@@ -45,7 +45,7 @@ class Original:
 class Intake:
     """What was given, by the name that each picture has in the inspection."""
 
-    pictures: list[Picture] = field(default_factory=list)
+    pictures: list[WorkingPicture] = field(default_factory=list)
     originals: dict[str, Original] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)  # the reason
     cautions: list[str] = field(default_factory=list)
@@ -59,7 +59,7 @@ def read_stills(
     names = _unique_names([*files, *unread], earlier)
     intake = Intake(left_out={names[file]: why for file, why in unread.items()}, first=names[files[0]])
 
-    def read(file: Path) -> tuple[Picture, Original] | str:
+    def read(file: Path) -> tuple[WorkingPicture, Original] | str:
         if copy := next(
             (copy for copy in earlier if file.is_file() and filecmp.cmp(copy, file, False)), None
         ):
@@ -86,7 +86,7 @@ def look_closer_for_markers(intake: Intake, progress: Progress) -> None:
     """At full size: in pictures with a small marker, or in all if none was found."""
     none = not any(picture.markers for picture in intake.pictures)
 
-    def closer(picture: Picture) -> Picture:
+    def closer(picture: WorkingPicture) -> WorkingPicture:
         sides = [np.linalg.norm(marker.corners[1] - marker.corners[0]) for marker in picture.markers]
         if picture.shrink == 1 or not (none or min(sides, default=np.inf) < SMALL_MARKER_PX):
             return picture
@@ -122,7 +122,7 @@ def check_size(path: Path, size_px: tuple[int, int]) -> None:
         )
 
 
-def _read(path: Path, name: str, camera: Camera | None) -> tuple[Picture, Original]:
+def _read(path: Path, name: str, camera: Camera | None) -> tuple[WorkingPicture, Original]:
     with open_image(path) as image:
         check_size(path, image.size)
         if image.format == "TIFF":
@@ -139,7 +139,7 @@ def _read(path: Path, name: str, camera: Camera | None) -> tuple[Picture, Origin
         grey = resized(as_grey(levels_of(image)), drafted / shrink)
     if fault := fault_of(grey):
         raise CrackflyError(fault)
-    picture = Picture(name, grey, shrink, lens, find_markers(grey))
+    picture = WorkingPicture(name, grey, shrink, lens, find_markers(grey))
     picture.levels  # noqa: B018  (made here, on all cores)
     return picture, Original(path, taken)
 

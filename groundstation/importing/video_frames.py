@@ -24,7 +24,7 @@ from crackfly.groundstation.importing.stills import (
 from crackfly.groundstation.mapping.alignment.from_images.following import PicturePair
 from crackfly.groundstation.mapping.alignment.from_images.markers import find_markers
 from crackfly.groundstation.mapping.alignment.from_images.pictures import (
-    Picture,
+    WorkingPicture,
     carried,
     resized,
     shrink_for,
@@ -39,7 +39,7 @@ _JPEG = [cv2.IMWRITE_JPEG_QUALITY, 97, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMW
 
 @dataclass(frozen=True)
 class _Candidate:
-    picture: Picture
+    picture: WorkingPicture
     full: Array
     sharpness: float
     from_chosen: Floats  # the homography of rays from the frame chosen last
@@ -64,7 +64,7 @@ def read_video(
         lens = (
             chooser.intake.pictures[0].lens if chooser.intake.pictures else guess_lens(size_px, None, camera)
         )
-        picture = Picture(f"{stem}-{count - 1:06d}.jpg", resized(frame.grey, 1 / shrink), shrink, lens)
+        picture = WorkingPicture(f"{stem}-{count - 1:06d}.jpg", resized(frame.grey, 1 / shrink), shrink, lens)
         if fault := fault_of(picture.grey):
             if count == 1:
                 chooser.intake.left_out[picture.name] = fault
@@ -85,7 +85,7 @@ class _Chooser:
         self._best: _Candidate | None = None
         self._step, self._lost = np.eye(3), 0
 
-    def offer(self, picture: Picture, full: Array) -> None:
+    def offer(self, picture: WorkingPicture, full: Array) -> None:
         step = self._follow(self._last.picture, picture) if self._last else None
         if self._last and step is None and self._lost < PATIENCE:
             self._lost += 1
@@ -128,7 +128,7 @@ class _Chooser:
             )
         self._best = None
 
-    def _follow(self, earlier: Picture, later: Picture) -> Floats | None:
+    def _follow(self, earlier: WorkingPicture, later: WorkingPicture) -> Floats | None:
         pair = PicturePair(earlier, later, earlier.camera, earlier.camera)
         level = int(np.clip(np.log2(earlier.size_px.min() / 110), 0, 3))
         guess = np.linalg.matrix_power(self._step, 1 + self._lost)
@@ -140,7 +140,7 @@ class _Chooser:
         return None if followed is None else followed.second_from_first
 
 
-def _shift_between(earlier: Picture, later: Picture) -> Floats:
+def _shift_between(earlier: WorkingPicture, later: WorkingPicture) -> Floats:
     before, after = (picture.levels[2].astype(np.float32) for picture in (earlier, later))
     shift_px = cv2.phaseCorrelate(before, after, cv2.createHanningWindow(before.shape[::-1], cv2.CV_32F))[0]
     guess = np.eye(3)

@@ -11,7 +11,7 @@ from crackfly.base.files import refuse_to_overwrite
 from crackfly.base.progress import Progress, no_progress
 from crackfly.groundstation.actions import map_inspection
 from crackfly.groundstation.importing.job import import_photographs
-from crackfly.groundstation.importing.scale_input import Markers
+from crackfly.groundstation.importing.scale_input import MarkerScale
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.register import Register
 from crackfly.groundstation.rehearsal.demo import DemoWall
@@ -44,7 +44,7 @@ def photograph_and_map(
             Path(camera_roll), MarkedWall(wall.surface, markers), poses, PHONE, seed, progress
         )
         import_photographs(
-            files, folder, Markers(markers[0].side_mm), name=wall.name, simulated=True, progress=progress
+            files, folder, MarkerScale(markers[0].side_mm), name=wall.name, simulated=True, progress=progress
         )
     saved = map_inspection(folder, progress=progress)
     return Photographed(saved, truth and on_the_map(truth, markers, saved.register))

@@ -11,14 +11,14 @@ from crackfly.sim.walls.cracks import TrueCrack
 
 
 @dataclass(frozen=True)
-class Pairing:
+class TruthPairing:
     truth: TrueCrack
     records: list[Crack]  # the longest first; there should be exactly one
 
 
 @dataclass(frozen=True)
 class Score:
-    pairings: list[Pairing]
+    pairings: list[TruthPairing]
     false_records: list[Crack]
     reported_mm: float
     real_mm: float  # of the reported length, what lies on a true crack
@@ -30,7 +30,7 @@ def score_cracks(found: Sequence[Crack], truth: Sequence[TrueCrack], tolerance_m
     true = sample_centrelines(crack.paths for crack in truth)
     nearest = nearest_samples(reported.places_mm, true, tolerance_mm)
     owners = np.append(true.owners, len(truth))[nearest]
-    pairings = [Pairing(crack, []) for crack in truth]
+    pairings = [TruthPairing(crack, []) for crack in truth]
     false_records: list[Crack] = []
     groups = [pairing.records for pairing in pairings] + [false_records]
     for index in sorted(range(len(found)), key=lambda index: -found[index].length_mm):

@@ -21,7 +21,7 @@ MAX_THREADS = 4  # each holds a whole photograph and its probabilities
 
 
 @dataclass(frozen=True)
-class Answer:
+class PhotographAnswer:
     file: Path
     detection: Detection
 
@@ -48,7 +48,7 @@ def detect(
     masks: Path | None = None,
     segmenter: Path | None = None,
     progress: Progress = no_progress,
-) -> Iterator[Answer]:
+) -> Iterator[PhotographAnswer]:
     """Answers in order. A damaged image does not stop the others: it is raised at the end."""
     files = find_images(images)
     if segmenter and not masks:
@@ -56,21 +56,21 @@ def detect(
     segment = Segmenter(segmenter) if masks else None
     mask_files = _mask_files(files, masks) if masks else {}
 
-    def answer(file: Path) -> Answer | CrackflyError:
+    def answer(file: Path) -> PhotographAnswer | CrackflyError:
         try:
             grey = read_grey(file)
         except CrackflyError as error:
             return error
         if segment:
             write_image(mask_files[file], (segment(grey) > segment.card.threshold) * np.uint8(255))
-        return Answer(file, stages(grey))
+        return PhotographAnswer(file, stages(grey))
 
     problems = []
     threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS))
     try:
         for done, result in enumerate(threads.map(answer, files), 1):
             progress("Looking for cracks", done / len(files))
-            if isinstance(result, Answer):
+            if isinstance(result, PhotographAnswer):
                 yield result
             else:
                 problems.append(result)

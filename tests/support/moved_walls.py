@@ -5,7 +5,7 @@ import numpy as np
 
 from crackfly.base.images import write_image
 from crackfly.groundstation.importing.job import import_photographs
-from crackfly.groundstation.mapping.alignment.from_images.scales import Markers
+from crackfly.groundstation.mapping.alignment.from_images.scales import MarkerScale
 from crackfly.sim.camera_effects import CameraEffects
 from crackfly.sim.phone import MarkedWall, Phone, StuckMarker, hand_held_poses, photograph_wall
 from crackfly.sim.walls.concrete import ConcreteWall
@@ -72,7 +72,7 @@ def photographed(folder, picture, width_mm, seed):
         hand_held_poses(wall.size_mm, (2, 3), phone, seed),
         folder.with_name(f"{folder.name}-originals"),
     )
-    import_photographs(photograph_wall(originals, marked, poses, phone, seed), folder, Markers(40))
+    import_photographs(photograph_wall(originals, marked, poses, phone, seed), folder, MarkerScale(40))
 
 
 def noisy_map(folder, wall, seed=0, noise=1.0, **options):

@@ -21,8 +21,8 @@ from crackfly.training.export import export_float
 from crackfly.training.extensions.networks.fused import (
     DEEP_FEATURES,
     PARTS,
-    Features,
     Fused,
+    FusedFeatures,
     FusedHead,
     Scaling,
 )
@@ -52,7 +52,7 @@ def seed_everything(seed: int) -> None:
 
 def tuned_backbone(
     name: str, weights: Path | None, examples: Sequence[Example], steps: int, progress: Progress = no_progress
-) -> Features:
+) -> FusedFeatures:
     """Every example has a label from 0 up. With no steps, the backbone stays as ImageNet left it."""
     if name not in BACKBONES:
         raise CrackflyError(f"There is no backbone called '{name}'. Choose from: {', '.join(BACKBONES)}.")
@@ -66,11 +66,11 @@ def tuned_backbone(
         feed = Feed(sources, (examples[0].grey.shape[1], examples[0].grey.shape[0]), himax_share=0.1)
         objective = _Tuning(backbone, labels[-1] + 1, any(example.shapes for example in examples))
         fit(objective.to(device), feed, Schedule(steps, rate=rate, muon=False), progress=progress)
-    return Features(backbone).to(device).eval()
+    return FusedFeatures(backbone).to(device).eval()
 
 
 @torch.no_grad()
-def feature_rows(features: Features, described: Iterable[Inputs]) -> Tensor:
+def feature_rows(features: FusedFeatures, described: Iterable[Inputs]) -> Tensor:
     device = next(features.parameters()).device
     with reduced_precision(device):
         rows = [
@@ -98,7 +98,9 @@ def fit_head(rows: Tensor, classes: Floats, progress: Progress = no_progress) ->
     return nn.Sequential(scaling, head).eval()
 
 
-def export_namer(features: Features, head: nn.Module, card: ModelCard, sample: Inputs, path: Path) -> None:
+def export_namer(
+    features: FusedFeatures, head: nn.Module, card: ModelCard, sample: Inputs, path: Path
+) -> None:
     inputs = {name: torch.from_numpy(value) for name, value in sample.items()}
     export_float(Fused(features, head), card, path, **inputs)
 

@@ -36,13 +36,13 @@ def main(
 ) -> None:
     """Rebuild the shipped weights, on a GPU if there is one."""
     # Not at the top: every scene-drawing process imports this file, and none of them needs torch.
-    from crackfly.training.shipped.rebuild import Recipe, rebuild
+    from crackfly.training.shipped.rebuild import TrainingRecipe, rebuild
 
     try:
         rebuild(
             data,
             work,
-            Recipe(
+            TrainingRecipe(
                 scenes,
                 steps,
                 seconds,
@@ -51,7 +51,7 @@ def main(
                 every,
                 imagenet_weights,
                 start,
-                tuple(only or Recipe.tasks),
+                tuple(only or TrainingRecipe.tasks),
             ),
             print,
         )

@@ -27,7 +27,7 @@ TEACHER_SCENES = 8_000
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingRecipe:
     scenes: int = 40_000
     steps: int = 12_000
     seconds: float | None = None  # for the small networks, in place of the steps
@@ -39,7 +39,7 @@ class Recipe:
     tasks: tuple[str, ...] = tuple(LESSONS)
 
 
-def rebuild(data: Path, work: Path, recipe: Recipe, log: Log) -> None:
+def rebuild(data: Path, work: Path, recipe: TrainingRecipe, log: Log) -> None:
     """Leaves `TASK.onnx`, `TASK.float.onnx` and `TASK.safetensors` in `work/models`."""
     pools, models = work / "pools", work / "models"
     prepare_pools(data, work, recipe, log)
@@ -54,7 +54,7 @@ def rebuild(data: Path, work: Path, recipe: Recipe, log: Log) -> None:
     log(f"The models are in {models}")
 
 
-def prepare_pools(data: Path, work: Path, recipe: Recipe, log: Log) -> None:
+def prepare_pools(data: Path, work: Path, recipe: TrainingRecipe, log: Log) -> None:
     finished = work / "pools" / "finished"
     if finished.exists():
         return
@@ -75,7 +75,7 @@ def export(pools: Path, models: Path, tasks: tuple[str, ...]) -> None:
         publish(*load_network(models / f"{task}.safetensors", task), models, examples, examples)
 
 
-def _taught(photographs: Photographs, work: Path, recipe: Recipe, log: Log) -> Photographs:
+def _taught(photographs: Photographs, work: Path, recipe: TrainingRecipe, log: Log) -> Photographs:
     """The photographs with the teacher's masks."""
     labels, names = work / "labels.npz", [field.name for field in fields(photographs)]
     if not labels.exists():
@@ -99,7 +99,7 @@ def _taught(photographs: Photographs, work: Path, recipe: Recipe, log: Log) -> P
     return Photographs(*map(with_masks, names))
 
 
-def _train_student(task: str, pools: Path, models: Path, recipe: Recipe) -> list[TrainingCheck]:
+def _train_student(task: str, pools: Path, models: Path, recipe: TrainingRecipe) -> list[TrainingCheck]:
     torch.manual_seed(0)
     lesson = LESSONS[task]
     network = build(lesson.card)

@@ -8,7 +8,7 @@ import typer
 
 from crackfly.base.arrays import Grey
 from crackfly.base.images import find_images, read_grey
-from crackfly.groundstation.evaluation.widths.examples import Lesson, drawn, shrunk
+from crackfly.groundstation.evaluation.widths.examples import WidthLesson, drawn, shrunk
 from crackfly.groundstation.evaluation.widths.real_cracks import RealCrack, real_crack
 from crackfly.groundstation.vision.segmenter import Segmenter
 from crackfly.training.shipped.photographs import held_out
@@ -60,8 +60,8 @@ def _sound_walls(data: Path) -> list[Grey]:
 
 def _lessons(
     seed: int, shelves: list[list[RealCrack]], walls: list[Grey], count: int, drawn_share: float
-) -> list[Lesson]:
-    rng, lessons = np.random.default_rng(seed), list[Lesson]()
+) -> list[WidthLesson]:
+    rng, lessons = np.random.default_rng(seed), list[WidthLesson]()
     while len(lessons) < count:
         shelf, is_drawn = shelves[rng.integers(len(shelves))], len(lessons) < drawn_share * count
         if lesson := drawn(rng, walls) if is_drawn else shrunk(rng, shelf[rng.integers(len(shelf))], walls):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from crackfly.base.arrays import Floats, Grey
 from crackfly.groundstation.evaluation.widths.real_cracks import RealCrack
@@ -26,11 +27,10 @@ LEAST_DEPTH = 0.035  # a fainter line would not have been found
 FINE = 3  # pixels in a unit, while a scene is painted
 _SHAPE, _MARGIN = (34 * FINE, 40 * FINE), 13 * FINE
 
-Rng = np.random.Generator
-Lesson = tuple[Floats, Floats]  # a strip, and the true width in each row
+WidthLesson = tuple[Floats, Floats]  # a strip, and the true width in each row
 
 
-def shrunk(rng: Rng, crack: RealCrack, walls: Sequence[Grey]) -> Lesson | None:
+def shrunk(rng: Generator, crack: RealCrack, walls: Sequence[Grey]) -> WidthLesson | None:
     lengths = np.array([len(path) for path in crack.paths])
     path = crack.paths[rng.choice(len(lengths), p=lengths**2 / (lengths**2).sum())]
     # The photograph must be sharper than the camera, and the path must fill some rows.
@@ -61,7 +61,7 @@ def _is_dark_enough(strip: Floats, widths: Floats) -> bool:
     return bool(darkness > LEAST_CONTRAST * widths.mean())
 
 
-def drawn(rng: Rng, walls: Sequence[Grey]) -> Lesson | None:
+def drawn(rng: Generator, walls: Sequence[Grey]) -> WidthLesson | None:
     width, count = FINE * _between(rng, 0.15, 8.5), 2 * _SHAPE[1]
     headings = rng.uniform(0, 0.3) * smooth_noise(rng, count, _between(rng, 30, 300) + 4 * width)
     headings += (
@@ -107,11 +107,11 @@ def drawn(rng: Rng, walls: Sequence[Grey]) -> Lesson | None:
     return _through_a_camera(rng, beside + (inside - beside) * covered, path)
 
 
-def _between(rng: Rng, low: float, high: float) -> float:
+def _between(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def _wall(rng: Rng, walls: Sequence[Grey], shape: tuple[int, ...]) -> Floats:
+def _wall(rng: Generator, walls: Sequence[Grey], shape: tuple[int, ...]) -> Floats:
     photograph = walls[int(rng.integers(len(walls)))]
     shrink = _between(rng, 0.3, 1.3)
     texture = np.log(
@@ -128,7 +128,7 @@ def _wall(rng: Rng, walls: Sequence[Grey], shape: tuple[int, ...]) -> Floats:
     )
 
 
-def _band(rng: Rng, path: Floats, shape: tuple[int, ...]) -> Floats:
+def _band(rng: Generator, path: Floats, shape: tuple[int, ...]) -> Floats:
     """Of salts or damp. A narrower one would look like the grey shoulders of a real crack, which count."""
     width = 2.5 * float(np.median(path[:, 2])) + FINE * rng.uniform(2.5, 15)
     band = cv2.polylines(
@@ -138,7 +138,7 @@ def _band(rng: Rng, path: Floats, shape: tuple[int, ...]) -> Floats:
     return np.asarray(1 + np.float32(_between(rng, 0.45, 1.9) - 1) * soft)
 
 
-def _through_a_camera(rng: Rng, scene: Floats, path: Floats) -> Lesson | None:
+def _through_a_camera(rng: Generator, scene: Floats, path: Floats) -> WidthLesson | None:
     """As one frame or the mean of several would show it, along a centreline that is a little off."""
     blur = rng.choice(
         [rng.uniform(0.55, 0.8), rng.uniform(0.8, 1.15), rng.uniform(1.15, 2.2)], p=[0.72, 0.24, 0.04]

@@ -30,7 +30,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _StripRows:
     """Where a branch is read: a unit apart."""
 
     along_mm: Floats  # on the branch's own centreline
@@ -48,7 +48,9 @@ def read_branches(branches: list[Branch], placed: PlacedFrames) -> tuple[list[Re
     alongs = [distances_along(branch.points_mm) for branch in branches]
     rows = [
         _spaced(
-            _Rows(along, branch.points_mm, np.maximum(pixel_mm, 2 * branch.radius_mm / (WIDEST_UNITS + 2)))
+            _StripRows(
+                along, branch.points_mm, np.maximum(pixel_mm, 2 * branch.radius_mm / (WIDEST_UNITS + 2))
+            )
         )
         for branch, along, pixel_mm in zip(branches, alongs, pixels_mm, strict=True)
     ]
@@ -66,7 +68,7 @@ def read_branches(branches: list[Branch], placed: PlacedFrames) -> tuple[list[Re
     return readings, sighted.merits()
 
 
-def _strips(rows: list[_Rows], placed: PlacedFrames) -> list[Floats]:
+def _strips(rows: list[_StripRows], placed: PlacedFrames) -> list[Floats]:
     # As smooth as the lines along which the model learnt.
     lines = [smooth_line(one.points_mm, 1.4) for one in rows]
     points_mm = np.concatenate(lines)
@@ -79,17 +81,17 @@ def _strips(rows: list[_Rows], placed: PlacedFrames) -> list[Floats]:
     )
 
 
-def _spaced(rows: _Rows) -> _Rows:
+def _spaced(rows: _StripRows) -> _StripRows:
     steps = np.hypot(*np.diff(rows.points_mm, axis=0).T) / rows.unit_mm[1:]
     units = np.concatenate([[0], np.cumsum(steps)])
     places = np.linspace(0, units[-1], max(round(units[-1]), 2) + 1)
     along, u, v, unit = (
         np.interp(places, units, one) for one in (rows.along_mm, *rows.points_mm.T, rows.unit_mm)
     )
-    return _Rows(along, np.column_stack([u, v]), unit)
+    return _StripRows(along, np.column_stack([u, v]), unit)
 
 
-def _refocused(rows: _Rows, strip: Floats, pixel_mm: Floats) -> _Rows | None:
+def _refocused(rows: _StripRows, strip: Floats, pixel_mm: Floats) -> _StripRows | None:
     """In other units, if the crack fills too much of the strip, or too little of what the frames offer."""
     if np.median(strip[:, np.abs(OFFSETS) <= 1]) > 0.05:
         strip = 1 / (1 + strip.clip(-0.9)) - 1  # a pale crack
@@ -106,10 +108,12 @@ def _refocused(rows: _Rows, strip: Floats, pixel_mm: Floats) -> _Rows | None:
     aside = OFFSETS[path_to(came_from, len(strip) - 1, int(totals[-1].argmax()))]
     aside = smooth(np.where(np.abs(aside - valleys.centre) < seen, valleys.centre, aside), 0.8)
     points_mm = rows.points_mm + normals_of(rows.points_mm, 1.2) * (aside * rows.unit_mm)[:, None]
-    return _spaced(_Rows(rows.along_mm, points_mm, smooth(unit_mm, 3)))
+    return _spaced(_StripRows(rows.along_mm, points_mm, smooth(unit_mm, 3)))
 
 
-def _reading(rows: _Rows, strip: Floats, along_mm: Floats, mm_per_px: Floats, scale_sd: Array) -> Reading:
+def _reading(
+    rows: _StripRows, strip: Floats, along_mm: Floats, mm_per_px: Floats, scale_sd: Array
+) -> Reading:
     widths, *reaches = widths_of(strip).T
     width_mm, below, above, unit_mm = (
         np.interp(along_mm, rows.along_mm, values)

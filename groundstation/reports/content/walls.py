@@ -31,7 +31,7 @@ _NAMES_A_FILE = re.compile(r"\w\.(png|jpe?g|hei[cf]|tiff?|yaml|csv|json)\b", re.
 
 
 @dataclass(frozen=True)
-class Movement:
+class ReportedMovement:
     """What changed since the visit before, as comparing words it."""
 
     summary: str
@@ -45,7 +45,7 @@ class ReportedWall:
     crack_map: CrackMap
     name: str
     visit: Visit
-    movement: Movement | None = None
+    movement: ReportedMovement | None = None
     earlier_dates: Sequence[str] = field(default_factory=tuple)
 
     @classmethod

@@ -13,7 +13,7 @@ from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.recipe import is_mapped
 from crackfly.groundstation.review.edits import FILE_NAME
 from crackfly.groundstation.review.session import Review
-from crackfly.groundstation.ui.state.map_shapes import Layers, Shapes, shapes_of
+from crackfly.groundstation.ui.state.map_shapes import Shapes, ShownLayers, shapes_of
 from crackfly.groundstation.ui.work import tasks
 from crackfly.groundstation.ui.work.jobs import Background, Job, Jobs
 
@@ -39,7 +39,7 @@ class OpenInspection(QObject):
         self.background.rested.connect(jobs.changed)
         self.folder: Path | None = None
         self.title = ""  # the wall and the visit
-        self.layers: Layers | None = None
+        self.layers: ShownLayers | None = None
         self.shapes: Shapes | None = None
         self.mapping: Job | None = None
         self.is_opening = self.can_undo = self.can_redo = False
@@ -136,12 +136,12 @@ class OpenInspection(QObject):
         self.changed.emit()
 
     def _load(self, folder: Path) -> None:
-        def read() -> tuple[Review, Layers, Shapes, str]:
+        def read() -> tuple[Review, ShownLayers, Shapes, str]:
             review = Review(folder)
             saved = review.crack_map
-            return review, Layers(saved), shapes_of(saved.register), _title_of(saved)
+            return review, ShownLayers(saved), shapes_of(saved.register), _title_of(saved)
 
-        def done(result: tuple[Review, Layers, Shapes, str]) -> None:
+        def done(result: tuple[Review, ShownLayers, Shapes, str]) -> None:
             if self.folder == folder and self.is_opening and not self.mapping:
                 self._review, self.layers, self.shapes, self.title = result
                 self.is_opening, self.can_undo, self.can_redo = False, result[0].can_undo, False

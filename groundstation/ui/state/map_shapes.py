@@ -19,7 +19,7 @@ _SHADES_MM = np.geomspace(WIDTH_STOPS_MM[0], WIDTH_STOPS_MM[-1], 24)
 _SHADES = [width_colour(width_mm) for width_mm in _SHADES_MM]
 
 
-class Layers:
+class ShownLayers:
     """A map's pictures, by the names of their files. The mask and the boxes are read when first wanted."""
 
     def __init__(self, saved: CrackMap) -> None:

@@ -49,10 +49,10 @@ def make(
 ) -> list[str]:
     """The length is that between the points or, without any, a marker's side. Returns what to say."""
     from crackfly.groundstation.importing.job import import_photographs
-    from crackfly.groundstation.importing.scale_input import Markers, Ruler
+    from crackfly.groundstation.importing.scale_input import MarkerScale, Ruler
     from crackfly.groundstation.importing.wording import summary, warnings
 
-    scale = Ruler(points_px[0], points_px[1], length_mm) if points_px else Markers(length_mm)
+    scale = Ruler(points_px[0], points_px[1], length_mm) if points_px else MarkerScale(length_mm)
     record = import_photographs([source], folder, scale, camera=camera, name=name, progress=channel.progress)
     return [summary(record), *warnings(record)]
 

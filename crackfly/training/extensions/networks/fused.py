@@ -8,7 +8,7 @@ PARTS = {"local": slice(0, 512), "global": slice(512, 1024), "handcrafted": slic
 _FILTERS = 8
 
 
-class Features(nn.Module):
+class FusedFeatures(nn.Module):
     """One row for a picture, averaged over its views: its objects summed, the whole, the handcrafted."""
 
     def __init__(self, backbone: nn.Module) -> None:
@@ -61,7 +61,7 @@ class FusedHead(nn.Sequential):
 class Fused(nn.Module):
     """From a picture's inputs to the probability of each class."""
 
-    def __init__(self, features: Features, head: nn.Module) -> None:
+    def __init__(self, features: FusedFeatures, head: nn.Module) -> None:
         super().__init__()
         self.features, self.head = features, head
 

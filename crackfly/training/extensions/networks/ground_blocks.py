@@ -53,7 +53,7 @@ class _Maxima(nn.Module):
         return torch.cat(maps, 1)
 
 
-class CrossStage(nn.Module):
+class GroundStage(nn.Module):
     """A cross-stage block: `inner` takes one path, a plain convolution the other, and a third merges them."""
 
     def __init__(

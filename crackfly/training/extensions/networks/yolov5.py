@@ -16,7 +16,7 @@ from crackfly.onboard.inference.card import ModelCard
 from crackfly.training.extensions.networks.attention import Swin, Transformer
 from crackfly.training.extensions.networks.ground_blocks import (
     Bottleneck,
-    CrossStage,
+    GroundStage,
     PyramidPooling,
     channel_counts,
     every_output,
@@ -28,10 +28,10 @@ from crackfly.training.networks.yolo import Yolo
 _conv = partial(ConvBlock, activation=nn.SiLU)
 
 
-def c3(inputs: int, outputs: int, block: Callable[[int], nn.Module], depth: int = 1) -> CrossStage:
+def c3(inputs: int, outputs: int, block: Callable[[int], nn.Module], depth: int = 1) -> GroundStage:
     narrow = outputs // 2
     inner = nn.Sequential(_conv(inputs, narrow, 1), *(block(narrow) for _ in range(depth)))
-    return CrossStage(inputs, outputs, narrow, inner, nn.SiLU)
+    return GroundStage(inputs, outputs, narrow, inner, nn.SiLU)
 
 
 def _bottleneck(channels: int, residual: bool = False) -> nn.Module:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from crackfly.onboard.inference.card import ModelCard
 from crackfly.training.extensions.networks.attention import Cbam
 from crackfly.training.extensions.networks.ground_blocks import (
-    CrossStage,
+    GroundStage,
     PyramidPooling,
     channel_counts,
     every_output,
@@ -52,7 +52,7 @@ class Yolov7Tiny(Yolo):
         )
         wide = counts[-len(card.strides) :]
         neck = [count // 2 for count in wide]
-        self.pooling = CrossStage(
+        self.pooling = GroundStage(
             wide[-1], neck[-1], neck[-1], PyramidPooling(wide[-1], neck[-1], leaky), leaky
         )
         self.narrow = nn.ModuleList(_conv(coarse, fine, 1) for fine, coarse in pairwise(neck))

@@ -11,9 +11,9 @@ from crackfly.calibration.camera_file import camera_values
 from crackfly.groundstation.mapping.alignment.from_images.first_poses import turned_on_wall
 from crackfly.groundstation.mapping.alignment.from_images.marker_areas import PlacedMarker, place_markers
 from crackfly.groundstation.mapping.alignment.from_images.off_plane import find_off_plane
-from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture, pixels_of
+from crackfly.groundstation.mapping.alignment.from_images.pictures import WorkingPicture, pixels_of
 from crackfly.groundstation.mapping.alignment.from_images.record import PhotographRecord, PlacedPhotograph
-from crackfly.groundstation.mapping.alignment.from_images.scales import Markers, OnMosaic, Ruler, Scale
+from crackfly.groundstation.mapping.alignment.from_images.scales import MarkerScale, OnMosaic, Ruler, Scale
 from crackfly.groundstation.mapping.alignment.from_images.solving import SolvedWall, views_of
 from crackfly.groundstation.mapping.geometry.views import Views, apply_homography, homographies
 from crackfly.groundstation.mapping.result.register import Area, Quality, SkippedFrame
@@ -26,7 +26,7 @@ OFF_PLANE = "not in the wall's plane"
 NAMED = 8  # pictures, in one sentence
 
 
-def account_of(pictures: Sequence[Picture], solved: SolvedWall, scale: Scale) -> PhotographRecord:
+def account_of(pictures: Sequence[WorkingPicture], solved: SolvedWall, scale: Scale) -> PhotographRecord:
     used = [pictures[frame] for frame in solved.frames]
     cameras = [picture.shrunk(camera) for picture, camera in zip(used, solved.cameras, strict=True)]
     views, poses = views_of(_upright(solved.wall_from_camera_mm), cameras)
@@ -36,14 +36,14 @@ def account_of(pictures: Sequence[Picture], solved: SolvedWall, scale: Scale) ->
     )
     sizes: Floats = (
         np.log([marker.side_mm / scale.side_mm for marker in markers])
-        if isinstance(scale, Markers)
+        if isinstance(scale, MarkerScale)
         else np.zeros(0)
     )
     scale_sd = np.sqrt(solved.scale_sd**2 + UNSEEN_SCALE_SD**2 + _disagreement(sizes) ** 2)
     left_out = left_out_of(pictures, solved, scale)
 
     cautions = [_left_out_caution(left_out), _scale_caution(scale, scale_sd, len(used))]
-    if isinstance(scale, Markers):
+    if isinstance(scale, MarkerScale):
         cautions.append(_marker_caution(markers, scale))
     elif np.bincount(solved.groups).max() > len(used):
         cautions.append(
@@ -83,7 +83,7 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
-def left_out_of(pictures: Sequence[Picture], solved: SolvedWall, scale: Scale) -> list[SkippedFrame]:
+def left_out_of(pictures: Sequence[WorkingPicture], solved: SolvedWall, scale: Scale) -> list[SkippedFrame]:
     groups, mapped = solved.groups, solved.groups[solved.frames[0]]
     bent = {groups[frame] for link in solved.misfits for frame in link.pair}
     sizes, left_out = np.bincount(groups), []
@@ -109,7 +109,7 @@ def _upright(poses: Floats) -> Floats:
     return turned_on_wall(poses, math.atan2(*(above - middle)))
 
 
-def _elsewhere(pictures: Sequence[Picture], solved: SolvedWall) -> list[tuple[int, Floats]]:
+def _elsewhere(pictures: Sequence[WorkingPicture], solved: SolvedWall) -> list[tuple[int, Floats]]:
     """Where a mapped picture matched one that lies on another plane."""
     number = {frame: place for place, frame in enumerate(solved.frames)}
     return [
@@ -163,7 +163,7 @@ def _scale_caution(scale: Scale, scale_sd: Floats, count: int) -> str:
     )
 
 
-def _marker_caution(markers: list[PlacedMarker], scale: Markers) -> str:
+def _marker_caution(markers: list[PlacedMarker], scale: MarkerScale) -> str:
     odd = [one for one in markers if abs(one.side_mm / scale.side_mm - 1) > ODD_MARKER]
     if not odd:
         return ""
@@ -174,7 +174,7 @@ def _marker_caution(markers: list[PlacedMarker], scale: Markers) -> str:
     )
 
 
-def _off_plane_caution(pictures: Sequence[Picture], views: Views, areas_mm: list[Floats]) -> str:
+def _off_plane_caution(pictures: Sequence[WorkingPicture], views: Views, areas_mm: list[Floats]) -> str:
     areas = shapely.union_all([shapely.Polygon(outline).buffer(0) for outline in areas_mm])
     outlines = shapely.buffer(shapely.polygons(views.outlines_mm()), 0)
     shares = shapely.area(shapely.intersection(outlines, areas)) / shapely.area(outlines)

@@ -9,7 +9,11 @@ import numpy as np
 
 from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.groundstation.mapping.alignment.from_images.markers import paper_outline
-from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture, resized, resized_pixels
+from crackfly.groundstation.mapping.alignment.from_images.pictures import (
+    WorkingPicture,
+    resized,
+    resized_pixels,
+)
 
 RATIO = 0.85  # of a match's distance to the next best
 LEAST_AGREEING = 6
@@ -26,7 +30,9 @@ class Features:
     rays_per_px: float
 
 
-def find_features(picture: Picture, side_px: int, most: int, coarser: Features | None = None) -> Features:
+def find_features(
+    picture: WorkingPicture, side_px: int, most: int, coarser: Features | None = None
+) -> Features:
     """`coarser` are those found at half the size. Only finer ones are added, so that none is there twice."""
     factor = min(1.0, side_px / picture.size_px.max())
     if coarser and coarser.rays_per_px * picture.camera.fx_px * factor < 1.3:
@@ -44,7 +50,7 @@ def find_features(picture: Picture, side_px: int, most: int, coarser: Features |
     return Features(rays, roots, 1 / (factor * picture.camera.fx_px))
 
 
-def wall_mask(picture: Picture, factor: float, shape: tuple[int, ...]) -> Grey:
+def wall_mask(picture: WorkingPicture, factor: float, shape: tuple[int, ...]) -> Grey:
     """0 on markers, which may be the same on two different walls."""
     wall = np.full(shape, 255, np.uint8)
     for marker in picture.markers:

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 from crackfly.base.arrays import Array, Floats
 from crackfly.base.transforms import rigid
-from crackfly.groundstation.mapping.alignment.from_images.links import Link
+from crackfly.groundstation.mapping.alignment.from_images.links import PictureLink
 from crackfly.groundstation.mapping.alignment.unknowns import moved_poses
 from crackfly.groundstation.mapping.geometry.views import apply_homography, homographies
 
@@ -32,7 +32,7 @@ def _tilted_poses() -> Floats:
 _TILTED = _tilted_poses()
 
 
-def likeliest_zoom(links: Sequence[Link], unknown: Array) -> float:
+def likeliest_zoom(links: Sequence[PictureLink], unknown: Array) -> float:
     """The factor for the rays of the pictures whose focal length is `unknown`."""
     frames = np.flatnonzero(unknown)[:: 1 + unknown.sum() // 12]
     own = [link for link in links if link.first in frames or link.second in frames]
@@ -43,7 +43,7 @@ def likeliest_zoom(links: Sequence[Link], unknown: Array) -> float:
     return float(_ZOOMS[np.argmin(costs)])
 
 
-def first_poses(links: Sequence[Link], zooms: Floats, first_is_square: bool) -> Floats:
+def first_poses(links: Sequence[PictureLink], zooms: Floats, first_is_square: bool) -> Floats:
     """In units of the first picture's distance. The links must join all pictures."""
     count = len(zooms)
     poses: Floats = _TILTED[_tilt_costs(links, zooms).argmin(axis=1)]
@@ -65,7 +65,7 @@ def first_poses(links: Sequence[Link], zooms: Floats, first_is_square: bool) -> 
     return poses
 
 
-def similarity(link: Link, poses: Floats, zooms: Floats, frame: int) -> tuple[complex, complex, float]:
+def similarity(link: PictureLink, poses: Floats, zooms: Floats, frame: int) -> tuple[complex, complex, float]:
     """The turn and scale and the shift that lay one of the link's pictures on the other.
 
     Returns also the share of the points' spread that is left over, which is large across a corner.
@@ -86,7 +86,7 @@ def turned_on_wall(poses: Floats, angle_rad: float) -> Floats:
     return turned
 
 
-def _tilt_costs(links: Sequence[Link], zooms: Floats) -> Floats:
+def _tilt_costs(links: Sequence[PictureLink], zooms: Floats) -> Floats:
     """At the right tilt, a link carries the wall's two axes into two that are equally long and square."""
     costs = np.tile((1 - _TILTED[:, 2, 2] ** 2) / _TILT_SD**2, (len(zooms), 1))
     wall_axes = np.ascontiguousarray(_TILTED[:, :2, :3].transpose(1, 2, 0))

@@ -20,7 +20,7 @@ from crackfly.groundstation.mapping.alignment.from_images.patches import (
     cut_patches,
     find_shifts,
 )
-from crackfly.groundstation.mapping.alignment.from_images.pictures import LEVELS, Picture, carried
+from crackfly.groundstation.mapping.alignment.from_images.pictures import LEVELS, WorkingPicture, carried
 
 PATCHES = 48  # at each level
 LEAST_POINTS = 6
@@ -47,7 +47,7 @@ class Followed:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PatchComparison:
     """Patches of the first picture at one level, as the second shows them."""
 
     level: int
@@ -65,8 +65,8 @@ class Comparison:
 class PicturePair:
     """The first should be the one whose pixels are larger. The cameras are in working pixels."""
 
-    first: Picture
-    second: Picture
+    first: WorkingPicture
+    second: WorkingPicture
     first_camera: Camera
     second_camera: Camera
 
@@ -98,7 +98,7 @@ class PicturePair:
             sum(result.evidence for result in results) - lost,
         )
 
-    def compare(self, guess: Floats, level: int, patches: int) -> Comparison | None:
+    def compare(self, guess: Floats, level: int, patches: int) -> PatchComparison | None:
         size = 2**level
         centres = self._grid(guess, size, patches)
         if len(centres) < LEAST_POINTS:
@@ -112,7 +112,7 @@ class PicturePair:
             cut_patches(self.second.levels[other], there[:, 0] / 2**other, steps / 2**other),
             _LEAST_CONTRAST[level],
         )
-        return Comparison(level, centres, shifts)
+        return PatchComparison(level, centres, shifts)
 
     def _carry(self, pixels: Floats, guess: Floats) -> Floats:
         return carried(pixels, self.first_camera, guess, self.second_camera)
@@ -147,7 +147,7 @@ class PicturePair:
         # By the golden ratio, since every third of a grid would leave whole rows out.
         return centres[np.argsort(np.arange(len(centres)) * 0.618034 % 1)[:patches]]
 
-    def _agreeing(self, compared: Comparison, guess: Floats) -> Followed | None:
+    def _agreeing(self, compared: PatchComparison, guess: Floats) -> Followed | None:
         found, size = compared.shifts.found, 2**compared.level
         if found.sum() < LEAST_POINTS:
             return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from crackfly.base.arrays import Array, Floats
-from crackfly.groundstation.mapping.alignment.from_images.pictures import LensGuess, Picture
+from crackfly.groundstation.mapping.alignment.from_images.pictures import LensGuess, WorkingPicture
 from crackfly.groundstation.mapping.alignment.from_images.scales import Spans
 from crackfly.groundstation.mapping.alignment.image_term import Equations, normal_equations
 from crackfly.groundstation.mapping.alignment.lenses import LENS_NUMBERS, ZOOM
@@ -35,7 +35,7 @@ class HandHeld:
     """Lenses are numbered as the pictures, and then follows one for each camera, which they stay near."""
 
     def __init__(
-        self, pictures: Sequence[Picture], tracked: Array, spans: Spans, first_is_fixed: bool
+        self, pictures: Sequence[WorkingPicture], tracked: Array, spans: Spans, first_is_fixed: bool
     ) -> None:
         """`tracked` holds the pictures that follow on from the one before, in a video."""
         guesses = list(dict.fromkeys(picture.lens for picture in pictures))

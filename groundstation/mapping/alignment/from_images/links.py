@@ -18,7 +18,7 @@ from crackfly.groundstation.mapping.alignment.from_images.features import (
     likely_partners,
 )
 from crackfly.groundstation.mapping.alignment.from_images.following import PATCHES, PicturePair
-from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture, magnification
+from crackfly.groundstation.mapping.alignment.from_images.pictures import WorkingPicture, magnification
 from crackfly.groundstation.mapping.alignment.from_images.sweeping import small_copy, sweep
 from crackfly.groundstation.mapping.alignment.image_term import WeighedMatch
 from crackfly.groundstation.mapping.alignment.match_graph import Pair
@@ -40,7 +40,7 @@ Guesser = Callable[[int, int], list[Floats]]
 
 
 @dataclass(frozen=True)
-class Link(WeighedMatch):
+class PictureLink(WeighedMatch):
     second_from_first: Floats
     likeness: float  # of the fine grain, which no two bricks share
     grain: float  # its contrast
@@ -50,14 +50,14 @@ class Link(WeighedMatch):
     def pair(self) -> Pair:
         return min(self.first, self.second), max(self.first, self.second)
 
-    def renumbered(self, first: int, second: int) -> "Link":
+    def renumbered(self, first: int, second: int) -> "PictureLink":
         return replace(self, first=first, second=second)
 
 
 class Linker:
-    def __init__(self, pictures: Sequence[Picture], progress: Progress) -> None:
+    def __init__(self, pictures: Sequence[WorkingPicture], progress: Progress) -> None:
         self.pictures, self._progress = pictures, progress
-        self._links: dict[Pair, Link] = {}
+        self._links: dict[Pair, PictureLink] = {}
         self._tracked = {
             (number - 1, number): picture.from_previous
             for number, picture in enumerate(pictures)
@@ -65,9 +65,9 @@ class Linker:
         }
 
     @property
-    def links(self) -> list[Link]:
+    def links(self) -> list[PictureLink]:
         """But for those whose joints match while the grain does not, though such grain matches elsewhere."""
-        of_picture: dict[int, list[Link]] = {}
+        of_picture: dict[int, list[PictureLink]] = {}
         for link in self._links.values():
             for picture in link.pair:
                 of_picture.setdefault(picture, []).append(link)
@@ -87,7 +87,7 @@ class Linker:
     def groups(self) -> Array:
         return connected_groups(len(self.pictures), [link.pair for link in self.links])
 
-    def search(self) -> list[Link]:
+    def search(self) -> list[PictureLink]:
         numbers = range(len(self.pictures))
         self.attempt(self._tracked, lambda one, other: [self._tracked[one, other]], least_evidence=-np.inf)
         for pair, homography in self._tracked.items():
@@ -113,7 +113,7 @@ class Linker:
     def attempt(
         self, pairs: Iterable[Pair], guesser: Guesser, least_evidence: float = LEAST_EVIDENCE
     ) -> None:
-        def best(pair: Pair) -> Link | None:
+        def best(pair: Pair) -> PictureLink | None:
             found = [link for guess in guesser(*pair) if (link := link_pictures(self.pictures, *pair, guess))]
             return unrivalled([link for link in found if link.evidence > least_evidence], self.pictures)
 
@@ -199,13 +199,13 @@ class Linker:
 
 
 def link_pictures(
-    pictures: Sequence[Picture],
+    pictures: Sequence[WorkingPicture],
     one: int,
     other: int,
     other_from_one: Floats,
     cameras: tuple[Camera, Camera] | None = None,
     levels: Sequence[int] = (3, 2, 1, 0),
-) -> Link | None:
+) -> PictureLink | None:
     """The guess is in the rays of `cameras`, by default the pictures' own. The link is in their own."""
     cameras = cameras or (pictures[one].camera, pictures[other].camera)
     middle = apply_homography(np.linalg.inv(other_from_one), [(0.0, 0.0)])[0].clip(-0.6, 0.6) / 2
@@ -215,7 +215,7 @@ def link_pictures(
     if followed is None:
         return None
     rays = pictures[one].rays(followed.first_px), pictures[other].rays(followed.second_px)
-    return Link(
+    return PictureLink(
         one,
         other,
         *rays,
@@ -226,7 +226,7 @@ def link_pictures(
     )
 
 
-def unrivalled(links: list[Link], pictures: Sequence[Picture]) -> Link | None:
+def unrivalled(links: list[PictureLink], pictures: Sequence[WorkingPicture]) -> PictureLink | None:
     if not links:
         return None
     best = max(links, key=lambda link: (link.likeness + 0.1) * min(len(link.first_rays), PATCHES / 2))
@@ -243,14 +243,16 @@ def unrivalled(links: list[Link], pictures: Sequence[Picture]) -> Link | None:
     return best
 
 
-def _tracked_link(picture: Picture, one: int, other: int, homography: Floats) -> Link:
+def _tracked_link(picture: WorkingPicture, one: int, other: int, homography: Floats) -> PictureLink:
     """Where two frames of a video share too little, the frames between them still tie them, if loosely."""
     here = picture.rays((np.indices((3, 3)).reshape(2, -1).T + 1) / 4 * picture.size_px)
     sureness = np.tile(TRACKED_SURENESS * np.eye(2), (len(here), 1, 1))
-    return Link(one, other, here, apply_homography(homography, here), sureness, homography, 0.0, 0.0, 0.0)
+    return PictureLink(
+        one, other, here, apply_homography(homography, here), sureness, homography, 0.0, 0.0, 0.0
+    )
 
 
-def _marker_link(pictures: Sequence[Picture], one: int, other: int) -> Link | None:
+def _marker_link(pictures: Sequence[WorkingPicture], one: int, other: int) -> PictureLink | None:
     """From the corners of the markers that both show once, if they lie alike in both."""
     sides = []
     for picture in (pictures[one], pictures[other]):
@@ -265,12 +267,12 @@ def _marker_link(pictures: Sequence[Picture], one: int, other: int) -> Link | No
     homography = cv2.findHomography(here, there)[0]
     if homography is None or np.abs(apply_homography(homography, here) - there).max() > 0.004:
         return None
-    return Link(
+    return PictureLink(
         one, other, here, there, np.tile(np.eye(2), (len(here), 1, 1)), homography, 0.1, 0.0, LEAST_EVIDENCE
     )
 
 
-def _bare(pictures: Sequence[Picture], link: Link) -> bool:
+def _bare(pictures: Sequence[WorkingPicture], link: PictureLink) -> bool:
     """Whether the wall between the markers shows nothing that would speak against them."""
     first, second = pictures[link.first], pictures[link.second]
     compared = PicturePair(first, second, first.camera, second.camera).compare(

@@ -8,7 +8,7 @@ import numpy as np
 
 from crackfly.base.arrays import Floats
 from crackfly.groundstation.mapping.alignment.from_images.markers import CELLS, SQUARE, paper_outline
-from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture, sampled
+from crackfly.groundstation.mapping.alignment.from_images.pictures import WorkingPicture, sampled
 from crackfly.groundstation.mapping.geometry.views import Views, apply_homography
 
 PAPER_MARGIN = 0.25  # of the side, as `crackfly markers` prints it
@@ -24,7 +24,7 @@ class PlacedMarker:
     outline_mm: Floats
 
 
-def place_markers(pictures: Sequence[Picture], views: Views) -> list[PlacedMarker]:
+def place_markers(pictures: Sequence[WorkingPicture], views: Views) -> list[PlacedMarker]:
     """`views` are in working pixels. One number may have been printed twice."""
     sightings: list[list[tuple[int, int, Floats]]] = []
     for frame, picture in enumerate(pictures):
@@ -51,7 +51,7 @@ def _side(corners: Floats) -> float:
     return float(np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=1).mean())
 
 
-def _paper(picture: Picture, views: Views, frame: int, corners_mm: Floats) -> Floats:
+def _paper(picture: WorkingPicture, views: Views, frame: int, corners_mm: Floats) -> Floats:
     """All that is as white as the marker's margin and joined to it, unless the wall is as white."""
     wall_from_square = cv2.getPerspectiveTransform(SQUARE, corners_mm.astype(np.float32))
     steps = (np.arange((2 * _REACH + 1) * _PX_PER_SIDE) + 0.5) / _PX_PER_SIDE - _REACH

@@ -12,7 +12,7 @@ import numpy as np
 
 from crackfly.base.arrays import Array, Floats, Mask
 from crackfly.base.parallel import in_parallel
-from crackfly.groundstation.mapping.alignment.from_images.pictures import LEVELS, Picture, sampled
+from crackfly.groundstation.mapping.alignment.from_images.pictures import LEVELS, WorkingPicture, sampled
 from crackfly.groundstation.mapping.alignment.match_graph import Pair
 from crackfly.groundstation.mapping.geometry.views import Views
 
@@ -44,7 +44,7 @@ class _Sheet:
 
 
 def find_off_plane(
-    pictures: Sequence[Picture],
+    pictures: Sequence[WorkingPicture],
     views: Views,
     lenses_mm: Floats,
     pairs: Sequence[Pair],
@@ -76,7 +76,7 @@ def find_off_plane(
     return OffPlane(areas_mm, [[one for one in outlines if len(one)] for outlines in hidden_px])
 
 
-def _lay(picture: Picture, views: Views, frame: int, cell_mm: float) -> _Sheet:
+def _lay(picture: WorkingPicture, views: Views, frame: int, cell_mm: float) -> _Sheet:
     left, bottom, right, top = (views.boxes_mm[frame] / cell_mm).astype(int)
     points_mm = cell_mm * np.stack(
         np.meshgrid(np.arange(left, right + 1), np.arange(bottom, top + 1)), axis=-1

@@ -13,8 +13,13 @@ from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress
 from crackfly.calibration.camera import Camera
 from crackfly.groundstation.mapping.alignment.from_images.features import find_features, guess_homographies
-from crackfly.groundstation.mapping.alignment.from_images.links import Link, Linker, link_pictures, unrivalled
-from crackfly.groundstation.mapping.alignment.from_images.pictures import LensGuess, Picture, resized
+from crackfly.groundstation.mapping.alignment.from_images.links import (
+    Linker,
+    PictureLink,
+    link_pictures,
+    unrivalled,
+)
+from crackfly.groundstation.mapping.alignment.from_images.pictures import LensGuess, WorkingPicture, resized
 from crackfly.groundstation.mapping.geometry.groups import connected_groups
 from crackfly.groundstation.mapping.geometry.views import scaling
 
@@ -27,15 +32,17 @@ _TURNS_DEG = (0, -5, 5, -10, 10)
 _SWEPT = 3  # pictures of one group, at most
 
 
-def mosaic_picture(mosaic: Grey) -> Picture:
+def mosaic_picture(mosaic: Grey) -> WorkingPicture:
     """As a camera that faces the wall squarely would see it."""
     height, width = mosaic.shape
     camera = Camera(width, height, max(width, height), max(width, height), (width - 1) / 2, (height - 1) / 2)
     shrink = max(1.0, math.sqrt(mosaic.size / MAX_PIXELS))
-    return Picture("the map", resized(mosaic, 1 / shrink), shrink, LensGuess(camera, 1e-5, calibrated=True))
+    return WorkingPicture(
+        "the map", resized(mosaic, 1 / shrink), shrink, LensGuess(camera, 1e-5, calibrated=True)
+    )
 
 
-def link_to_mosaic(pictures: Sequence[Picture], progress: Progress) -> list[Link]:
+def link_to_mosaic(pictures: Sequence[WorkingPicture], progress: Progress) -> list[PictureLink]:
     """The first picture is the mosaic. Photographs that overlap each other carry one another."""
     among = Linker(pictures[1:], progress).search() if len(pictures) > 2 else []
     links = [link.renumbered(link.first + 1, link.second + 1) for link in among]
@@ -44,15 +51,15 @@ def link_to_mosaic(pictures: Sequence[Picture], progress: Progress) -> list[Link
     features = find_features(mosaic, int(mosaic.size_px.max()), min(mosaic.grey.size // 60, 40_000))
     detail_at = cache(lambda shrink: _detail(resized(mosaic.grey, 1 / shrink)))
 
-    def best(number: int, guesses: list[Floats]) -> Link | None:
+    def best(number: int, guesses: list[Floats]) -> PictureLink | None:
         found = filter(None, (link_pictures(pictures, number, 0, guess) for guess in guesses))
         return unrivalled([link for link in found if link.evidence > LEAST_EVIDENCE], pictures)
 
-    def by_features(number: int) -> Link | None:
+    def by_features(number: int) -> PictureLink | None:
         own = find_features(pictures[number], 260, 500)
         return best(number, guess_homographies(own, features))
 
-    def by_sweeping(number: int) -> Link | None:
+    def by_sweeping(number: int) -> PictureLink | None:
         return best(number, _sweep(pictures[number], mosaic, detail_at))
 
     links += filter(None, in_parallel(by_features, range(1, len(pictures)), "Searching the map", progress))
@@ -62,7 +69,9 @@ def link_to_mosaic(pictures: Sequence[Picture], progress: Progress) -> list[Link
     return links + list(filter(None, swept))
 
 
-def _sweep(picture: Picture, mosaic: Picture, detail_at: Callable[[float], Floats]) -> list[Floats]:
+def _sweep(
+    picture: WorkingPicture, mosaic: WorkingPicture, detail_at: Callable[[float], Floats]
+) -> list[Floats]:
     """Where the wall has too little grain for features: correlation, at every size and a few turns."""
     sizes = int(math.log(1.2 * mosaic.size_px.max() / _SMALLEST_PX, _SIZE_STEP))
     peaks: list[tuple[float, Floats]] = []

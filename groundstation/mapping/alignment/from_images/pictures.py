@@ -31,7 +31,7 @@ class MarkerSighting:
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class WorkingPicture:
     name: str
     grey: Grey  # in working pixels
     shrink: float  # full pixels in a working one

@@ -24,7 +24,7 @@ class _Stored(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-class Anchor(_Stored):
+class FlightAnchor(_Stored):
     """One place, in an added photograph and in a frame. The map may move, and the two move together."""
 
     own_px: tuple[float, float]
@@ -40,7 +40,7 @@ class PlacedPhotograph(_Stored):
     pose: tuple[_Row, _Row, _Row]  # wall_from_camera, in millimetres
     scale_sd: float = Field(ge=0)
     hidden: list[list[tuple[float, float]]] = []  # outlines of what is not the wall, from 0 to 1 across it
-    anchors: list[Anchor] = []
+    anchors: list[FlightAnchor] = []
 
     @property
     def wall_from_camera_mm(self) -> Floats:

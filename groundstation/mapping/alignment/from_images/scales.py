@@ -8,7 +8,7 @@ import numpy as np
 
 from crackfly.base.arrays import Array, Floats
 from crackfly.groundstation.mapping.alignment.from_images.markers import SQUARE
-from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture, resized_pixels
+from crackfly.groundstation.mapping.alignment.from_images.pictures import WorkingPicture, resized_pixels
 from crackfly.groundstation.mapping.alignment.lenses import corrected_rays
 from crackfly.groundstation.mapping.geometry.views import apply_homography, homographies
 
@@ -20,7 +20,7 @@ CURL_SD = 0.002  # of a length on paper that is not quite flat
 
 
 @dataclass(frozen=True)
-class Markers:
+class MarkerScale:
     side_mm: float
 
     def __str__(self) -> str:
@@ -49,7 +49,7 @@ class OnMosaic:
         return "the wall's map"
 
 
-Scale = Markers | Ruler | OnMosaic
+Scale = MarkerScale | Ruler | OnMosaic
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,10 @@ class Spans:
         return excess
 
 
-def spans_of(scale: Scale, pictures: Sequence[Picture]) -> Spans:
+def spans_of(scale: Scale, pictures: Sequence[WorkingPicture]) -> Spans:
     """A marker gives its four sides and two diagonals, and with them the wall's tilt."""
     rows: list[tuple[int, Floats, float, float]] = []
-    if isinstance(scale, Markers):
+    if isinstance(scale, MarkerScale):
         for frame, picture in enumerate(pictures):
             for marker, ends in itertools.product(picture.markers, itertools.combinations(range(4), 2)):
                 pixels, unit = marker.corners[list(ends)], SQUARE[list(ends)]

@@ -20,11 +20,11 @@ from crackfly.groundstation.mapping.alignment.from_images.first_poses import (
     similarity,
 )
 from crackfly.groundstation.mapping.alignment.from_images.hand_held import HandHeld
-from crackfly.groundstation.mapping.alignment.from_images.links import Link, link_pictures
-from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture
+from crackfly.groundstation.mapping.alignment.from_images.links import PictureLink, link_pictures
+from crackfly.groundstation.mapping.alignment.from_images.pictures import WorkingPicture
 from crackfly.groundstation.mapping.alignment.from_images.scales import (
     SPANS_OF_A_MARKER,
-    Markers,
+    MarkerScale,
     OnMosaic,
     Scale,
     spans_of,
@@ -53,16 +53,16 @@ class SolvedWall:
     wall_from_camera_mm: Floats
     cameras: list[Camera]  # at full size
     scale_sd: Floats  # what the adjustment leaves open, as a share of any length
-    links: list[Link]
+    links: list[PictureLink]
     errors_px: Floats  # of each link, in working pixels
     groups: Array  # of all pictures, by the links that fit
-    misfits: list[Link]  # true matches on some other plane, numbered as all pictures are
+    misfits: list[PictureLink]  # true matches on some other plane, numbered as all pictures are
 
 
 def solve_wall(
-    pictures: Sequence[Picture], links: list[Link], scale: Scale, progress: Progress
+    pictures: Sequence[WorkingPicture], links: list[PictureLink], scale: Scale, progress: Progress
 ) -> SolvedWall:
-    misfits: list[Link] = []
+    misfits: list[PictureLink] = []
     pictures = list(pictures)
     for rounds_left in reversed(range(MAX_ROUNDS)):
         progress("Placing pictures", 0.0)
@@ -77,7 +77,9 @@ def solve_wall(
             links = [link for link in links if link.pair not in cut]
             continue
         adjustment.tighten(progress)
-        square = iter(adjustment.square_markers() if isinstance(scale, Markers) else itertools.repeat(True))
+        square = iter(
+            adjustment.square_markers() if isinstance(scale, MarkerScale) else itertools.repeat(True)
+        )
         flat = {frame: [one for one in pictures[frame].markers if next(square)] for frame in frames}
         if not rounds_left or all(len(flat[frame]) == len(pictures[frame].markers) for frame in frames):
             break
@@ -95,9 +97,9 @@ def solve_wall(
     )
 
 
-def _best_group(pictures: Sequence[Picture], groups: Array, scale: Scale) -> int:
+def _best_group(pictures: Sequence[WorkingPicture], groups: Array, scale: Scale) -> int:
     """The largest that has a scale."""
-    if not isinstance(scale, Markers):
+    if not isinstance(scale, MarkerScale):
         return int(groups[0])
     marked = np.bincount(groups, [len(picture.markers) for picture in pictures]) > 0
     if not marked.any():
@@ -110,7 +112,7 @@ def _best_group(pictures: Sequence[Picture], groups: Array, scale: Scale) -> int
 
 class _Adjustment:
     def __init__(
-        self, pictures: Sequence[Picture], frames: list[int], links: list[Link], scale: Scale
+        self, pictures: Sequence[WorkingPicture], frames: list[int], links: list[PictureLink], scale: Scale
     ) -> None:
         number = {frame: place for place, frame in enumerate(frames)}
         self.links = [link.renumbered(number[link.first], number[link.second]) for link in links]
@@ -160,7 +162,7 @@ class _Adjustment:
         cameras = [one.shrunk(camera) for one, camera in zip(self._pictures, self.cameras(), strict=True)]
         views = views_of(self.unknowns.wall_from_camera_mm, cameras)[0]
 
-        def follow(pair: Pair) -> Link | None:
+        def follow(pair: Pair) -> PictureLink | None:
             one, other = pair
             guess = views.ray_from_wall[other] @ views.wall_from_ray[one]
             return link_pictures(self._pictures, one, other, guess, (cameras[one], cameras[other]), (2, 0))

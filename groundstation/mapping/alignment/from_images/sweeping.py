@@ -11,7 +11,7 @@ import numpy as np
 
 from crackfly.base.arrays import Floats
 from crackfly.groundstation.mapping.alignment.from_images.features import evened, wall_mask
-from crackfly.groundstation.mapping.alignment.from_images.pictures import Picture, resized
+from crackfly.groundstation.mapping.alignment.from_images.pictures import WorkingPicture, resized
 from crackfly.groundstation.mapping.geometry.views import scaling
 
 SIDE_PX = 128
@@ -21,7 +21,7 @@ _TURNS_DEG = (-8, -4, 0, 4, 8)
 _RIM_PX = 3
 
 
-def small_copy(picture: Picture) -> Floats:
+def small_copy(picture: WorkingPicture) -> Floats:
     factor = SIDE_PX / picture.size_px.max()
     even = evened(resized(picture.grey.astype(np.float32), factor)).astype(np.float32)
     # A crack or a joint would outweigh all the grain, and matches anywhere along itself.
@@ -30,7 +30,7 @@ def small_copy(picture: Picture) -> Floats:
 
 
 def sweep(
-    pictures: Sequence[Picture], copies: Sequence[Floats], one: int, others: Sequence[int]
+    pictures: Sequence[WorkingPicture], copies: Sequence[Floats], one: int, others: Sequence[int]
 ) -> list[list[Floats]]:
     """For each of the others, up to two homographies of rays from the one."""
     size = [
@@ -56,6 +56,6 @@ def sweep(
     return guesses
 
 
-def _small_from_ray(picture: Picture) -> Floats:
+def _small_from_ray(picture: WorkingPicture) -> Floats:
     factor = SIDE_PX / picture.size_px.max()
     return scaling(factor, np.full(2, (factor - 1) / 2)) @ picture.camera.matrix

@@ -9,7 +9,7 @@ from crackfly.groundstation.mapping.result.register import Area, Defect, PointMm
 from crackfly.groundstation.reports.palette import DEFECT, LESS_SHARP, NOT_WALL
 from crackfly.groundstation.reports.phrases import needs_a_look
 from crackfly.groundstation.ui.look.theme import colour
-from crackfly.groundstation.ui.state.map_shapes import Layers, Shapes, box_around
+from crackfly.groundstation.ui.state.map_shapes import Shapes, ShownLayers, box_around
 from crackfly.groundstation.ui.views.painting import CRACK_PIXELS, Painting
 from crackfly.groundstation.ui.views.sheet import BADGE, HIGHLIGHT, ON_HIGHLIGHT, SELECTED, Sheet, rgb
 from crackfly.groundstation.ui.views.wall_view import REACH_PX, PaintedWall
@@ -30,7 +30,7 @@ class MapView(PaintedWall):
         self.line_mm: list[PointMm] = []
         self.shows_length, self.advice = False, ""
 
-    def show_map(self, layers: Layers, shapes: Shapes, shown: Collection[str]) -> None:
+    def show_map(self, layers: ShownLayers, shapes: Shapes, shown: Collection[str]) -> None:
         self._shapes, self._shown = shapes, shown
         shown = [*shown, "less sharp"] if "coverage" in shown else shown
         pictures = {name: pyramid for name, pyramid in layers.pyramids.copy().items() if name in shown}
