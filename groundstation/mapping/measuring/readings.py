@@ -64,7 +64,9 @@ def read_branches(branches: list[Branch], placed: PlacedFrames) -> tuple[list[Re
             break
         rows = [new or old for new, old in zip(better, rows, strict=True)]
     seen = np.split(sighted.mm_per_px, cuts), np.split(sighted.scale_sd, cuts)
-    readings = list(map(_reading, rows, strips, alongs, *seen))
+    is_processed = any(placed.views.camera_of(frame).response == "srgb" for frame, *_ in sighted.views)
+    answers = [widths_of(strip, is_processed) for strip in strips]
+    readings = list(map(_reading, rows, answers, alongs, *seen))
     return readings, sighted.merits()
 
 
@@ -112,9 +114,9 @@ def _refocused(rows: _StripRows, strip: Floats, pixel_mm: Floats) -> _StripRows 
 
 
 def _reading(
-    rows: _StripRows, strip: Floats, along_mm: Floats, mm_per_px: Floats, scale_sd: Array
+    rows: _StripRows, answers: Floats, along_mm: Floats, mm_per_px: Floats, scale_sd: Array
 ) -> Reading:
-    widths, *reaches = widths_of(strip).T
+    widths, *reaches = answers.T
     width_mm, below, above, unit_mm = (
         np.interp(along_mm, rows.along_mm, values)
         for values in (widths * rows.unit_mm, *reaches, rows.unit_mm)

@@ -10,7 +10,7 @@ import shapely
 from crackfly.base.images import read_colour
 from crackfly.base.transforms import rigid
 from crackfly.groundstation.importing.job import import_photographs
-from crackfly.groundstation.importing.scale_input import Markers, Ruler
+from crackfly.groundstation.importing.scale_input import MarkerScale, Ruler
 from crackfly.sim.phone import MarkedWall, StuckMarker, aimed_at, hand_held_poses
 from crackfly.sim.walls.generate import generate_wall
 from crackfly.sim.walls.photograph import PhotographWall
@@ -34,7 +34,7 @@ WIDE_LENS = replace(SMALL_PHONE, exif=False, focal_mm=21, k1=-0.12)
 
 
 def imported(tmp_path, scale=None, sources=None):
-    return import_photographs(sources or [tmp_path / "photos"], tmp_path / "wall", scale or Markers(40))
+    return import_photographs(sources or [tmp_path / "photos"], tmp_path / "wall", scale or MarkerScale(40))
 
 
 def names(*numbers):
