@@ -63,7 +63,9 @@ def test_training_sees_the_levels_that_the_deck_computes():
 
 def test_scenes_are_seeded_and_their_masks_mark_dark_lines():
     sound = Example(wall(0, (256, 256))[0], np.zeros((256, 256), np.uint8))
-    library = Library([cracked(1, 416)], [sound], [sound], [cracked(2, 227)], [cracked(3, 256)])
+    street = Example(wall(4, (416, 416))[0], np.zeros((416, 416), np.uint8))
+    wide, fine, weathered = cracked(2, 227), cracked(3, 256), cracked(5, 416)
+    library = Library([cracked(1, 416)], [sound], [sound], [wide], [fine], [weathered], [street])
     scenes = [generate_scene(seed, library) for seed in range(60)]
     assert np.array_equal(scenes[7].grey, generate_scene(7, library).grey)
     darker = [scene.grey[scene.mask == 1].mean() < scene.grey.mean() for scene in scenes if scene.shapes]

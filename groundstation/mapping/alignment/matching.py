@@ -37,6 +37,9 @@ class Match:
     first_rays: Floats  # points, 2
     second_rays: Floats
 
+    def __len__(self) -> int:
+        return len(self.first_rays)
+
 
 class FramePair:
     """A guess, or a correction, is a homography of the wall that moves the second frame onto the first."""
@@ -57,10 +60,25 @@ class FramePair:
         if thorough:
             guesses += [scaling(zoom, (1 - zoom) * views.axes_mm[second]) for zoom in ZOOMS]
         for guess in guesses:
-            for correction in self._corrections(guess, MAX_RIVAL):
-                if match := self.follow(correction):
-                    return match
+            if match := self._best_of(self._corrections(guess, MAX_RIVAL)):
+                return match
         return None
+
+    def _best_of(self, corrections: list[Floats]) -> Match | None:
+        followed = [(match, one) for one in corrections if (match := self.follow(one))]
+        if not followed:
+            return None
+        best, correction = followed[0]
+        # A slide along a joint holds for a few points too. If nearly all agree on another, that is the wall.
+        if len(followed[-1][0]) >= max(0.8 * POINTS, 2 * len(best)):
+            best, correction = followed[-1]
+        # On tiles, a shift by whole tiles wins by its larger overlap, while the poses' own fits as well.
+        axes_mm = self._views.axes_mm[list(self._frames)]
+        if math.dist(axes_mm[1], apply_homography(correction, axes_mm)[1]) > POSE_REACH_MM:
+            posed = self.follow(np.eye(3), far=True)
+            if posed and len(posed) >= 0.8 * len(best):
+                return posed
+        return best
 
     def correlate(self, guess: Floats, max_rival: float = MAX_RIVAL) -> Floats | None:
         """The correction, if one shift is clearly the best."""

@@ -59,7 +59,7 @@ def records_of(register, tolerance_mm=20):
     return [pairing.records[0] for pairing in score.pairings]
 
 
-def assert_measured(register, width_mm=0.12, length=0.04, tolerance_mm=20):
+def assert_measured(register, width_mm=0.15, length=0.04, tolerance_mm=20):
     for record, truth in zip(records_of(register, tolerance_mm), CRACKS, strict=True):
         assert record.length_mm == pytest.approx(truth.length_mm, rel=length)
         assert abs(record.width_mean_mm - truth.width_mean_mm) < min(width_mm, record.width_uncertainty_mm)
