@@ -10,7 +10,7 @@ from crackfly.training.scenes import lines, marks
 from crackfly.training.scenes.canvas import BUILT_LINE, SHAPE, SIDE, SceneCanvas, blur
 from crackfly.training.scenes.cracks import add_crack, add_hairline
 from crackfly.training.scenes.library import Library, healed, random_placement, sound_close_up
-from crackfly.training.scenes.masonry import add_stepped_crack, lay_masonry
+from crackfly.training.scenes.masonry import add_parted_joints, add_stepped_crack, lay_masonry
 from crackfly.training.scenes.surfaces import any_surface, plain
 
 CRACKED_SHARE = 0.6
@@ -44,7 +44,7 @@ def generate_scene(seed: int, library: Library) -> Example:
         _wall: 4.0,
         _real_wall: 2.4,
         _boarded_wall: 1.3,
-        _brick_wall: 2.8,
+        _brick_wall: 4.5,
         _marked_photograph: 0.5,
         _prints: 0.7,
         _room: 0.15,
@@ -111,8 +111,8 @@ def _brick_wall(canvas: SceneCanvas, library: Library) -> None:
     bond = lay_masonry(canvas, library)
     for _ in range(canvas.count(0, 2)):
         canvas.pick({marks.stains: 3, marks.holes: 3, marks.streaks: 0.5})(canvas, library)
-    if canvas.chance(0.6):
-        add_stepped_crack(canvas, bond)
+    if canvas.chance(0.65):
+        canvas.pick({add_stepped_crack: 1, add_parted_joints: 1.2 * (not bond.tiles)})(canvas, bond)
     if canvas.chance(0.2):
         add_crack(canvas, library)
     _furnish(canvas, library, 0.15)

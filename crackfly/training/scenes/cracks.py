@@ -125,6 +125,7 @@ def paint_crack(
     plain: bool = False,
     faint_share: float = 0.35,
     shallowest: float = 0.4,
+    salt_share: float = 0.1,
 ) -> None:
     """Paths are rows of x, y and width. A plain crack is an even, flat stroke, as renderers draw them."""
     width = float(np.median(paths[0][:, 2]))
@@ -141,7 +142,7 @@ def paint_crack(
         reach = width + canvas.scale(2, 12)
         spread = np.minimum(blur(outline, reach / 2) * reach / max(width, NARROWEST_MASK_PX) * 2.5, 1)
         canvas.tint(canvas.between(0.2, 0.6) * canvas.sign() * spread * (1 + 0.1 * canvas.noise(20)))
-    if 2 < width < 12 and canvas.chance(0.1):  # or have filled it
+    if 2 < width < 12 and canvas.chance(salt_share):  # or have filled it
         filling = 1 + canvas.between(0, 0.3) * canvas.fractal(30, 0.8)
         canvas.tint(max(canvas.between(0.3, 0.7), 1.5 * faintest) * blur(covered, 0.6) * filling)
     elif plain:

@@ -66,7 +66,7 @@ LESSONS = {
     "segmenter": Lesson(
         ModelCard("segmenter", "unet", ("crack", BUILT_LINE_CLASS), input_size=(192, 192)),
         {
-            "scenes": (0.55, RandomViews((0.32, 0.75), turn_rad=0.8)),
+            "scenes": (0.55, RandomViews((0.32, 0.85), turn_rad=0.8)),
             "facades": (0.1, RandomViews((0.28, 0.85), turn_rad=0.8)),
             "weathered": (0.15, RandomViews((0.32, 0.75), turn_rad=0.8)),
             "streets": (0.1, RandomViews((0.3, 0.9), turn_rad=0.3)),
