@@ -40,8 +40,10 @@ def build_map(
     placed, provenance = align(folder, progress)
     canvas = canvas_for(placed.views, placed.fusable, settings.mosaic)
     mosaic, coverage = paint_mosaic(placed, canvas, provenance.not_wall, settings.mosaic, progress)
+    for box_mm in provenance.off_plane:
+        coverage.doubt(box_mm, Cause.NOT_FLAT, canvas)
     if not finds_test_crack(find_pixels):
-        coverage.seen[:], coverage.causes[:] = 0, Cause.BROKEN_MODEL
+        coverage.doubt((0, 0, *placed.views.wall_size_mm), Cause.BROKEN_MODEL, canvas)
     layers = segment(mosaic, coverage.seen, canvas, find_pixels, progress)
     with ThreadPoolExecutor(1) as spare_core:
         # Tracing is mostly Python, which leaves a core free for the networks.

@@ -16,7 +16,7 @@ from crackfly.groundstation.mapping.alignment.placed_frames import MOSTLY_MATCHE
 from crackfly.groundstation.mapping.alignment.placement import Placement, place_frames
 from crackfly.groundstation.mapping.alignment.screening import screen_frames
 from crackfly.groundstation.mapping.alignment.shading import estimate_shading
-from crackfly.groundstation.mapping.result.register import Area, Frames, SkippedFrame
+from crackfly.groundstation.mapping.result.register import Area, BoxMm, Frames, SkippedFrame
 
 FUSED_ERROR_PX = 0.45  # frames that agree less well would blur each other
 
@@ -25,16 +25,17 @@ def align_from_poses(folder: Path, progress: Progress) -> tuple[PlacedFrames, Pr
     inspection = read_inspection(folder)
     store = FrameStore(inspection.frames_folder, inspection.camera)
     inspection, sharpness = screen_frames(inspection, store, progress)
-    placement, given = place_frames(inspection, store, sharpness, progress), inspection.camera
+    given = inspection.camera
+    placement, off_plane = _placed_around_relief(inspection, store, sharpness, progress)
     # A spoilt key frame has pulled at its neighbours.
     if any(placement.faults[key] for key in placement.keys):
         sharpness = sharpness[[not fault for fault in placement.faults]]
         inspection = inspection.without(placement.faults)
-        placement = place_frames(inspection, store, sharpness, progress)
+        placement = place_frames(inspection, store, sharpness, progress, off_plane)
     for _ in range(2):
         if placement.better_camera:
             inspection = replace(inspection, camera=placement.better_camera)
-            placement = place_frames(inspection, store, sharpness, progress)
+            placement = place_frames(inspection, store, sharpness, progress, off_plane)
     refuse_poor_fit(placement.error_px, int(placement.matched[placement.keys].sum()), inspection.camera)
     placed = _placed_frames(inspection, store, placement, sharpness)
     skipped = inspection.without(placement.faults).skipped
@@ -51,7 +52,23 @@ def align_from_poses(folder: Path, progress: Progress) -> tuple[PlacedFrames, Pr
     ]
     quality = placement.quality.model_copy(update={"response": inspection.response_words})
     cautions = inspection.cautions + _cautions(given, placed)
-    return placed, Provenance(inspection.wall.name, quality, frames, not_wall, cautions)
+    return placed, Provenance(inspection.wall.name, quality, frames, not_wall, cautions, off_plane)
+
+
+def _placed_around_relief(
+    inspection: Inspection, store: FrameStore, sharpness: Floats, progress: Progress
+) -> tuple[Placement, list[BoxMm]]:
+    """Returns also the parts that proved to lie out of the wall's plane."""
+    as_flat = place_frames(inspection, store, sharpness, progress)
+    suspects = as_flat.relief
+    while suspects:
+        boxes_mm = [suspect.box_mm for suspect in suspects]
+        placement = place_frames(inspection, store, sharpness, progress, boxes_mm)
+        proven = [suspect for suspect in suspects if suspect.stands_out(placement.wall_from_camera_mm)]
+        if len(proven) == len(suspects):
+            return placement, boxes_mm
+        suspects = proven
+    return as_flat, []
 
 
 def _placed_frames(

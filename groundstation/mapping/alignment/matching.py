@@ -65,13 +65,14 @@ class FramePair:
         return None
 
     def _best_of(self, corrections: list[Floats]) -> Match | None:
-        followed = [(match, one) for one in corrections if (match := self.follow(one))]
-        if not followed:
+        best, correction = None, np.eye(3)
+        for one in corrections:
+            # A slide along a joint holds for a few points too. If nearly all agree on another, it wins.
+            least = max(0.8 * POINTS, 2 * len(best)) if best else 0
+            if least <= POINTS and (match := self.follow(one)) and len(match) >= least:
+                best, correction = match, one
+        if not best:
             return None
-        best, correction = followed[0]
-        # A slide along a joint holds for a few points too. If nearly all agree on another, that is the wall.
-        if len(followed[-1][0]) >= max(0.8 * POINTS, 2 * len(best)):
-            best, correction = followed[-1]
         # On tiles, a shift by whole tiles wins by its larger overlap, while the poses' own fits as well.
         axes_mm = self._views.axes_mm[list(self._frames)]
         if math.dist(axes_mm[1], apply_homography(correction, axes_mm)[1]) > POSE_REACH_MM:

@@ -1,5 +1,6 @@
 """The placed frames, from which the mosaic is painted and cracks are measured."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from crackfly.groundstation.inspection.frames import FrameStore
 from crackfly.groundstation.mapping.alignment.shading import Shading
 from crackfly.groundstation.mapping.geometry.canvas import Window
 from crackfly.groundstation.mapping.geometry.views import Views
-from crackfly.groundstation.mapping.result.register import Area, Frames, Quality
+from crackfly.groundstation.mapping.result.register import Area, BoxMm, Frames, Quality
 
 MOSTLY_MATCHED = 0.85  # of the key frames
 _CODED = np.arange(256, dtype=np.float32) / 255
@@ -39,6 +40,7 @@ class Provenance:
     frames: Frames
     not_wall: list[Area]
     cautions: list[str]
+    off_plane: Sequence[BoxMm] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """From measured poses to refined ones: choose key frames, match and adjust, until nothing more joins."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,8 +30,9 @@ from crackfly.groundstation.mapping.alignment.mismatch import (
     refuse_wrong_layout,
 )
 from crackfly.groundstation.mapping.alignment.quality import quality_of, scale_sds
+from crackfly.groundstation.mapping.alignment.relief import Relief, suspected_relief
 from crackfly.groundstation.mapping.geometry.views import Views, homographies
-from crackfly.groundstation.mapping.result.register import Quality
+from crackfly.groundstation.mapping.result.register import BoxMm, Quality
 
 MAX_ROUNDS = 6
 MAX_MATCH_ERROR_PX = 2.5
@@ -55,12 +57,17 @@ class Placement:
     leaders: Array  # the key frame by which a frame between key frames was placed, or -1
     error_px: float  # by which matched points usually disagree, in a frame's own pixels
     better_camera: Camera | None  # if the frames contradict the camera's distortion
+    relief: list[Relief]  # parts that were matched as wall, and may lie out of its plane
 
 
 def place_frames(
-    inspection: Inspection, store: FrameStore, sharpness: Floats, progress: Progress
+    inspection: Inspection,
+    store: FrameStore,
+    sharpness: Floats,
+    progress: Progress,
+    avoided: Sequence[BoxMm] = (),
 ) -> Placement:
-    placer = _Placer(inspection, store)
+    placer = _Placer(inspection, store, avoided)
     keys = choose_key_frames(placer.views, sharpness, inspection.trusted)
     for round_number in range(MAX_ROUNDS):
         # Refined poses and discarded frames can open gaps. The last rounds only settle what there is.
@@ -80,13 +87,13 @@ def place_frames(
 
 
 class _Placer:
-    def __init__(self, inspection: Inspection, store: FrameStore) -> None:
+    def __init__(self, inspection: Inspection, store: FrameStore, avoided: Sequence[BoxMm]) -> None:
         self._inspection, count = inspection, len(inspection.files)
         self._graph = MatchGraph(
             MatchImages(
                 inspection.camera,
                 lambda frame: store.read(inspection.files[frame]),
-                [box_mm for _, box_mm in inspection.keep_outs],
+                [*avoided, *(box_mm for _, box_mm in inspection.keep_outs)],
             ),
             count,
         )
@@ -158,6 +165,15 @@ class _Placer:
             followers.leaders,
             float(np.median(errors_px)) if len(errors_px) else np.inf,
             self._better_camera(),
+            self._relief(),
+        )
+
+    def _relief(self) -> list[Relief]:
+        """The images tell each frame's attitude better than its pose does, whichever plane they show."""
+        poses, trusted = self._undelayed_poses(), self._inspection.trusted
+        poses[:, :3, :3] = self._poses[:, :3, :3]
+        return suspected_relief(
+            poses, [match for pair, match in self._graph.matches.items() if trusted[list(pair)].all()]
         )
 
     def _better_camera(self) -> Camera | None:

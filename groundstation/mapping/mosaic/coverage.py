@@ -9,7 +9,7 @@ import numpy as np
 
 from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.groundstation.mapping.geometry.canvas import Canvas
-from crackfly.groundstation.mapping.result.register import Area, Unseen
+from crackfly.groundstation.mapping.result.register import Area, BoxMm, Unseen
 
 BLOCK_PX = 32  # the side of the squares for which a cause and the narrowest crack are kept
 NARROWEST_STEP_MM = 0.02  # of one grey level in narrowest.png
@@ -55,6 +55,14 @@ class Coverage:
     def share(self) -> float:
         return float(np.floor(1e4 * cv2.countNonZero(self.seen) / max(self.wall_px, 1)) / 1e4)
 
+    def doubt(self, box_mm: BoxMm, cause: Cause, canvas: Canvas) -> None:
+        """Calls a part not seen, in whole blocks."""
+        (left, bottom), (right, top) = (
+            canvas.to_px(np.reshape(box_mm, (2, 2))).clip(0).astype(int) // BLOCK_PX
+        )
+        self.causes[top : bottom + 1, left : right + 1] = cause
+        self.seen[top * BLOCK_PX : (bottom + 1) * BLOCK_PX, left * BLOCK_PX : (right + 1) * BLOCK_PX] = 0
+
     def unseen(self, not_wall: Sequence[Area], canvas: Canvas) -> list[Unseen]:
         wall = np.ones(self.causes.shape, np.uint8)
         _fill(wall, not_wall, canvas, BLOCK_PX)
@@ -74,8 +82,8 @@ class Coverage:
         ):
             return []
         return [
-            "Parts of this wall do not lie in its plane. A wide recess can bend the map, so that "
-            "sizes are off by more than is stated. Declare such parts as keep-outs, and map again."
+            "Parts of this wall do not lie in its plane, and count as not seen. Declare them as keep-outs, "
+            "or inspect each as a wall of its own."
         ]
 
     def usual_narrowest_mm(self) -> float | None:

@@ -244,7 +244,11 @@ def test_a_stroke_on_blank_concrete_is_refused(plain):
         measure_drawn(plain[0], [(330, 50), (560, 90)])
 
 
-@pytest.mark.parametrize(("width_mm", "out_mm"), [(110, 90), (260, -80)], ids=["pipe", "recess"])
+@pytest.mark.parametrize(
+    ("width_mm", "out_mm"),
+    [(110, 90), (260, -80), (420, -130), (380, 60)],
+    ids=["pipe", "recess", "doorway", "pier"],
+)
 def test_what_lies_off_the_walls_plane_does_not_bend_the_map(tmp_path, width_mm, out_mm):
     size_mm, rng = (1200, 480), np.random.default_rng(0)
     cracks = [TrueCrack([wandering_path(rng, (u_mm, 60), 1.5, 350, 2.5)]) for u_mm in (150, 1050)]
@@ -260,8 +264,6 @@ def test_what_lies_off_the_walls_plane_does_not_bend_the_map(tmp_path, width_mm,
             tmp_path / "frames" / file,
             np.where(shown, other.render(moved, rng), read_grey(tmp_path / "frames" / file)),
         )
-    if out_mm < 0:  # frames that show little else need to be told
-        declare(tmp_path, {"left": 0.47, "bottom": 0.0, "width": 0.26, "height": 0.48})
     register = build_map(tmp_path)
     shift_mm = register.cracks[0].box_mm[0] - cracks[0].paths[0][:, 0].min()
     for crack, truth in zip(register.cracks, cracks, strict=True):
@@ -272,4 +274,4 @@ def test_what_lies_off_the_walls_plane_does_not_bend_the_map(tmp_path, width_mm,
         False,
         True,
     ]
-    assert out_mm < 0 or ("disagree" in register.unseen[0].cause and "plane" in register.cautions[0])
+    assert "disagree" in register.unseen[0].cause and "plane" in register.cautions[0]
