@@ -26,7 +26,7 @@ def detect(
 def masks(images: Images, *, segmenter: File | None = None) -> list[Mask]:
     """Each image's crack pixels, as booleans at its own size."""
     segment = Segmenter(optional_path(segmenter))
-    return [segment(grey) > segment.card.threshold for grey in each_grey(images)]
+    return [segment.mask(grey) for grey in each_grey(images)]
 
 
 def each_grey(images: Images) -> Iterator[Grey]:

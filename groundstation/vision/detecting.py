@@ -62,7 +62,7 @@ def detect(
         except CrackflyError as error:
             return error
         if segment:
-            write_image(mask_files[file], (segment(grey) > segment.card.threshold) * np.uint8(255))
+            write_image(mask_files[file], segment.mask(grey) * np.uint8(255))
         return PhotographAnswer(file, stages(grey))
 
     problems = []

@@ -6,7 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from crackfly.base.arrays import Floats, Grey
+from crackfly.base.arrays import Floats, Grey, Mask
+from crackfly.groundstation.vision.stray_marks import without_stray_marks
 from crackfly.onboard.inference.model import Model
 from crackfly.onboard.models import BUILT_LINE_CLASS
 
@@ -31,9 +32,19 @@ class Segmenter(Model):
         """The probability that each pixel is a crack, or any of the model's classes."""
         return np.asarray(self.lines(grey)[0])
 
+    def mask(self, grey: Grey) -> Mask:
+        """The pixels of any finding in a photograph."""
+        return np.asarray((self.by_class(grey) > self.card.threshold).any(axis=0))
+
     def by_class(self, grey: Grey) -> Floats:
-        """Class, row, column."""
-        return self._probabilities(grey)[: len(self.card.classes)]
+        """Class, row, column. The mean of two looks, one mirrored about the diagonal, without stray marks."""
+        mirrored = self._probabilities(np.ascontiguousarray(grey[::-1, ::-1].T))[: len(self.card.classes)]
+        probabilities = (
+            self._probabilities(grey)[: len(mirrored)] + mirrored.swapaxes(1, 2)[:, ::-1, ::-1]
+        ) / 2
+        if self.card.classes == ("crack",):
+            probabilities[0] = without_stray_marks(probabilities[0], self.card.threshold)
+        return probabilities
 
     def lines(self, grey: Grey) -> Floats:
         """The probability of a finding and then, if the model knows them, of a built line."""
