@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
+import scipy
 
 from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.base.parallel import in_parallel
@@ -88,16 +87,16 @@ def _fit(views: Views, pairs: Array, logs: Floats, probes: Floats) -> tuple[Floa
     first, second, here, there = first[pair], second[pair], probes[probe], landed[pair, probe]
     differences = _read(logs, first, here) - _read(logs, second, there)
 
-    identity = sparse.eye_array(count, format="csr")
-    design = sparse.hstack([identity[first] - identity[second], _terms(here) - _terms(there)]).tocsr()
-    held = sparse.diags_array(np.repeat([_EXPOSURE_SD**-2, _FALLOFF_SD**-2], [count, len(_POWERS)]))
+    identity = scipy.sparse.eye_array(count, format="csr")
+    design = scipy.sparse.hstack([identity[first] - identity[second], _terms(here) - _terms(there)]).tocsr()
+    held = scipy.sparse.diags_array(np.repeat([_EXPOSURE_SD**-2, _FALLOFF_SD**-2], [count, len(_POWERS)]))
     # A slope in the falloff and a slope of exposure over the wall look alike. An evenly bright wall decides.
     middles = np.median(logs[:, 6:-6, 8:-8], axis=(1, 2))
     solution = expected = np.concatenate([middles - np.median(middles), np.zeros(len(_POWERS))])
     for outlier in (1.0, 0.06, 0.03):
         weights = _SAMPLE_SD**-2 / (1 + ((differences - design @ solution) / outlier) ** 2)
-        weighted = design.T @ sparse.diags_array(weights)
-        solution = splu((weighted @ design + held).tocsc(), "MMD_AT_PLUS_A").solve(
+        weighted = design.T @ scipy.sparse.diags_array(weights)
+        solution = scipy.sparse.linalg.splu((weighted @ design + held).tocsc(), "MMD_AT_PLUS_A").solve(
             weighted @ differences + held @ expected
         )
     return solution[:count], solution[count:]

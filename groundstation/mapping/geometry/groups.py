@@ -1,9 +1,8 @@
 """Which things are joined, directly or through others."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from crackfly.base.arrays import Array
 
@@ -11,6 +10,6 @@ from crackfly.base.arrays import Array
 def connected_groups(count: int, links: ArrayLike) -> Array:
     """A group's number for each of `count` things. `links` are pairs of their numbers."""
     first, second = np.asarray(links, int).reshape(-1, 2).T
-    graph = sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    groups: Array = connected_components(graph, directed=False)[1]
+    graph = scipy.sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    groups: Array = scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
     return groups
