@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.real_walls import save_truth, shift_of_map_mm
 from crackfly.base.images import read_grey
 from crackfly.groundstation.actions import compare_inspections, is_mapped, map_inspection
 from crackfly.groundstation.compare.changes import Change
@@ -24,7 +25,7 @@ from tests.support.moved_walls import darkest_course, photographed, relit, visit
 OPENINGS_MM = (0.0, 0.1, 0.3, 1.0)
 # Standoff in metres, and the grey level of white. Five visits make ten pairs.
 UNCHANGED = ((0.3, 140), (0.13, 140), (0.3, 90), (0.2, 200), (0.25, 110))
-NEAR_COURSE_MM = 45  # a map's origin is off by up to a few centimetres
+NEAR_COURSE_MM = 12  # a map is bent by a few millimetres
 
 
 class Walls:
@@ -53,9 +54,8 @@ class Walls:
             picture, course, across, mm_per_px = self.read(photograph)
             if opening_mm:
                 picture = with_side_moved(picture, course, *(opening_mm / mm_per_px * across).tolist())
-            visit(
-                folder, relit(picture, seed) if relight else picture, self.strip_mm, standoff_m, seed, white
-            )
+            lit = relit(picture, seed) if relight else picture
+            save_truth(folder, visit(folder, lit, self.strip_mm, standoff_m, seed, white))
         if not is_mapped(folder):
             started_s = time.process_time()
             map_inspection(folder)
@@ -71,14 +71,14 @@ class Walls:
             )
         return comparison
 
-    def true_opening_mm(self, photograph: Path, change: Change, opening_mm: float) -> float | None:
-        """None unless the change was measured along the crack that moved."""
+    def true_opening_mm(self, photograph: Path, new: Path, change: Change, opening_mm: float) -> float | None:
+        """None unless most of the change was measured along the course that was parted."""
         _, course, across, mm_per_px = self.read(photograph)
         if not change.stations:
             return None
-        places = np.array([station.at_mm for station in change.stations])
+        places = np.array([station.at_mm for station in change.stations]) - shift_of_map_mm(new)
         rows = np.clip(len(course) - places[:, 1] / mm_per_px, 0, len(course) - 1).astype(int)
-        if np.mean(abs(course[rows] * mm_per_px - places[:, 0]) < NEAR_COURSE_MM) < 0.8:
+        if np.mean(abs(course[rows] * mm_per_px - places[:, 0]) < NEAR_COURSE_MM) < 0.6:
             return None
         top, bottom = max(rows.min() - 200, 0), min(rows.max() + 200, len(course) - 1)
         normal = perpendicular(np.array([course[bottom] - course[top], top - bottom]))
@@ -95,10 +95,9 @@ def measure_openings(walls: Walls, standoffs_m: list[float]) -> None:
         for photograph in walls.photographs:
             first = 10 * (1 + standoffs_m.index(standoff_m))
             old = walls.flown(photograph, first, standoff_m)
-            changes = walls.compared(
-                old, walls.flown(photograph, first + number, standoff_m, opening_mm)
-            ).changes
-            truths = [(each, walls.true_opening_mm(photograph, each, opening_mm)) for each in changes]
+            new = walls.flown(photograph, first + number, standoff_m, opening_mm)
+            changes = walls.compared(old, new).changes
+            truths = [(each, walls.true_opening_mm(photograph, new, each, opening_mm)) for each in changes]
             on_course = [(each, truth_mm) for each, truth_mm in truths if truth_mm is not None]
             held += [
                 each.opening_interval_mm[0] <= mm <= each.opening_interval_mm[1] for each, mm in on_course

@@ -110,8 +110,19 @@ def fly(folder: Path, wall: KnownWall, dim: bool, seed: int) -> None:
     reflectance = float(surface.reflectance(window_over((0, 0), surface.size_mm, 7)).mean())
     effects = CameraEffects(white_level=DIM_GREY / reflectance) if dim else CameraEffects()
     poses = render_inspection(folder, surface, default_sweep(effects=effects), seed=seed)
+    save_truth(folder, poses, points_mm=points_mm)
+
+
+def save_truth(folder: Path, poses: dict[str, Floats], **more: Floats) -> None:
     lenses_mm = 1000 * np.array(list(poses.values()))[:, :2, 3]
-    np.savez(folder / "truth.npz", points_mm=points_mm, files=list(poses), lenses_mm=lenses_mm)
+    np.savez(folder / "truth.npz", files=list(poses), lenses_mm=lenses_mm, **more)
+
+
+def shift_of_map_mm(folder: Path) -> Floats:
+    """Lighthouse moves the whole map by about a centimetre, which says nothing about finding."""
+    truth, refined = np.load(folder / "truth.npz"), crackfly.refined_poses(folder)
+    pairs = zip(truth["files"], truth["lenses_mm"], strict=True)
+    return np.median([refined[file][:2, 3] - lens for file, lens in pairs if file in refined], axis=0)
 
 
 def map_with(command: str | None, folder: Path) -> None:
@@ -130,10 +141,7 @@ def tally(folder: Path, command: str | None) -> Floats:
         map_with(command, folder)
     except (crackfly.CrackflyError, subprocess.CalledProcessError):
         return np.array([0, 0, 0, len(truth["points_mm"]), 0, area_m2])
-    register, refined = json.loads((folder / "map/cracks.json").read_text()), crackfly.refined_poses(folder)
-    # Lighthouse moves the whole map by about a centimetre, which says nothing about finding.
-    pairs = zip(truth["files"], truth["lenses_mm"], strict=True)
-    shift_mm = np.median([refined[file][:2, 3] - lens for file, lens in pairs if file in refined], axis=0)
+    register, shift_mm = json.loads((folder / "map/cracks.json").read_text()), shift_of_map_mm(folder)
     found, true = sample_centrelines(crack["paths"] for crack in register["cracks"]), truth["points_mm"]
     right = KDTree(true).query(found.places_mm - shift_mm)[0] <= TOLERANCE_MM
     recalled = KDTree(found.places_mm - shift_mm).query(true)[0] <= TOLERANCE_MM

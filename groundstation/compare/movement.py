@@ -82,16 +82,26 @@ def _along(line: Courses, evidence: ShiftEvidence, pixel_mm: float) -> Movement 
         pixel_mm,
     )
 
+    weights = lengths_mm * _alike(
+        jumps_mm.reshape(-1, 2), np.sqrt(covariance.diagonal().clip(0)).reshape(-1, 2)
+    )
+
     def estimates(directions: Floats) -> list[Estimate]:
         """The mean, then each stretch."""
         each = (np.eye(len(stretches))[:, :, None] * directions).reshape(len(stretches), -1)
-        rows = np.vstack([lengths_mm @ each / lengths_mm.sum(), each])
+        rows = np.vstack([weights @ each / weights.sum(), each])
         sds = np.sqrt(((rows @ covariance) * rows).sum(axis=1).clip(0))
         return [Estimate(*pair) for pair in zip((rows @ jumps_mm).tolist(), sds.tolist(), strict=True)]
 
     (opening, *openings), (sliding, *slidings) = estimates(perpendicular(ahead)), estimates(ahead)
     along_mm = np.cumsum(line.lengths_mm)[middles]
     return Movement(opening, sliding, line.places_mm[middles], along_mm, lengths_mm, openings, slidings)
+
+
+def _alike(jumps_mm: Floats, sds_mm: Floats) -> Array:
+    """The stretches that moved as most did. A tail that stayed shut would dilute their mean."""
+    apart_mm = np.hypot(*(jumps_mm - np.median(jumps_mm, axis=0)).T)
+    return np.asarray(apart_mm <= CLEARLY * np.maximum(np.median(apart_mm), sds_mm.min(axis=1)))
 
 
 def _smoothed(jumps_mm: Floats, noise: Floats, stretches: Array, pixel_mm: float) -> tuple[Floats, Floats]:

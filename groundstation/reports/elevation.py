@@ -160,7 +160,7 @@ def lines_set_aside(wall: Backdrop, numbered: Sequence[int]) -> Chart:
     labelled = [(f"L{number}", list(map(_dense, lines[number - 1].paths))) for number in numbered]
     draw_labels(plot, labelled, SET_ASIDE)
     draw_legend(plot, {"set aside": SET_ASIDE})
-    draw_legend(plot, _marks(wall), row=1)
+    draw_legend(plot, {words: colour for words, colour in _marks(wall).items() if colour != DEFECT}, row=1)
     return plot.chart
 
 

@@ -60,7 +60,7 @@ def visit(folder, picture, width_mm, standoff_m, seed, white_level=140.0):
         extra_error_m=lambda done: shift_m + 0 * done[:, None],
         effects=CameraEffects(white_level=white_level),
     )
-    render_inspection(folder, PhotographWall(picture, width_mm), sweep, seed=seed)
+    return render_inspection(folder, PhotographWall(picture, width_mm), sweep, seed=seed)
 
 
 def photographed(folder, picture, width_mm, seed):

@@ -45,6 +45,18 @@ def find_chips(
     return on_chip, chips
 
 
+def sustained_width_mm(branches: list[Branch], widths_mm: list[Floats], settings: MeasuringSettings) -> float:
+    """The greatest width that holds for longer than a chip does. A knot of short branches holds none."""
+    lengths_mm = [length_of(branch.points_mm) + 1e-9 for branch in branches]
+    usual_mm = float(np.median(np.concatenate(widths_mm)))
+    span_mm = min(max(2 * settings.longest_chip_mm, 8 * usual_mm), max(lengths_mm) / 3)
+    return max(
+        float(median_filter(widths, int(len(widths) * span_mm / length_mm) | 1, mode="reflect").max())
+        for widths, length_mm in zip(widths_mm, lengths_mm, strict=True)
+        if length_mm >= span_mm
+    )
+
+
 def widest_neighbours_mm(branches: list[Branch], widths_mm: list[Floats]) -> list[float]:
     """Two branches between the same junctions are the two sides of one chip, so they do not count."""
     ends = [frozenset(ends_of(branch.points_mm.round(1))) for branch in branches]

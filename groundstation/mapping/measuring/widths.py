@@ -9,7 +9,11 @@ from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress, no_progress
 from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
 from crackfly.groundstation.mapping.geometry.lines import distances_along, smooth
-from crackfly.groundstation.mapping.measuring.chips import find_chips, widest_neighbours_mm
+from crackfly.groundstation.mapping.measuring.chips import (
+    find_chips,
+    sustained_width_mm,
+    widest_neighbours_mm,
+)
 from crackfly.groundstation.mapping.measuring.readings import Reading, read_branches
 from crackfly.groundstation.mapping.result.register import Chip, Crack, Interval
 from crackfly.groundstation.mapping.result.summary import figures_of
@@ -17,6 +21,7 @@ from crackfly.groundstation.mapping.settings import MeasuringSettings
 from crackfly.groundstation.mapping.tracing.networks import Branch, TracedCrack
 
 ALONG_UNITS = 2.5  # σ of the smoothing of widths along a crack
+SWELLING = 1.25  # of the greatest sustained width; a wider place is a broken edge or a knot of branches
 PLACE_SD = 0.07  # of the width at one place, beyond what errs alike all along the crack
 # Of the spread of widths along a crack: which twigs and swellings count as the crack moves its mean.
 COURSE_SD = 0.25
@@ -56,9 +61,11 @@ def _measure(traced: TracedCrack, placed: PlacedFrames, settings: MeasuringSetti
             for parts in zip(*(vars(one).values() for one in readings), strict=True)
         )
     )
+    widths_mm = [_along(*each, whole) for each in zip(traced.branches, readings, clears, strict=True)]
+    most_mm = SWELLING * sustained_width_mm(traced.branches, widths_mm, settings)
     paths = [
-        np.column_stack([branch.points_mm.round(2), _along(branch, reading, clear, whole).round(3)])
-        for branch, reading, clear in zip(traced.branches, readings, clears, strict=True)
+        np.column_stack([branch.points_mm.round(2), widths.clip(max=most_mm).round(3)])
+        for branch, widths in zip(traced.branches, widths_mm, strict=True)
     ]
     figures = figures_of(paths)
     mean_mm, greatest_mm, scale_sd = (

@@ -22,6 +22,7 @@ from crackfly.groundstation.mapping.settings import TracingSettings
 from crackfly.groundstation.mapping.tracing.crack_pixels import Layers, trace
 from crackfly.groundstation.mapping.tracing.joint_signs import (
     Stroke,
+    continues_a_crack,
     examine,
     is_built,
     opened_stretches,
@@ -35,6 +36,7 @@ JUNCTIONS_IN_A_PATTERN, SIBLINGS_IN_A_PATTERN = 6, 3
 FAINT = 0.08  # a built line of less depth could not be taken for a crack, and is not listed
 DARK, SUSPECT = 0.2, 0.15  # a line so deep, with that chance of being a crack, is handed back as one
 OPEN = 0.35  # the depth of head joints that have lost their mortar
+WANDERING_PX = 0.7  # joints and taut cables keep nearer to their course
 HANDED_BACK = 160  # of 255: enough to be traced, and too little to be beyond doubt
 _SHRINK = 2
 
@@ -53,26 +55,48 @@ def judge_built_lines(layers: Layers, canvas: Canvas, settings: TracingSettings)
     if pattern:
         rejected.append(set_aside(pattern, "joints", "a pattern of joints", layers.mosaic, canvas))
     strokes = _examined(candidates, layers, settings.joint_waver_px * canvas.gain)
-    for stroke, (parallels, twins) in zip(strokes, siblings(strokes), strict=True):
-        is_plain = stroke.depth > (FAINT if stroke.length_px > SHORTEST_LISTED_PX else DARK)
-        if _is_set_aside(stroke, parallels, twins, bool(pattern), layers) and is_plain:
+    built_ones = [
+        (stroke, parallels)
+        for stroke, (parallels, twins) in zip(strokes, siblings(strokes), strict=True)
+        if _is_set_aside(stroke, parallels, twins, bool(pattern), layers)
+    ]
+    for stroke, parallels in built_ones if pattern else _without_sequels(built_ones, layers):
+        if stroke.depth > (FAINT if stroke.length_px > SHORTEST_LISTED_PX else DARK):
             line = smooth_line(stroke.line, 6)
             rejected.append(set_aside([line], *_words(stroke, parallels), layers.mosaic, canvas))
     return rejected
+
+
+def _without_sequels(built: list[tuple[Stroke, int]], layers: Layers) -> list[tuple[Stroke, int]]:
+    """Blur smooths a crack until it looks built. Where a crack runs on as a line that wanders, so does it."""
+    while True:
+        kept = []
+        for stroke, parallels in built:
+            if stroke.depth > DARK and stroke.wander_px > WANDERING_PX and continues_a_crack(stroke, layers):
+                _paint(layers, stroke.line, stroke.radius_px, HANDED_BACK)
+            else:
+                kept.append((stroke, parallels))
+        if len(kept) == len(built):
+            return kept
+        built = kept
 
 
 def _examined(lines: list[Floats], layers: Layers, most_waver_px: float) -> list[Stroke]:
     """The longest first. Following it takes in the other scraps of the same joint."""
     lines, strokes = sorted(lines, key=length_of, reverse=True), []
     shapes = shapely.STRtree(shapes_of(lines))
-    waiting = np.ones(len(lines), bool)
+    waiting, bands = np.ones(len(lines), bool), np.empty(len(lines), object)
     for number, line in enumerate(lines):
         if waiting[number]:
-            strokes.append(stroke := examine(line, layers, most_waver_px))
+            stroke = examine(line, layers, most_waver_px)
             course = shapely.simplify(shapely.linestrings(stroke.line), 1.5)
-            waiting[
-                shapes.query(shapely.buffer(course, 2 * stroke.radius_px + 6, quad_segs=2), "contains")
-            ] = False
+            band = shapely.buffer(course, 2 * stroke.radius_px + 6, quad_segs=2)
+            waiting[shapes.query(band, "contains")] = False
+            # A scrap that was not taken in may still lead along a joint that is already known.
+            known = bands[: len(strokes)][shapely.intersects(bands[: len(strokes)], course)]
+            if shapely.length(shapely.intersection(known, course)).max(initial=0) < 0.8 * course.length:
+                bands[len(strokes)] = band
+                strokes.append(stroke)
     return strokes
 
 

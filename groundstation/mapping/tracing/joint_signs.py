@@ -13,8 +13,14 @@ from crackfly.groundstation.mapping.geometry.lines import (
     resample,
     smooth_line,
 )
-from crackfly.groundstation.mapping.geometry.valleys import Valleys, centred, polarity_of, valleys_along
-from crackfly.groundstation.mapping.tracing.crack_pixels import Layers, chances_along, radius_px
+from crackfly.groundstation.mapping.geometry.valleys import (
+    Valleys,
+    centred,
+    polarity_of,
+    sample,
+    valleys_along,
+)
+from crackfly.groundstation.mapping.tracing.crack_pixels import POSSIBLE, Layers, chances_along, radius_px
 
 _EDGE_PX, _LOOK_PX = 12, 48  # past a line's end
 _PARALLEL = np.sin(np.radians(3))
@@ -29,6 +35,7 @@ class Stroke:
     length_px: float  # from end to end
     is_straight: bool
     is_clean: bool  # it neither wavers nor changes its darkness
+    wander_px: float  # from its own smoothed course
     meanders: bool  # far more than a joint or a taut cable, and yet it keeps its course
     free_ends: int  # that meet neither another line nor the edge of what was seen
     crack_chance: float
@@ -45,7 +52,8 @@ def examine(line: Floats, layers: Layers, most_waver_px: float) -> Stroke:
     # The mark may be a mere scrap of the line.
     seen = np.median(valleys_along(layers.mosaic, resample(line, 4.0), marked + 6, polarity)[0].width) / 2
     radius = float(max(marked, seen, 2.0))
-    built, crack_chance = is_built(line, layers), float(chances_along([line], layers.crack).mean())
+    built_chance, crack_chance = _chances(line, layers)
+    built = built_chance > crack_chance
     is_straight = _bow_px(line) < 3 + radius / 2 + 0.02 * length_of(line[[0, -1]])
     middle = centred(layers.mosaic, line, radius + 1, polarity=polarity)
     if is_straight and (built or not layers.knows_built_lines):
@@ -55,6 +63,7 @@ def examine(line: Floats, layers: Layers, most_waver_px: float) -> Stroke:
     valleys, _ = valleys_along(layers.mosaic, middle, radius + 1, polarity)
     low, depth, high = np.percentile(valleys.depth, (20, 50, 80)) * (1 if polarity > 0 else 0.5)
     waver_px = 1.48 * np.median(np.hypot(*(middle - smooth_line(middle, 20)).T))
+    aside_px = ((smooth_line(middle, 6) - smooth_line(middle, 50)) * normals_of(middle, 50)).sum(axis=1)
     return Stroke(
         middle,
         radius,
@@ -63,7 +72,8 @@ def examine(line: Floats, layers: Layers, most_waver_px: float) -> Stroke:
         length_of(line[[0, -1]]) + 1e-9,
         is_straight,
         is_clean=bool(waver_px < most_waver_px and high - low < 0.2 * depth + 0.03),
-        meanders=_meanders(middle),
+        wander_px=float(np.median(np.abs(aside_px))),
+        meanders=_meanders(middle, aside_px),
         free_ends=sum(_ends_freely(toward, radius, layers) for toward in (line, line[::-1])),
         crack_chance=crack_chance,
         is_built=built,
@@ -71,7 +81,18 @@ def examine(line: Floats, layers: Layers, most_waver_px: float) -> Stroke:
 
 
 def is_built(line: Floats, layers: Layers) -> bool:
-    return bool(chances_along([line], layers.built).mean() > chances_along([line], layers.crack).mean())
+    built_chance, crack_chance = _chances(line, layers)
+    return built_chance > crack_chance
+
+
+def _chances(line: Floats, layers: Layers) -> tuple[float, float]:
+    """Of a built line and of a crack. The line was traced at half size, and may lie beside a thin mark."""
+    courses = (line, line + 1)  # thinning errs toward the top left
+    built, crack = np.array(
+        [[chances_along([one], layer).mean() for one in courses] for layer in (layers.built, layers.crack)]
+    )
+    best = (built + crack).argmax()
+    return float(built[best]), float(crack[best])
 
 
 def siblings(strokes: list[Stroke]) -> list[tuple[int, int]]:
@@ -102,11 +123,22 @@ def opened_stretches(stroke: Stroke, least_depth: float, shortest_px: int) -> li
     return [stroke.line[span] for span in spans if np.median(widths[span]) < 0.92 * width_px]
 
 
-def _meanders(line: Floats) -> bool:
+def continues_a_crack(stroke: Stroke, layers: Layers) -> bool:
+    """Whether a crack runs on from either of its ends. One that only crosses there is soon passed."""
+    onward = np.arange(-_EDGE_PX, 2.5 * _LOOK_PX)[:, None, None]
+    fan = np.linspace(-1, 1, 25)[:, None] * (6 + 0.2 * np.abs(onward))
+    for line in (stroke.line, stroke.line[::-1]):
+        heading = _heading(line, _LOOK_PX)
+        chances = sample(layers.crack, line[-1] + onward * heading + fan * perpendicular(heading))
+        if np.count_nonzero(chances.max(axis=1) > POSSIBLE) > 0.6 * _LOOK_PX:
+            return True
+    return False
+
+
+def _meanders(line: Floats, aside: Floats) -> bool:
     chord_px = length_of(line[[0, -1]])
     if chord_px < 300 or length_of(line) > 1.4 * chord_px:
         return False
-    aside = ((smooth_line(line, 6) - smooth_line(line, 50)) * normals_of(line, 50)).sum(axis=1)
     bends = np.count_nonzero(np.diff(np.sign(aside[np.abs(aside) > 1])))
     return bool(np.median(np.abs(aside)) > 1.5 and bends >= 3)
 

@@ -13,6 +13,7 @@ from crackfly.groundstation.mapping.geometry.lines import (
     length_of,
     networks_of,
     normals_of,
+    perpendicular,
     shapes_of,
 )
 from crackfly.groundstation.mapping.geometry.valleys import (
@@ -38,6 +39,7 @@ from crackfly.groundstation.mapping.tracing.set_aside import set_aside
 from crackfly.groundstation.mapping.tracing.tips import follow_tips
 
 LEAST_PEAK = 0.6  # probability, somewhere on a piece
+SOFT_WIDTH_PX, SOFT_DEPTH = 8.0, 0.25  # a crack that spans so many pixels would be darker
 PLAIN_DEPTH = 0.35  # a piece so dark is followed even if the segmenter is nowhere sure of it
 
 
@@ -60,6 +62,9 @@ def trace_cracks(
     layers: Layers, canvas: Canvas, settings: TracingSettings, loosely_placed: bool = False
 ) -> tuple[list[TracedCrack], list[RejectedLine]]:
     rejected, cracks = judge_built_lines(layers, canvas, settings), []
+    joints_mm = np.reshape(
+        [(*one.paths[0][0], *one.paths[0][-1]) for one in rejected if one.kind == "joint"], (-1, 2, 2)
+    )
     pieces = networks_of(trace(layers.crack, canvas))
     lines = [line for piece in pieces if _is_worth_following(piece, layers) for line in piece]
     lines = prune(follow_tips(lines, layers.mosaic, layers.crack, layers.seen), layers.crack)
@@ -68,7 +73,7 @@ def trace_cracks(
     )
     for network in networks_of(fuse_junctions(lines, layers.crack)):
         if sum(map(length_of, network)) >= settings.shortest_crack_px:
-            match _judge(network, layers, canvas, settings):
+            match _judge(network, layers, canvas, settings, joints_mm):
                 case TracedCrack() as crack:
                     cracks.append(crack)
                 case RejectedLine() as line:
@@ -84,7 +89,7 @@ def _is_worth_following(piece: list[Floats], layers: Layers) -> bool:
 
 
 def _judge(
-    network: list[Floats], layers: Layers, canvas: Canvas, settings: TracingSettings
+    network: list[Floats], layers: Layers, canvas: Canvas, settings: TracingSettings, joints_mm: Floats
 ) -> TracedCrack | RejectedLine:
     chances = chances_along(network, layers.crack)
     branches, depth = _branches(network, layers, canvas)
@@ -108,10 +113,29 @@ def _judge(
         doubt = "It may be a joint, a scratch or a stain."
     elif evidence_px < 1.5 * settings.least_evidence_px:
         doubt = "It is short and faint."
+    elif depth < SOFT_DEPTH and _is_broad(max(network, key=len), layers):
+        doubt = "It is broad and pale, as a stain is."
+    elif _lies_in_line(np.concatenate([one.points_mm for one in branches]), joints_mm, canvas.mm_per_px):
+        doubt = "It lies in line with a joint."
     cells = shapely.get_parts(shapely.polygonize(shapes_of(network)))
     is_crazing = len(cells) >= settings.crazing_cells
     area_mm2 = round(float(shapely.area(cells).sum()) * canvas.mm_per_px**2) if is_crazing else None
     return TracedCrack(branches, doubt, area_mm2)
+
+
+def _is_broad(line: Floats, layers: Layers) -> bool:
+    valleys, _ = valleys_along(layers.mosaic, line, SOFT_WIDTH_PX)
+    return bool(np.median(valleys.width) > SOFT_WIDTH_PX)
+
+
+def _lies_in_line(points_mm: Floats, joints_mm: Floats, mm_per_px: float) -> bool:
+    """`joints_mm` holds both ends of each. A short one's direction is not known far beyond it."""
+    starts, spans = joints_mm[:, :1], np.diff(joints_mm, axis=1)
+    offsets, lengths = points_mm[:: len(points_mm) // 20 + 1] - starts, np.hypot(*spans.T).T + 1e-9
+    along, aside = ((offsets * axis).sum(axis=2) / lengths for axis in (spans, perpendicular(spans)))
+    beyond = np.maximum(np.abs(along - lengths / 2) - lengths / 2, 0)
+    near = (np.abs(aside) < 5 * mm_per_px + 0.02 * beyond) & (beyond < 2.5 * lengths)
+    return bool(near.all(axis=1).any())
 
 
 def _branches(network: list[Floats], layers: Layers, canvas: Canvas) -> tuple[list[Branch], float]:
@@ -124,10 +148,9 @@ def _branches(network: list[Floats], layers: Layers, canvas: Canvas) -> tuple[li
         held = [radius_px(layers.crack, node) + 1 if degrees[node] > 1 else 0.0 for node in (start, end)]
         polarity = polarity_of(layers.mosaic, line, radius)
         line = centred(layers.mosaic, line, radius, (held[0], held[1]), polarity)
+        valleys = valleys_along(layers.mosaic, line, radius, polarity)[0]
         # Pale streaks are far commoner than cracks full of salts, so those have to stand out more.
-        depths.append(
-            valleys_along(layers.mosaic, line, radius, polarity)[0].depth * (1 if polarity > 0 else 0.5)
-        )
+        depths.append(valleys.depth * (1 if polarity > 0 else 0.5))
         beside = across(line, normals_of(line), np.array([-4, -2, 2, 4]) + radius * np.array([-1, -1, 1, 1]))
         in_joint = sample(layers.built, beside).max(axis=1) > 128
         junctions = (degrees[start] > 2, degrees[end] > 2)

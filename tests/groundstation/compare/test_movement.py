@@ -63,3 +63,8 @@ def test_a_flight_and_later_photographs_in_other_light_give_the_opening(tmp_path
     changes = compare_inspections(tmp_path / "old", tmp_path / "new").changes
     change = max(changes, key=lambda each: each.shared_length_mm or 0)
     assert (change.status, change.opening_mm) == ("grown", pytest.approx(0.3, abs=0.06))
+
+
+def test_a_tail_that_stayed_shut_does_not_dilute_the_opening(before, tmp_path):
+    after = parted(tmp_path, right_mm=lambda height: np.interp(height, (0.15, 0.3), (0, 0.6)))
+    assert compare_maps(before, after).changes[0].opening_mm == pytest.approx(0.6, abs=0.04)

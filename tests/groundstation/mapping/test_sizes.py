@@ -144,6 +144,33 @@ def test_the_widest_place_is_found(scene):
     assert np.hypot(*(crack.widest_at_mm - path[70, :2])) < 5
 
 
+def test_a_long_chip_on_a_ragged_crack_does_not_set_its_greatest_width(scene):
+    path = ray(30, -130, 130, 1.2)
+    path[:, 2] *= np.exp(0.3 * np.sin(np.arange(101) / 1.3))
+    path[:, 2] += 3.5 * np.exp(-(((np.arange(101) - 60) / 4.5) ** 4))
+    (crack,) = measure(*scene([path]))
+    assert crack.width_max_mm < 3
+
+
+@pytest.mark.parametrize(("wander_mm", "length_mm"), [(4, 250), (0, 110)], ids=["wandering", "ruled"])
+def test_a_built_line_is_part_of_the_crack_that_runs_on_as_it_only_if_it_wanders(scene, wander_mm, length_mm):
+    path = ray(0, -130, 149)
+    path[:, 1] += np.where(np.arange(101) < 40, 3, wander_mm) * np.sin(np.arange(101) * np.pi / 20)
+    cracks = measure(*scene([path[:40], path[50:]], masked=[path[:40]], built=[path[50:]]))
+    assert sum(crack.length_mm for crack in cracks) == pytest.approx(length_mm, rel=0.2)
+
+
+def test_a_scrap_of_crack_in_line_with_a_joint_is_doubtful(scene):
+    joint, scrap = ray(0, -149, 20, 3), ray(0, 70, 130, 3)
+    (crack,), _ = trace(scene([joint, scrap], masked=[scrap], built=[joint])[1])
+    assert "in line with a joint" in crack.doubt
+
+
+def test_a_broad_pale_streak_is_doubtful(scene):
+    (crack,) = measure(*scene([ray(70, -60, 60, 12)], floor=0.82, mask_px=10))
+    assert "stain" in crack.doubt
+
+
 def test_a_crack_that_the_mask_shows_in_part_is_followed_to_its_ends(scene):
     path = wandering_path(np.random.default_rng(1), (40, 100), 0.4, 220, 1.0)
     (crack,) = measure(*scene([path], masked=[path[40:90], path[130:170]]))

@@ -16,6 +16,7 @@ from crackfly.groundstation.vision.photographs import (
     PhotographDetector,
     tile_levels,
 )
+from crackfly.groundstation.vision.stray_marks import without_stray_marks
 from crackfly.onboard.inference.two_stage import TwoStage
 from crackfly.training.evaluation.metrics import Tally, centreline_tally
 from tests.support.labelled_images import wall
@@ -103,6 +104,14 @@ def test_the_command_answers_in_order_and_outlives_a_damaged_image(crackfly, tmp
     written = read_grey(tmp_path / "masks" / "10.png")
     assert set(np.unique(written)) == {0, 255} and centreline_tally(written > 0, mask).f1 > 0.95
     assert read_grey(tmp_path / "masks" / "2.png").shape == (100, 150)
+
+
+def test_a_mask_keeps_a_broken_crack_and_drops_flecks_and_faint_streaks():
+    chances = np.zeros((120, 200), np.float32)
+    chances[20:24, 10:190] = 0.95 * (np.arange(180) % 25 > 4)
+    chances[60:70, 90:100], chances[100:104, 10:190] = 0.95, 0.65
+    marked = without_stray_marks(chances, 0.5) > 0.5
+    assert np.array_equal(marked[21], chances[21] > 0.5) and not marked[30:].any()
 
 
 def test_masks_overwrite_neither_photographs_nor_each_other(stages, tmp_path):

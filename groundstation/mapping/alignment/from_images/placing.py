@@ -42,7 +42,13 @@ def align_from_images(folder: Path, progress: Progress) -> tuple[PlacedFrames, P
     placed = placed_photographs(photographs, poses, frames_folder, record.wall_size_mm)
     frames = Frames(used=placed.files, skipped=record.left_out + skipped, stitched=placed.files)
     name = read_wall(find_entry(folder, "wall.yaml")).name
-    return placed, Provenance(name, record.quality, frames, record.not_wall, record.cautions)
+    response = (
+        "Linear, as the camera file says"
+        if placed.views.camera.response == "linear"
+        else "sRGB, as most cameras give it"
+    )
+    quality = record.quality.model_copy(update={"response": response})
+    return placed, Provenance(name, quality, frames, record.not_wall, record.cautions)
 
 
 def intact(
