@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
+import cv2
 import numpy as np
 import typer
 
@@ -16,19 +17,20 @@ from crackfly.training.shipped.widths import Lessons, teach_widths
 
 NARROWEST_PX = 4.0
 AGREEMENT = 0.25  # loose, since the segmenter's masks are wider than the cracks
+_LINEAR = (255 * (np.arange(256) / 255) ** 2.2).astype(np.uint8)
 
 
 def main(
     data: Annotated[Path, typer.Argument(help="Holds crack-seg, ozgenel, sdnet-walls and uav-concrete.")],
     work: Annotated[Path, typer.Argument(help="For the examples, and for widths.onnx.")],
     examples: int = 50_000,
-    steps: int = 12_000,
+    steps: int = 16_000,
 ) -> None:
     """Train on the sets' training parts, and calibrate the intervals on their validation parts."""
     work.mkdir(parents=True, exist_ok=True)
     tiles = find_images([data / "uav-concrete/train/images"])
     parts = {
-        "train": (examples, 0.33, [file for file in tiles if not held_out(file)]),
+        "train": (examples, 0.4, [file for file in tiles if not held_out(file)]),
         "val": (examples // 15, 0.0, [file for file in tiles if held_out(file)]),
     }
     for seed, (part, (count, drawn_share, weathered)) in enumerate(parts.items()):
@@ -46,9 +48,13 @@ def main(
 
 
 def _measurable(files: list[Path]) -> list[RealCrack]:
+    """Every third is measured in linear light, where cracks are darker and half their depth is wider."""
     segmenter = Segmenter()
     cracks = (
-        real_crack(grey, segmenter(grey) > 0.6, AGREEMENT, mask_share=0) for grey in map(read_grey, files)
+        real_crack(
+            grey if number % 3 else cv2.LUT(grey, _LINEAR), segmenter(grey) > 0.6, AGREEMENT, mask_share=0
+        )
+        for number, grey in enumerate(map(read_grey, files))
     )
     return [crack for crack in cracks if crack and crack.width_px > NARROWEST_PX]
 

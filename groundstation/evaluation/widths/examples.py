@@ -21,9 +21,11 @@ from crackfly.sim.walls.cracks import smooth_noise
 from crackfly.sim.walls.strokes import ink, segments_of
 
 ROWS, FEWEST_ROWS = 24, 9
-MOST_DISAGREEMENT = 0.25  # between the two readings of a stretch, for its width to count as known
+MOST_DISAGREEMENT = 0.35  # between the two readings of a stretch, for its width to count as known
 LEAST_CONTRAST = 0.35  # of a floor against the wall
+SURELY_RESOLVED_PX = 8.0
 LEAST_DEPTH = 0.035  # a fainter line would not have been found
+CRUMBLED_SHARE = 0.55  # of the wide drawn cracks; real ones teach how fine ones look
 FINE = 3  # pixels in a unit, while a scene is painted
 _SHAPE, _MARGIN = (34 * FINE, 40 * FINE), 13 * FINE
 
@@ -34,25 +36,27 @@ def shrunk(rng: Generator, crack: RealCrack, walls: Sequence[Grey]) -> WidthLess
     lengths = np.array([len(path) for path in crack.paths])
     path = crack.paths[rng.choice(len(lengths), p=lengths**2 / (lengths**2).sum())]
     # The photograph must be sharper than the camera, and the path must fill some rows.
-    unit_px = path[:, 2].mean() / _between(rng, 0.2, 8.5)
-    if not 1.5 < unit_px < 0.8 * len(path) / FEWEST_ROWS:
+    unit_px = path[:, 2].mean() / _width_in_units(rng)
+    if not 1.3 < unit_px < 0.8 * len(path) / FEWEST_ROWS:
         return None
     count = round(1.3 * ROWS * unit_px)
     path = path[rng.integers(max(len(path) - count, 0) + 1) :][:count]
     if abs(path[:, 3].mean()) > MOST_DISAGREEMENT * path[:, 2].mean():
         return None
-    light = (crack.grey.astype(np.float32) / crack.wall) ** (rng.uniform(1, 2.2) if rng.random() < 0.3 else 1)
+    low = np.maximum(path[:, :2].min(axis=0) - 14 * unit_px, 0).astype(int)
+    high = (path[:, :2].max(axis=0) + 14 * unit_px).astype(int)
+    light = crack.grey[low[1] : high[1], low[0] : high[0]].astype(np.float32) / crack.wall
     zoom = FINE / unit_px
     light = cv2.resize(
         light, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
     )
     scene = _wall(rng, walls, (len(light) + 2 * _MARGIN, light.shape[1] + 2 * _MARGIN))
     scene[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN] = light
-    path = (path + np.array([0.5, 0.5, 0, 0])) * zoom + (_MARGIN - 0.5, _MARGIN - 0.5, 0, 0)
+    path = (path + np.append(0.5 - low, (0, 0))) * zoom + (_MARGIN - 0.5, _MARGIN - 0.5, 0, 0)
     if rng.random() < 0.05:
         scene *= _band(rng, path[:: max(round(2 / zoom), 1)], scene.shape)
     lesson = _through_a_camera(rng, scene, path)
-    return lesson if lesson and _is_dark_enough(*lesson) else None
+    return lesson if lesson and (crack.width_px > SURELY_RESOLVED_PX or _is_dark_enough(*lesson)) else None
 
 
 def _is_dark_enough(strip: Floats, widths: Floats) -> bool:
@@ -62,7 +66,7 @@ def _is_dark_enough(strip: Floats, widths: Floats) -> bool:
 
 
 def drawn(rng: Generator, walls: Sequence[Grey]) -> WidthLesson | None:
-    width, count = FINE * _between(rng, 0.15, 8.5), 2 * _SHAPE[1]
+    width, count = FINE * _width_in_units(rng), 2 * _SHAPE[1]
     headings = rng.uniform(0, 0.3) * smooth_noise(rng, count, _between(rng, 30, 300) + 4 * width)
     headings += (
         rng.uniform(0, 0.7) * (rng.random() < 0.5) * smooth_noise(rng, count, _between(rng, 2, 10) + width)
@@ -79,6 +83,8 @@ def drawn(rng: Generator, walls: Sequence[Grey]) -> WidthLesson | None:
         [points - points.mean(axis=0) + np.divide(_SHAPE[::-1], 2), width * np.exp(swelling)]
     )[:: 2 if width < 8 else 4]
     covered = ink(_SHAPE, segments_of([path]))
+    if rng.random() < np.interp(width / FINE, (1.5, 3.5), (0, CRUMBLED_SHARE)):
+        return _crumbled(rng, path, covered, _wall(rng, walls, _SHAPE))
     if rng.random() < 0.12:  # a neighbour
         apart = rng.choice((-1, 1)) * (width + FINE * rng.uniform(1.5, 11))
         covered = np.maximum(
@@ -94,6 +100,7 @@ def drawn(rng: Generator, walls: Sequence[Grey]) -> WidthLesson | None:
             rng.uniform(-6, 1) * FINE - width / 2,
             rng.uniform(0, 8 if rng.random() < 0.7 else 30) * FINE + width / 2,
         )
+        high = max(high, low + 2 * width + 3 * FINE)  # or it would be the crack's own shoulder
         aside = np.arange(_SHAPE[0])[:, None] - np.interp(
             np.arange(_SHAPE[1]), *smooth_line(path[:, :2], 12).T
         )
@@ -105,6 +112,30 @@ def drawn(rng: Generator, walls: Sequence[Grey]) -> WidthLesson | None:
     )
     inside = np.float32(floor) * (beside if floor > 1 or rng.random() < 0.7 else np.minimum(wall, beside))
     return _through_a_camera(rng, beside + (inside - beside) * covered, path)
+
+
+def _crumbled(rng: Generator, path: Floats, covered: Floats, wall: Floats) -> WidthLesson | None:
+    """Sloping sides and rubble, round a darker core. Its width is read as a photographed crack's is."""
+    width = float(np.median(path[:, 2]))
+    core = path * (1, 1, rng.uniform(0.15, 0.6))
+    core[:, 1] += (
+        (path[:, 2] - core[:, 2]) / 2 * np.tanh(1.5 * smooth_noise(rng, len(path), _between(rng, 2, 30)))
+    )
+    grain = cv2.GaussianBlur(
+        rng.standard_normal(_SHAPE, np.float32), (0, 0), 0.4 + width * _between(rng, 0.05, 0.4)
+    )
+    sides = cv2.GaussianBlur(covered, (0, 0), 0.3 + width * rng.uniform(0, 0.3))
+    density = rng.uniform(0.35, 1.1) * sides * np.exp(rng.uniform(0.1, 0.45) * grain / grain.std())
+    density += rng.uniform(0, 1.2) * ink(_SHAPE, segments_of([core]))
+    light = np.exp(-density)
+    x, y = np.rint(path[:, :2]).astype(int).clip(0, np.subtract(_SHAPE[::-1], 1)).T
+    share = (light < (1 + np.median(light[y, x])) / 2).sum() / covered.sum()
+    return _through_a_camera(rng, wall * light, path * (1, 1, share))
+
+
+def _width_in_units(rng: Generator) -> float:
+    """Even in its logarithm, so that doubt favours no width; but wide cracks have more forms to learn."""
+    return _between(rng, 0.15, 8.5) if rng.random() < 0.8 else float(rng.triangular(3, 5.5, 8.5))
 
 
 def _between(rng: Generator, low: float, high: float) -> float:
