@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from cachetools import LRUCache, cached
 
-from crackfly.base.arrays import Grey
+from crackfly.base.arrays import Floats, Grey
 from crackfly.base.errors import CrackflyError
 from crackfly.base.images import list_images, read_levels, to_eight_bits, white_level
 from crackfly.calibration.camera import Camera
@@ -20,6 +20,7 @@ from crackfly.groundstation.inspection.tears import break_row, ends_in_filler, i
 CACHE_BYTES = 300_000_000
 BLACK, WHITE = 6, 250  # grey levels past which nothing can be made out
 MOST_NOISE = 0.45  # the mean step from a pixel to the next, as a share of the brightness
+DEAD = 1.0  # the logarithm of a gain past which a pixel shows nothing of its own
 IS_BLACK, IS_WASHED_OUT = "it is black", "it is washed out"
 
 
@@ -34,8 +35,9 @@ class FrameVerdict:
 class FrameStore:
     """Thread-safe. Keeps the frames read last."""
 
-    def __init__(self, folder: Path, camera: Camera) -> None:
-        self.folder, self._camera = folder, camera
+    def __init__(self, folder: Path, camera: Camera, pattern: Floats | None = None) -> None:
+        """`pattern` is the share of its light that each pixel gets. Frames are read without it."""
+        self.folder, self._camera, self.pattern = folder, camera, pattern
         kept: LRUCache[Hashable, Grey] = LRUCache(CACHE_BYTES, getsizeof=lambda grey: grey.nbytes)
         self.read = cached(kept, condition=Condition())(self._read)
 
@@ -83,7 +85,13 @@ class FrameStore:
         grey = read_levels(self.folder / file)
         if grey.dtype != np.uint8:
             grey = to_eight_bits(grey, self._white)
-        return cv2.cvtColor(grey, cv2.COLOR_BayerBG2GRAY) if _is_bayer(grey) else grey
+        if _is_bayer(grey):
+            grey = cv2.cvtColor(grey, cv2.COLOR_BayerBG2GRAY)
+        if self.pattern is None:
+            return grey
+        mended = cv2.divide(grey, self.pattern, dtype=cv2.CV_8U)
+        dead = (np.abs(np.log(self.pattern)) > DEAD).view(np.uint8)
+        return cv2.inpaint(mended, dead, 2, cv2.INPAINT_NS) if dead.any() else mended
 
 
 def _is_bayer(grey: Grey) -> bool:

@@ -32,7 +32,7 @@ _OLDER_MARKS = {
 _NEWER_MARKS = {
     lines.ledge: 3.0,
     lines.cables: 1.2,
-    marks.shadows: 1.5,
+    marks.shadows: 2.5,
     marks.clutter: 1.0,
     marks.plants: 0.7,
 }
@@ -113,7 +113,7 @@ def _brick_wall(canvas: SceneCanvas, library: Library) -> None:
         canvas.pick({marks.stains: 3, marks.holes: 3, marks.streaks: 0.5})(canvas, library)
     if canvas.chance(0.65):
         canvas.pick({add_stepped_crack: 1, add_parted_joints: 1.2 * (not bond.tiles)})(canvas, bond)
-    if canvas.chance(0.2):
+    if canvas.chance(0.5 if bond.tiles else 0.2):
         add_crack(canvas, library)
     _furnish(canvas, library, 0.15)
 

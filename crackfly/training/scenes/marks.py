@@ -5,7 +5,8 @@ import string
 import cv2
 import numpy as np
 
-from crackfly.sim.walls.cracks import smooth_noise
+from crackfly.sim.walls.cracks import smooth_noise, wandering_path
+from crackfly.sim.walls.strokes import ink, segments_of
 from crackfly.training.scenes.canvas import PLACES, SHAPE, SIDE, SceneCanvas, band, blur, ramp, spread
 from crackfly.training.scenes.library import Library
 from crackfly.training.scenes.surfaces import any_surface
@@ -86,10 +87,22 @@ def holes(canvas: SceneCanvas, library: Library) -> None:
 
 
 def shadows(canvas: SceneCanvas, library: Library) -> None:
-    """Of an edge, of railings or of leaves."""
+    """Of an edge, of railings, of leaves or of bare branches."""
     _, across = canvas.axes(canvas.between(0, 2 * np.pi))
-    kind = canvas.pick({"edge": 3, "bars": 1, "leaves": 1.5})
-    if kind == "leaves":
+    kind = canvas.pick({"edge": 3, "bars": 1, "leaves": 1.5, "branches": 2.5})
+    if kind == "branches":
+        width, heading = canvas.scale(5, 30), canvas.between(0, 2 * np.pi)
+        starts = canvas.rng.uniform(0, SIDE, (canvas.count(1, 5), 2)) - 250 * np.array(
+            [np.cos(heading), np.sin(heading)]
+        )
+        paths = [
+            wandering_path(
+                canvas.rng, (x, y), heading + canvas.between(-0.6, 0.6), 600, width * canvas.between(0.7, 1.2)
+            )[::4]
+            for x, y in starts
+        ]
+        shadow = blur(ink(SHAPE, segments_of(paths)), 1.2 + width * canvas.between(0.15, 0.4))
+    elif kind == "leaves":
         shadow = blur(
             canvas.patches(canvas.scale(20, 120), canvas.between(0.15, 0.6), 0.05), canvas.scale(1.5, 7)
         )

@@ -157,7 +157,7 @@ def _along(route: Floats) -> Floats:
 
 
 def _choose_bond(canvas: SceneCanvas, tiles: bool) -> Bond:
-    course = canvas.scale(50, 260) if tiles else canvas.scale(26, 260)
+    course = canvas.scale(25, 260) if tiles else canvas.scale(26, 260)
     lengths = np.full(_TABLE, course * (canvas.pick({1: 2, 2: 1}) if tiles else canvas.between(2, 3.8)))
     offsets = np.arange(_TABLE) % 2 * lengths / 2 * (not tiles or canvas.chance(0.3)) + canvas.between(0, 500)
     if not tiles:

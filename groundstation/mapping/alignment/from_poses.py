@@ -10,14 +10,16 @@ from crackfly.base.progress import Progress
 from crackfly.calibration.camera import Camera
 from crackfly.groundstation.inspection.folder import Inspection, read_inspection
 from crackfly.groundstation.inspection.frames import FrameStore
+from crackfly.groundstation.mapping.alignment.blemishes import fixed_pattern
 from crackfly.groundstation.mapping.alignment.key_frames import choose_pairs
 from crackfly.groundstation.mapping.alignment.mismatch import refuse_poor_fit
 from crackfly.groundstation.mapping.alignment.placed_frames import MOSTLY_MATCHED, PlacedFrames, Provenance
 from crackfly.groundstation.mapping.alignment.placement import Placement, place_frames
 from crackfly.groundstation.mapping.alignment.screening import screen_frames
 from crackfly.groundstation.mapping.alignment.shading import estimate_shading
-from crackfly.groundstation.mapping.result.register import Area, BoxMm, Frames, SkippedFrame
+from crackfly.groundstation.mapping.result.register import Area, BoxMm, Frames, Quality, SkippedFrame
 
+LARGEST_OFFSET_MM = 40.0  # by which a wall may well have been measured wrongly
 FUSED_ERROR_PX = 0.45  # frames that agree less well would blur each other
 
 
@@ -26,6 +28,8 @@ def align_from_poses(folder: Path, progress: Progress) -> tuple[PlacedFrames, Pr
     store = FrameStore(inspection.frames_folder, inspection.camera)
     inspection, sharpness = screen_frames(inspection, store, progress)
     given = inspection.camera
+    if (pattern := fixed_pattern(inspection, store)) is not None:
+        store = FrameStore(store.folder, given, pattern)
     placement, off_plane = _placed_around_relief(inspection, store, sharpness, progress)
     # A spoilt key frame has pulled at its neighbours.
     if any(placement.faults[key] for key in placement.keys):
@@ -51,7 +55,7 @@ def align_from_poses(folder: Path, progress: Progress) -> tuple[PlacedFrames, Pr
         for name, (left, low, right, high) in inspection.keep_outs
     ]
     quality = placement.quality.model_copy(update={"response": inspection.response_words})
-    cautions = inspection.cautions + _cautions(given, placed)
+    cautions = inspection.cautions + _cautions(given, placed, quality)
     return placed, Provenance(inspection.wall.name, quality, frames, not_wall, cautions, off_plane)
 
 
@@ -98,12 +102,18 @@ def _placed_frames(
     )
 
 
-def _cautions(given: Camera, placed: PlacedFrames) -> list[str]:
+def _cautions(given: Camera, placed: PlacedFrames, quality: Quality) -> list[str]:
     cautions, used = [], placed.views.camera
     if used.distortion != given.distortion:
         cautions.append(
             f"The frames contradict the lens distortion in camera.yaml (k1 {given.distortion[0]:.3f}), so "
             f"their own was used ({used.distortion[0]:.3f}). Calibrate the camera again."
+        )
+    if abs(quality.wall_offset_mm) > max(LARGEST_OFFSET_MM, 0.12 * quality.standoff_mm):
+        cautions.append(
+            f"By the frames, the wall is {abs(quality.wall_offset_mm):.0f} mm "
+            f"{'further' if quality.wall_offset_mm > 0 else 'nearer'} than wall.yaml says. If that file "
+            "is right, the focal length is wrong, or else the poses' scale and with it every size."
         )
     if placed.loosely_placed:
         cautions.append(

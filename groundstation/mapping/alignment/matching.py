@@ -27,6 +27,7 @@ MIN_PEAK = 6.0  # standard deviations of the correlation
 MAX_RIVAL = 0.8  # of the peak: joints and brick courses match in many places
 EDGE_MARGIN_MM = 15.0  # what lies further past the wall's edge may be in another plane
 POSE_REACH_MM = 25.0  # by which the poses of two neighbouring frames seldom disagree
+LATE_REACH = 0.45  # of the standoff: late frames of opposite passes disagree so far, which blemishes can show
 ZOOMS = tuple(1.085 ** (sign * power) for power in range(1, 6) for sign in (1, -1))
 
 
@@ -49,6 +50,7 @@ class FramePair:
         self._own_mm_per_px = (views.mm_per_px[[first, second]] * images.source_px).tolist()
         self._mm_per_px = max(self._own_mm_per_px)
         self._blank = min(images(first).texture, images(second).texture) < SOME_TEXTURE
+        self._by_blemishes = False  # whether they, and not a pattern, gave the last corrections
         self._limits_mm = np.add([(0, 0), views.wall_size_mm], [[-EDGE_MARGIN_MM], [EDGE_MARGIN_MM]])
 
     def match(self, thorough: bool = False, successive: bool = False) -> Match | None:
@@ -75,7 +77,9 @@ class FramePair:
             return None
         # On tiles, a shift by whole tiles wins by its larger overlap, while the poses' own fits as well.
         axes_mm = self._views.axes_mm[list(self._frames)]
-        if math.dist(axes_mm[1], apply_homography(correction, axes_mm)[1]) > POSE_REACH_MM:
+        moved_mm = math.dist(axes_mm[1], apply_homography(correction, axes_mm)[1])
+        late_mm = LATE_REACH * self._mm_per_px * self._images.px_per_ray * self._by_blemishes
+        if moved_mm > max(POSE_REACH_MM, late_mm):
             posed = self.follow(np.eye(3), far=True)
             if posed and len(posed) >= 0.8 * len(best):
                 return posed
@@ -121,14 +125,15 @@ class FramePair:
 
         cross = cv2.mulSpectrums(spectra[0], spectra[1], 0, conjB=True)
         surface, reach_px = surface_of(cross), POSE_REACH_MM / mm_per_px
-        places = [_clear_peak(surface, max_rival)]
+        places, self._by_blemishes = [_clear_peak(surface, max_rival)], False
         if places[0] is not None:
             reach_px = min(math.dist(places[0], middle) / 2, math.dist(places[0], middle) - 4, reach_px)
             places.insert(0, _peak_near(surface, middle, reach_px, 0.12) if reach_px > 0 else None)
         elif not self._blank:
             # Courses and joints put their energy in a few frequencies. Without those, blemishes decide.
             whitened = surface_of(_whitened(cross))
-            places = [_clear_peak(whitened, 0.7 * max_rival) or _peak_near(whitened, middle, reach_px, 0.35)]
+            clear = _clear_peak(whitened, 0.7 * max_rival)
+            places, self._by_blemishes = [clear or _peak_near(whitened, middle, reach_px, 0.35)], bool(clear)
         shifts_mm = [(place - middle + predicted) * mm_per_px for place in places if place]
         return [scaling(1.0, shift_mm + boxes[0, 0] - boxes[1, 0]) @ guess for shift_mm in shifts_mm]
 

@@ -13,7 +13,8 @@ from crackfly.groundstation.mapping.geometry.views import Views
 UNFITTED_PX, USUAL_MISFIT_PX = 7.5, 2.0
 MISMATCH = (
     "The frames do not fit together as their poses say. Check that each row of poses.csv names the right "
-    "file, and that the frames are neither mirrored nor turned."
+    "file, and that the frames are neither mirrored nor turned. Flickering lamps and heavy compression "
+    "can also do this."
 )
 
 

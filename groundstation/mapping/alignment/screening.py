@@ -16,6 +16,7 @@ from crackfly.groundstation.mapping.alignment.matching import FramePair
 from crackfly.groundstation.mapping.geometry.views import Views, homographies, scaling
 
 TORN = "it is torn: its upper and lower parts do not belong together"
+FROZEN = "it repeats the picture before it, as a frozen stream does"
 _LEAST_PART_PX = 400  # of the small image, for a correlation to mean something
 
 
@@ -24,6 +25,7 @@ def screen_frames(inspection: Inspection, store: FrameStore, progress: Progress)
     judged = in_parallel(store.judge, inspection.files, "Reading frames", progress)
     verdicts = dict(zip(inspection.files, judged, strict=True))
     inspection = inspection.without([verdict.fault for verdict in judged])
+    inspection = inspection.without(_frozen([verdicts[file] for file in inspection.files]))
     inspection = inspection.without(_exposure_faults([verdicts[file] for file in inspection.files]))
 
     files = inspection.files
@@ -41,6 +43,12 @@ def screen_frames(inspection: Inspection, store: FrameStore, progress: Progress)
     sharpness = 1e-6 + np.array([verdicts[file].sharpness for file in inspection.files])
     usual = np.median(sliding_window_view(np.pad(sharpness, 4, mode="reflect"), 9), axis=1)
     return inspection, sharpness / usual
+
+
+def _frozen(verdicts: list[FrameVerdict]) -> list[str]:
+    """Noise makes every picture differ from the one before, even in a hover."""
+    repeats = (FROZEN * (now == before) for before, now in itertools.pairwise(verdicts))
+    return ["", *repeats]
 
 
 def _exposure_faults(verdicts: list[FrameVerdict]) -> list[str]:

@@ -37,6 +37,7 @@ def save_placement(folder: Path, placed: PlacedFrames, canvas: Canvas) -> None:
         canvas_gain=canvas.gain,
         cameras=[json.dumps(camera_values(camera)) for camera in placed.views.cameras],
         key_frames=placed.keys,
+        pattern=np.zeros(0) if placed.store.pattern is None else placed.store.pattern,
         flat_field=placed.shading.flat_field,
         gains=placed.shading.gains,
         exposed=placed.shading.exposed.astype(bool),
@@ -65,9 +66,10 @@ def load_placed_frames(folder: Path) -> tuple[PlacedFrames, Canvas]:
     # Format 1 kept the shading of the key frames alone.
     frames = saved["key_frames"] if saved["format"] == 1 else np.arange(len(saved["files"]))
     views = _views(folder, saved).subset(frames)
+    pattern = saved.get("pattern", np.zeros(0))
     placed = PlacedFrames(
         saved["files"][frames].tolist(),
-        FrameStore(find_entry(folder, "frames"), views.camera),
+        FrameStore(find_entry(folder, "frames"), views.camera, pattern if pattern.size else None),
         views,
         Shading(saved["flat_field"], saved["gains"], saved["exposed"].astype(np.float32)),
         saved["sharpness"],

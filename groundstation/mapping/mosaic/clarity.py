@@ -20,6 +20,12 @@ _SCALES_PX = np.array([1.0, 2.24, 4.58])  # σ of the smoothing at each level of
 _NOISE_GAINS = np.array([0.115, 0.016, 0.0035])  # of the energy of white noise, at each level
 _LEAST_NOISE = 0.6  # grey levels: compression removes noise, and leaves patterns of its own
 _LARGEST_REGION_PX = 192
+_ACROSS, _SLANTED = np.outer((0, 1, 0), (1, -2, 1)), np.diag((0.5, -1, 0.5))
+# The Laplacian, then four directions that pass as much noise. A shaken hand blurs one and spares another.
+_KERNELS = np.array(
+    [_ACROSS + _ACROSS.T, *(np.sqrt(8 / 3) * one for one in (_ACROSS, _ACROSS.T, _SLANTED, _SLANTED[::-1]))],
+    np.float32,
+)
 
 
 @dataclass(frozen=True)
@@ -29,30 +35,34 @@ class Clarity:
 
 
 def measure_clarity(placed: PlacedFrames) -> Clarity:
-    measured = in_parallel(lambda frame: _energies(placed.read(frame)), range(len(placed.files)))
-    energies, floors, levels = (np.array(column) for column in zip(*measured, strict=True))
-    blurs = _blurs_px(energies, floors)
-    own = np.sort(blurs.reshape(len(blurs), -1), axis=1)[
-        :, 1
-    ]  # the sharpest region alone may be a speck of dust
+    is_hand_held = bool(placed.views.cameras)
+    kernels = _KERNELS if is_hand_held else _KERNELS[:1]
+    measured = in_parallel(lambda frame: _energies(placed.read(frame), kernels), range(len(placed.files)))
+    by_kernel, floors, levels = (np.array(column) for column in zip(*measured, strict=True))
+    energies = by_kernel[:, 0]
+    blurs = np.array([_blurs_px(by_kernel[:, kernel], floors) for kernel in range(len(kernels))])
+    # The sharpest region alone may be a speck of dust.
+    each = np.sort(blurs.reshape(len(kernels), len(energies), -1), axis=2)[..., 1]
+    own = np.maximum(each[0], np.where(np.isfinite(each), each, 0).max(axis=0))
     usual = np.median(np.maximum(energies, floors[..., None, None]), axis=(2, 3)) / levels[:, None] ** 2
-    clear = np.broadcast_to(_clear_regions(energies[:, 1]), blurs.shape) | bool(placed.views.cameras)
+    clear = np.broadcast_to(_clear_regions(energies[:, 1]), blurs.shape[1:]) | is_hand_held
     return Clarity(_with_witnesses(own, usual, levels), clear)
 
 
-def _energies(grey: Grey) -> tuple[Floats, Floats, float]:
-    """For each scale: each region's contrast beyond the noise, and the least that can be told from none."""
+def _energies(grey: Grey, kernels: Floats) -> tuple[Floats, Floats, float]:
+    """By kernel and scale: each region's contrast beyond the noise, and the least that tells from none."""
     level: Floats = _regions_of(grey).astype(np.float32)
     corners = level[::2, ::2] - level[1::2, ::2] - level[::2, 1::2] + level[1::2, 1::2]
     roughness = cv2.resize(np.abs(corners), REGIONS, interpolation=cv2.INTER_AREA)
     noise = max(0.627 * float(np.median(roughness)), _LEAST_NOISE) ** 2 * _NOISE_GAINS
     energies, brightness = [], float(level[::4, ::4].mean()) + 1
     for _ in _SCALES_PX:
-        bends = cv2.Laplacian(cv2.GaussianBlur(level, (0, 0), 1.0), -1)[2:-2, 2:-2]
-        energies.append(cv2.resize(bends * bends, REGIONS, interpolation=cv2.INTER_AREA))
+        smooth = cv2.GaussianBlur(level, (0, 0), 1.0)
+        bends = (cv2.filter2D(smooth, -1, kernel)[2:-2, 2:-2] for kernel in kernels)
+        energies.append([cv2.resize(one * one, REGIONS, interpolation=cv2.INTER_AREA) for one in bends])
         level = cv2.pyrDown(level)
     # Fewer pixels at the coarse levels let the noise's own energy vary more.
-    return np.array(energies) - noise[:, None, None], noise * (0.7, 1.2, 3.0), brightness
+    return np.swapaxes(energies, 0, 1) - noise[:, None, None], noise * (0.7, 1.2, 3.0), brightness
 
 
 def _regions_of(grey: Grey) -> Grey:

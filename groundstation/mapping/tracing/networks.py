@@ -25,7 +25,7 @@ from crackfly.groundstation.mapping.geometry.valleys import (
 )
 from crackfly.groundstation.mapping.result.register import RejectedLine
 from crackfly.groundstation.mapping.settings import TracingSettings
-from crackfly.groundstation.mapping.tracing.built_lines import judge_built_lines
+from crackfly.groundstation.mapping.tracing.built_lines import LONG_PX, judge_built_lines
 from crackfly.groundstation.mapping.tracing.crack_pixels import (
     Layers,
     chances_along,
@@ -40,6 +40,7 @@ from crackfly.groundstation.mapping.tracing.tips import follow_tips
 
 LEAST_PEAK = 0.6  # probability, somewhere on a piece
 SOFT_WIDTH_PX, SOFT_DEPTH = 8.0, 0.25  # a crack that spans so many pixels would be darker
+BROAD = "It is broad and pale, as a stain or a blurred crack is."
 PLAIN_DEPTH = 0.35  # a piece so dark is followed even if the segmenter is nowhere sure of it
 
 
@@ -96,7 +97,11 @@ def _judge(
     in_joint = np.concatenate([branch.in_joint for branch in branches]).mean()
     # The lip of a joint throws a shadow that looks like a crack for the length of a brick.
     evidence_px = float(np.square(chances).sum()) * min(depth, 0.5) * (0.4 if in_joint > 0.5 else 1)
+    longest = max(network, key=len)
     if depth < settings.least_depth:
+        # On a blurred crack the line may run along one side of a valley that is too broad to be seen from it.
+        if len(chances) > LONG_PX and _broad_depth(longest, layers) > 2 * settings.least_depth:
+            return TracedCrack(branches, BROAD)
         return set_aside(
             network, "edge", "it does not stand out from the wall on both sides", layers.mosaic, canvas
         )
@@ -113,8 +118,8 @@ def _judge(
         doubt = "It may be a joint, a scratch or a stain."
     elif evidence_px < 1.5 * settings.least_evidence_px:
         doubt = "It is short and faint."
-    elif depth < SOFT_DEPTH and _is_broad(max(network, key=len), layers):
-        doubt = "It is broad and pale, as a stain is."
+    elif depth < SOFT_DEPTH and _broad_depth(longest, layers):
+        doubt = BROAD
     elif _lies_in_line(np.concatenate([one.points_mm for one in branches]), joints_mm, canvas.mm_per_px):
         doubt = "It lies in line with a joint."
     cells = shapely.get_parts(shapely.polygonize(shapes_of(network)))
@@ -123,9 +128,10 @@ def _judge(
     return TracedCrack(branches, doubt, area_mm2)
 
 
-def _is_broad(line: Floats, layers: Layers) -> bool:
-    valleys, _ = valleys_along(layers.mosaic, line, SOFT_WIDTH_PX)
-    return bool(np.median(valleys.width) > SOFT_WIDTH_PX)
+def _broad_depth(line: Floats, layers: Layers) -> float:
+    """0 unless the line lies in a broad valley."""
+    valleys, _ = valleys_along(layers.mosaic, line, 1.5 * SOFT_WIDTH_PX)
+    return float(np.median(valleys.depth) * (np.median(valleys.width) > SOFT_WIDTH_PX))
 
 
 def _lies_in_line(points_mm: Floats, joints_mm: Floats, mm_per_px: float) -> bool:

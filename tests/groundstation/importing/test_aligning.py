@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import shapely
 
-from crackfly.base.images import read_colour
+import crackfly
+from crackfly.base.images import read_colour, read_grey, write_image
 from crackfly.base.transforms import rigid
 from crackfly.groundstation.importing.job import import_photographs
 from crackfly.groundstation.importing.scale_input import MarkerScale, Ruler
@@ -72,6 +73,24 @@ def test_a_ruler_in_a_tilted_first_picture_scales_the_whole_wall(tmp_path):
     change, _, error_mm = against_truth(record, truth)
     assert abs(abs(change) - 1) < 0.003
     assert error_mm < 0.3
+
+
+@pytest.mark.parametrize("turn_deg", [(0, 40, 0), (-35, 15, 0)])
+def test_markers_square_up_one_photograph_from_far_aside(tmp_path, turn_deg):
+    _, truth = photograph(tmp_path / "photos", poses=[aimed_at((320, 200), 640, turn_deg)])
+    record = imported(tmp_path)
+    assert record.cautions == []
+    assert abs(against_truth(record, truth)[0]) == pytest.approx(1, abs=0.04)
+
+
+def test_shaken_photographs_do_not_claim_that_a_fine_crack_would_have_shown(tmp_path):
+    photograph(tmp_path / "photos", poses=[aimed_at((320, 200), 520)], markers=[])
+    picture, narrowest_mm = read_grey(tmp_path / "photos/IMG_0001.jpg"), []
+    for shake_px in (1, 15):
+        write_image(file := tmp_path / f"{shake_px}.png", cv2.blur(picture, (1, shake_px)))
+        crackfly.import_photographs(file, tmp_path / file.stem, ruler=(100, 300, 700, 300, "50cm"))
+        narrowest_mm.append(crackfly.map_inspection(tmp_path / file.stem).narrowest_crack_mm or np.inf)
+    assert narrowest_mm[1] > 2.5 * narrowest_mm[0]
 
 
 def test_the_scale_of_one_photograph_is_as_uncertain_as_stated(tmp_path):

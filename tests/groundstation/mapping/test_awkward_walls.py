@@ -12,6 +12,7 @@ import crackfly
 from crackfly.base.images import read_grey, write_image
 from crackfly.calibration.camera import AI_DECK_CAMERA
 from crackfly.calibration.camera_file import write_camera
+from crackfly.groundstation.mapping.alignment.stored import load_placed_frames
 from crackfly.groundstation.mapping.geometry.centrelines import nearest_samples, sample_centrelines
 from crackfly.groundstation.mapping.measuring.drawn import measure_drawn
 from crackfly.groundstation.mapping.pipeline import build_map
@@ -24,6 +25,7 @@ from crackfly.sim.render import Renderer
 from crackfly.sim.walls.concrete import ConcreteWall
 from crackfly.sim.walls.cracks import TrueCrack, wandering_path
 from crackfly.sim.walls.photograph import PhotographWall
+from crackfly.sim.walls.strokes import ink, segments_of
 from tests.support.rendered_inspections import default_sweep, render_inspection
 
 SIZE_MM = (640, 480)
@@ -98,6 +100,38 @@ def test_joints_are_listed_with_their_sizes_and_counted_in_the_verdict(tmp_path)
         1600, rel=0.1
     )
     assert "set aside" in verdict(register)
+
+
+def test_a_hair_on_the_lens_and_a_dead_row_are_no_cracks(copy):
+    hair = wandering_path(np.random.default_rng(1), (60, 60), 0.3, 220, 1.5)
+    passed = 1 - 0.55 * cv2.GaussianBlur(ink((244, 324), segments_of([hair])), (0, 0), 0.9)
+    passed[150] = 0
+    change_frames(copy, lambda grey, _: np.uint8(grey * passed))
+    register = build_map(copy)
+    recall, false_mm = recall_and_false_mm(register, PLAIN)
+    assert (recall, false_mm, register.coverage) == pytest.approx((1, 0, 1), abs=0.03)
+    assert load_placed_frames(copy)[0].read(0)[150].mean() > 40
+
+
+def test_a_frozen_stream_leaves_wall_unseen(copy):
+    stuck = read_grey(copy / "frames/000006.png")
+    change_frames(copy, lambda grey, number: stuck if number > 6 else grey)
+    register = build_map(copy)
+    assert len(register.frames.used) <= 7 and "frozen" in register.frames.skipped[-1].reason
+    assert register.coverage < 0.9
+
+
+def test_a_crack_across_plain_small_tiles_is_not_averaged_away(tmp_path):
+    rows, columns = np.indices((1200, 1600))
+    cracked = ink((1200, 1600), segments_of([CRACK.paths[0] / 0.4 * (1, -1, 1) + (0, 1200, 0)]))
+    tiles = np.where((rows % 60 < 7) | (columns % 60 < 7), 90, 180) * (1 - 0.8 * cracked)
+    register = flown(tmp_path, PhotographWall(np.uint8(tiles), SIZE_MM[0]), default_sweep(lighthouse=0.3))
+    assert recall_and_false_mm(register, PLAIN)[0] > 0.8
+
+
+def test_a_wall_far_from_where_it_was_measured_is_named(tmp_path):
+    register = flown(tmp_path, PLAIN, replace(SWEEP, wall_offset_m=0.07, delay_s=0))
+    assert "further than wall.yaml says" in register.cautions[0]
 
 
 def test_crazing_is_one_record_with_an_area(tmp_path):

@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from crackfly.base.arrays import Array, Floats
 from crackfly.base.transforms import rigid
 from crackfly.groundstation.mapping.alignment.from_images.links import PictureLink
+from crackfly.groundstation.mapping.alignment.from_images.scales import Spans
 from crackfly.groundstation.mapping.alignment.unknowns import moved_poses
 from crackfly.groundstation.mapping.geometry.views import apply_homography, homographies
 
@@ -63,6 +64,14 @@ def first_poses(links: Sequence[PictureLink], zooms: Floats, first_is_square: bo
         poses[frame] = turned_on_wall(poses[frame], np.angle(change))
         poses[frame, :3, 3] = shift.real, shift.imag, abs(change)
     return poses
+
+
+def pose_by_markers(spans: Spans) -> Floats:
+    """Of a picture that has no links: the tilt at which its markers are squares of one size."""
+    ends = apply_homography(homographies(_TILTED), spans.rays.reshape(-1, 2)).reshape(len(_TILTED), -1, 2, 2)
+    excess = np.log(np.linalg.norm(ends[:, :, 1] - ends[:, :, 0], axis=2) / spans.length_mm)
+    misfits = np.log1p(((excess - np.median(excess, axis=1, keepdims=True)) / _DEFECT_SD) ** 2).sum(axis=1)
+    return np.asarray(_TILTED[[np.argmin(misfits + (1 - _TILTED[:, 2, 2] ** 2) / _TILT_SD**2)]])
 
 
 def similarity(link: PictureLink, poses: Floats, zooms: Floats, frame: int) -> tuple[complex, complex, float]:

@@ -17,6 +17,7 @@ from crackfly.groundstation.mapping.alignment.bundle_adjustment import Pace, min
 from crackfly.groundstation.mapping.alignment.from_images.first_poses import (
     first_poses,
     likeliest_zoom,
+    pose_by_markers,
     similarity,
 )
 from crackfly.groundstation.mapping.alignment.from_images.hand_held import HandHeld
@@ -123,7 +124,11 @@ class _Adjustment:
         )
         unknown = np.array([picture.lens.focal_sd > UNKNOWN_FOCAL_SD for picture in self._pictures])
         zooms = np.where(unknown, likeliest_zoom(self.links, unknown) if unknown.any() else 1.0, 1.0)
-        self.unknowns: Unknowns = self._prior.start(first_poses(self.links, zooms, self._fixed), zooms)
+        is_alone = isinstance(scale, MarkerScale) and not self.links
+        poses = (
+            pose_by_markers(self._prior.spans) if is_alone else first_poses(self.links, zooms, self._fixed)
+        )
+        self.unknowns: Unknowns = self._prior.start(poses, zooms)
         start = self.unknowns.wall_from_camera_mm
         self._strains = np.array([similarity(link, start, zooms, link.first)[2] for link in self.links])
         self._factors = self._adjust(Pace(3, 30, first_outlier_px=60, tightening=2.5))
