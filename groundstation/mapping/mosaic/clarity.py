@@ -15,6 +15,7 @@ from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
 
 REGIONS = (6, 4)  # across and down a frame
 SHARPEST_PX = 0.65  # σ of a good lens with its pixel
+SHAKE_GAIN = 2.0  # a shake has hard ends, which leave fine contrast although a line is spread thin
 WITNESS_FRAMES = 60  # before and after, within which the focus is taken to hold
 _SCALES_PX = np.array([1.0, 2.24, 4.58])  # σ of the smoothing at each level of the pyramid
 _NOISE_GAINS = np.array([0.115, 0.016, 0.0035])  # of the energy of white noise, at each level
@@ -43,7 +44,9 @@ def measure_clarity(placed: PlacedFrames) -> Clarity:
     blurs = np.array([_blurs_px(by_kernel[:, kernel], floors) for kernel in range(len(kernels))])
     # The sharpest region alone may be a speck of dust.
     each = np.sort(blurs.reshape(len(kernels), len(energies), -1), axis=2)[..., 1]
-    own = np.maximum(each[0], np.where(np.isfinite(each), each, 0).max(axis=0))
+    shown = np.where(np.isfinite(each), each, 0) ** 2
+    shake = shown.max(axis=0) - np.where(shown > 0, shown, shown.max(axis=0)).min(axis=0)
+    own = np.sqrt(each[0] ** 2 + SHAKE_GAIN**2 * shake)
     usual = np.median(np.maximum(energies, floors[..., None, None]), axis=(2, 3)) / levels[:, None] ** 2
     clear = np.broadcast_to(_clear_regions(energies[:, 1]), blurs.shape[1:]) | is_hand_held
     return Clarity(_with_witnesses(own, usual, levels), clear)
