@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks.detectors_data import SIZE, magnetic_tiles, short_cracks
+from benchmarks.detectors_data import FRAME, magnetic_tiles, short_cracks
 from crackfly.onboard.inference.boxes import areas
 from crackfly.onboard.inference.card import ModelCard
 from crackfly.onboard.inference.two_stage import Detector
@@ -39,14 +39,15 @@ PAIRS = {
 LEARNT = 0.2  # below this AP50 on small objects, a baseline leaves nothing to compare with
 
 
-def train_and_score(run: str, data, seed: int, steps: int, batch: int) -> dict[str, float]:
+def train_and_score(run: str, data, seed: int, options: argparse.Namespace) -> dict[str, float]:
     (name, *extras), (classes, learning, testing), device = run.split(", "), data, best_device()
+    size, steps, batch = tuple(options.size), options.steps, options.batch
     architecture = ARCHITECTURES[name]
     anchors = anchors_for(learning, len(architecture.strides), architecture.anchors_per_level)
-    card = ModelCard("detector", name, classes, SIZE, 0.3, strides=architecture.strides, anchors=anchors)
+    card = ModelCard("detector", name, classes, size, 0.3, strides=architecture.strides, anchors=anchors)
     torch.manual_seed(seed)
     pool = Pool.from_arrays(stack_examples(learning, 8), device)
-    feed = Feed([Source(pool, batch, VIEWS["detector"])], SIZE, mosaic_share=MOSAIC * ("mosaic" in extras))
+    feed = Feed([Source(pool, batch, VIEWS["detector"])], size, mosaic_share=MOSAIC * ("mosaic" in extras))
     network = build(card)
     fit(
         Objective(network, card, SMOOTHING * ("smoothing" in extras)).to(device),
@@ -90,12 +91,15 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=4000, help="of short cracks, to learn from")
     parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--size", type=int, nargs=2, default=FRAME, metavar=("WIDTH", "HEIGHT"))
+    parser.add_argument("--sets", nargs="+", choices=["Short cracks", "Magnetic tiles"])
     options = parser.parse_args()
     options.results.mkdir(parents=True, exist_ok=True)
     sets = {
-        "Short cracks": short_cracks(options.data / "sdnet-walls", options.images),
-        "Magnetic tiles": magnetic_tiles(options.data / "magnetic-tile"),
+        "Short cracks": short_cracks(options.data / "sdnet-walls", options.images, options.size),
+        "Magnetic tiles": magnetic_tiles(options.data / "magnetic-tile", tuple(options.size)),
     }
+    sets = {name: sets[name] for name in options.sets or sets}
     print(
         "| Set | Small objects tested | Detector | AP50 | On small objects | Verdict |\n" + "|---" * 6 + "|"
     )
@@ -104,11 +108,9 @@ def main() -> None:
         for run in pair:
             scores = []
             for seed in range(options.seeds):
-                budget = f"{options.steps}x{options.batch} of {len(data[1])}"
+                budget = f"{options.steps}x{options.batch} of {len(data[1])} at {options.size[0]}"
                 if not (file := options.results / f"{name}, {run}, {budget}, seed {seed}.json").exists():
-                    file.write_text(
-                        json.dumps(train_and_score(run, data, seed, options.steps, options.batch))
-                    )
+                    file.write_text(json.dumps(train_and_score(run, data, seed, options)))
                 scores.append(json.loads(file.read_text()))
             columns = [[score[key] for score in scores] for key in ("ap50", "small")]
             small.append(columns[1])

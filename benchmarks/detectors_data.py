@@ -16,36 +16,37 @@ from crackfly.training.data.example import Example, shapes_of
 from crackfly.training.data.preparing import prepare
 from crackfly.training.data.records import LabelledFile
 
-SIZE = (324, 244)  # the deck's frame
+FRAME = (324, 244)  # the deck's
 SAME_TILE = 250  # one tile was photographed up to seven times, under numbers this close
 
 
-def short_cracks(walls: Path, images: int):
+def short_cracks(walls: Path, images: int, size: tuple[int, int]):
     """Up to six drawn cracks of 14 to 40 px on each photograph of a sound wall."""
     parts = []
     for seed, (part, count) in enumerate((("train", images), ("test", images // 4))):
         rng, files = np.random.default_rng(seed), find_images([walls / part / "Non-cracked"])
-        parts.append([_cracked(cv2.resize(read_grey(rng.choice(files)), SIZE), rng) for _ in range(count)])
+        frames = (cv2.resize(read_grey(rng.choice(files)), np.maximum(FRAME, size)) for _ in range(count))
+        parts.append([_cracked(frame[: size[1], : size[0]], rng) for frame in frames])
     return ("crack",), *parts
 
 
 def _cracked(grey, rng) -> Example:
     covered = np.zeros(grey.shape, np.float32)
     for _ in range(rng.integers(7)):
-        start, heading = rng.uniform(40, np.subtract(SIZE, 40)), rng.uniform(0, 2 * np.pi)
+        start, heading = rng.uniform(15, np.subtract(grey.shape[::-1], 15)), rng.uniform(0, 2 * np.pi)
         path = wandering_path(rng, start, heading, rng.uniform(14, 40), rng.uniform(1, 2.5))
         covered = np.maximum(covered, ink(grey.shape, segments_of([path])))
     darkened = grey * (1 - rng.uniform(0.4, 0.8) * cv2.GaussianBlur(covered, (0, 0), 0.6))
     return Example(darkened.astype(np.uint8), shapes=shapes_of((covered > 0.15).view(np.uint8)))
 
 
-def magnetic_tiles(folder: Path):
+def magnetic_tiles(folder: Path, size: tuple[int, int]):
     dataset = read_dataset(folder)
     parts = zip(
         dataset.records, np.where(held_out_tiles(dataset.records, 0, 0.3), "val", "train"), strict=True
     )
     dataset = replace(dataset, records=[replace(record, part=part) for record, part in parts])
-    return dataset.classes, *(prepare(dataset, part, "detector", SIZE) for part in ("train", "val"))
+    return dataset.classes, *(prepare(dataset, part, "detector", size) for part in ("train", "val"))
 
 
 def held_out_tiles(records: Sequence[LabelledFile], seed: int, share: float) -> Mask:
