@@ -17,7 +17,7 @@ from crackfly.base.images import list_images, read_levels, to_eight_bits, white_
 from crackfly.calibration.camera import Camera
 from crackfly.groundstation.inspection.tears import break_row, ends_in_filler, is_rolled, strips_of
 
-CACHE_BYTES = 300_000_000
+CACHE_FRAMES, CACHE_BYTES = 25, (100_000_000, 300_000_000)  # so many frames are kept, within those limits
 BLACK, WHITE = 6, 250  # grey levels past which nothing can be made out
 MOST_NOISE = 0.45  # the mean step from a pixel to the next, as a share of the brightness
 DEAD = 1.0  # the logarithm of a gain past which a pixel shows nothing of its own
@@ -38,7 +38,8 @@ class FrameStore:
     def __init__(self, folder: Path, camera: Camera, pattern: Floats | None = None) -> None:
         """`pattern` is the share of its light that each pixel gets. Frames are read without it."""
         self.folder, self._camera, self.pattern = folder, camera, pattern
-        kept: LRUCache[Hashable, Grey] = LRUCache(CACHE_BYTES, getsizeof=lambda grey: grey.nbytes)
+        room = int(np.clip(CACHE_FRAMES * camera.width_px * camera.height_px, *CACHE_BYTES))
+        kept: LRUCache[Hashable, Grey] = LRUCache(room, getsizeof=lambda grey: grey.nbytes)
         self.read = cached(kept, condition=Condition())(self._read)
 
     def forget(self) -> None:

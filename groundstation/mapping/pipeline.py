@@ -25,6 +25,8 @@ from crackfly.groundstation.mapping.tracing.probe import finds_test_crack
 from crackfly.groundstation.vision.segmenter import Segmenter
 from crackfly.onboard.inference.two_stage import TwoStage
 
+LARGE_PX = 30_000_000
+
 
 def build_map(
     folder: Path,
@@ -44,6 +46,8 @@ def build_map(
         coverage.doubt(box_mm, Cause.NOT_FLAT, canvas)
     if not finds_test_crack(find_pixels):
         coverage.doubt((0, 0, *placed.views.wall_size_mm), Cause.BROKEN_MODEL, canvas)
+    if canvas.shape[0] * canvas.shape[1] > LARGE_PX:
+        placed.store.forget()  # measuring needs few of the frames
     layers = segment(mosaic, coverage.seen, canvas, find_pixels, progress)
     with ThreadPoolExecutor(1) as spare_core:
         # Tracing is mostly Python, which leaves a core free for the networks.

@@ -1,6 +1,5 @@
 """Placed frames from a flight: measured poses, refined by the images."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from crackfly.groundstation.mapping.alignment.placed_frames import MOSTLY_MATCHE
 from crackfly.groundstation.mapping.alignment.placement import Placement, place_frames
 from crackfly.groundstation.mapping.alignment.screening import screen_frames
 from crackfly.groundstation.mapping.alignment.shading import estimate_shading
-from crackfly.groundstation.mapping.result.register import Area, BoxMm, Frames, Quality, SkippedFrame
+from crackfly.groundstation.mapping.result.register import Area, Frames, Quality, SkippedFrame
 
 LARGEST_OFFSET_MM = 40.0  # by which a wall may well have been measured wrongly
 FUSED_ERROR_PX = 0.45  # frames that agree less well would blur each other
@@ -30,16 +29,7 @@ def align_from_poses(folder: Path, progress: Progress) -> tuple[PlacedFrames, Pr
     given = inspection.camera
     if (pattern := fixed_pattern(inspection, store)) is not None:
         store = FrameStore(store.folder, given, pattern)
-    placement, off_plane = _placed_around_relief(inspection, store, sharpness, progress)
-    # A spoilt key frame has pulled at its neighbours.
-    if any(placement.faults[key] for key in placement.keys):
-        sharpness = sharpness[[not fault for fault in placement.faults]]
-        inspection = inspection.without(placement.faults)
-        placement = place_frames(inspection, store, sharpness, progress, off_plane)
-    for _ in range(2):
-        if placement.better_camera:
-            inspection = replace(inspection, camera=placement.better_camera)
-            placement = place_frames(inspection, store, sharpness, progress, off_plane)
+    placement = place_frames(inspection, store, sharpness, progress)
     refuse_poor_fit(placement.error_px, int(placement.matched[placement.keys].sum()), inspection.camera)
     placed = _placed_frames(inspection, store, placement, sharpness)
     skipped = inspection.without(placement.faults).skipped
@@ -56,23 +46,7 @@ def align_from_poses(folder: Path, progress: Progress) -> tuple[PlacedFrames, Pr
     ]
     quality = placement.quality.model_copy(update={"response": inspection.response_words})
     cautions = inspection.cautions + _cautions(given, placed, quality)
-    return placed, Provenance(inspection.wall.name, quality, frames, not_wall, cautions, off_plane)
-
-
-def _placed_around_relief(
-    inspection: Inspection, store: FrameStore, sharpness: Floats, progress: Progress
-) -> tuple[Placement, list[BoxMm]]:
-    """Returns also the parts that proved to lie out of the wall's plane."""
-    as_flat = place_frames(inspection, store, sharpness, progress)
-    suspects = as_flat.relief
-    while suspects:
-        boxes_mm = [suspect.box_mm for suspect in suspects]
-        placement = place_frames(inspection, store, sharpness, progress, boxes_mm)
-        proven = [suspect for suspect in suspects if suspect.stands_out(placement.wall_from_camera_mm)]
-        if len(proven) == len(suspects):
-            return placement, boxes_mm
-        suspects = proven
-    return as_flat, []
+    return placed, Provenance(inspection.wall.name, quality, frames, not_wall, cautions, placement.off_plane)
 
 
 def _placed_frames(

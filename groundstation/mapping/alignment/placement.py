@@ -1,7 +1,7 @@
 """From measured poses to refined ones: choose key frames, match and adjust, until nothing more joins."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,18 +19,19 @@ from crackfly.groundstation.mapping.alignment.bundle_adjustment import (
     Solution,
     adjust,
 )
-from crackfly.groundstation.mapping.alignment.following import follow_key_frames, spikes
+from crackfly.groundstation.mapping.alignment.following import Followers, follow_key_frames, spikes
 from crackfly.groundstation.mapping.alignment.key_frames import choose_key_frames, fill_gaps
 from crackfly.groundstation.mapping.alignment.lenses import BARREL, corrected_camera
 from crackfly.groundstation.mapping.alignment.match_graph import MatchGraph
 from crackfly.groundstation.mapping.alignment.match_images import MatchImages
+from crackfly.groundstation.mapping.alignment.matching import Match
 from crackfly.groundstation.mapping.alignment.mismatch import (
     refuse_unmatched,
     refuse_wrong_distance,
     refuse_wrong_layout,
 )
 from crackfly.groundstation.mapping.alignment.quality import quality_of, scale_sds
-from crackfly.groundstation.mapping.alignment.relief import Relief, suspected_relief
+from crackfly.groundstation.mapping.alignment.relief import suspected_relief, without
 from crackfly.groundstation.mapping.geometry.views import Views, homographies
 from crackfly.groundstation.mapping.result.register import BoxMm, Quality
 
@@ -56,39 +57,35 @@ class Placement:
     quality: Quality
     leaders: Array  # the key frame by which a frame between key frames was placed, or -1
     error_px: float  # by which matched points usually disagree, in a frame's own pixels
-    better_camera: Camera | None  # if the frames contradict the camera's distortion
-    relief: list[Relief]  # parts that were matched as wall, and may lie out of its plane
+    off_plane: list[BoxMm]  # parts that stand out of the wall or lie behind it
 
 
 def place_frames(
-    inspection: Inspection,
-    store: FrameStore,
-    sharpness: Floats,
-    progress: Progress,
-    avoided: Sequence[BoxMm] = (),
+    inspection: Inspection, store: FrameStore, sharpness: Floats, progress: Progress
 ) -> Placement:
-    placer = _Placer(inspection, store, avoided)
-    keys = choose_key_frames(placer.views, sharpness, inspection.trusted)
-    for round_number in range(MAX_ROUNDS):
-        # Refined poses and discarded frames can open gaps. The last rounds only settle what there is.
-        if round_number < MAX_ROUNDS - 2:
-            usable = np.flatnonzero([not fault for fault in placer.faults])
-            chosen = np.flatnonzero(np.isin(usable, keys))
-            more = fill_gaps(
-                placer.views.subset(usable), chosen, sharpness[usable], inspection.trusted[usable]
-            )
-            keys = usable[more]
-        improved = placer.improve(keys, progress)
-        discarded = (not improved or round_number >= 3) and placer.discard_misfits()
-        keys = placer.keys
-        if not improved and not discarded:
+    """The views' camera is a corrected one, if the frames contradict the given distortion."""
+    placer = _Placer(inspection, store, sharpness, progress)
+    if off_plane := placer.off_plane():
+        placer = _Placer(inspection, store, sharpness, progress, off_plane)
+    for _ in range(2):
+        if not (camera := placer.better_camera()):
             break
-    return placer.result(progress)
+        placer = _Placer(replace(inspection, camera=camera), store, sharpness, progress, off_plane)
+    return placer.result()
 
 
 class _Placer:
-    def __init__(self, inspection: Inspection, store: FrameStore, avoided: Sequence[BoxMm]) -> None:
+    def __init__(
+        self,
+        inspection: Inspection,
+        store: FrameStore,
+        sharpness: Floats,
+        progress: Progress,
+        avoided: Sequence[BoxMm] = (),
+    ) -> None:
+        """Places the key frames."""
         self._inspection, count = inspection, len(inspection.files)
+        self._sharpness, self._progress, self._avoided = sharpness, progress, list(avoided)
         self._graph = MatchGraph(
             MatchImages(
                 inspection.camera,
@@ -103,16 +100,30 @@ class _Placer:
         self.keys: Array = np.zeros(0, int)
         self.faults = [""] * count
         self.views = Views(inspection.camera, homographies(self._poses), inspection.wall.size_mm)
+        self._settle(choose_key_frames(self.views, sharpness, inspection.trusted))
 
-    def improve(self, keys: Array, progress: Progress) -> bool:
+    def _settle(self, keys: Array) -> None:
+        for round_number in range(MAX_ROUNDS):
+            # Refined poses and discarded frames can open gaps. The last rounds only settle what there is.
+            if round_number < MAX_ROUNDS - 2:
+                usable = np.flatnonzero([not fault for fault in self.faults])
+                chosen, trusted = np.flatnonzero(np.isin(usable, keys)), self._inspection.trusted[usable]
+                keys = usable[fill_gaps(self.views.subset(usable), chosen, self._sharpness[usable], trusted)]
+            improved = self._improve(keys)
+            discarded = (not improved or round_number >= 3) and self._discard_misfits()
+            keys = self.keys
+            if not improved and not discarded:
+                break
+
+    def _improve(self, keys: Array) -> bool:
         """One round of matching and adjusting. Returns whether it changed anything."""
-        if not self._graph.extend(self.views, keys, progress) and len(keys) == len(self.keys):
+        if not self._graph.extend(self.views, keys, self._progress) and len(keys) == len(self.keys):
             return False
         self.keys = keys
         self._adjust()
         return True
 
-    def discard_misfits(self) -> bool:
+    def _discard_misfits(self) -> bool:
         """Key frames that their neighbours contradict, and distrusted ones that nothing ties down."""
         counts, groups, trusted = self._graph.counts, self._graph.groups, self._inspection.trusted
         surprises = self._graph.surprises(self.views)
@@ -128,29 +139,44 @@ class _Placer:
             return False
         for key in misfits:
             self.faults[key] = CONTRADICTED if contradicted[key] else DISTRUSTED
-        self._graph.forget(misfits)
-        self.keys = np.setdiff1d(self.keys, list(misfits))
-        self._adjust()
+        self._forget(misfits)
         return True
 
-    def result(self, progress: Progress) -> Placement:
-        keys, poses, solution, graph = self.keys, self._poses, self._solution, self._graph
-        refuse_wrong_distance(self._inspection.wall_from_camera_mm[keys], poses[keys])
-        refuse_wrong_layout(self._inspection, poses, graph, solution.match_errors_px)
-        scale_sd = scale_sds(solution, poses[:, 2, 3], graph.groups, self._inspection.camera)
-        quality, matched = quality_of(solution, scale_sd[keys], graph.images.px_per_ray), graph.counts > 0
-        quality.frame_delay_s = round(self._delay_s, 3)
-        usable = np.array([not fault for fault in self.faults])
-        between = np.setdiff1d(np.flatnonzero(usable), keys)
+    def _forget(self, keys: set[int]) -> None:
+        self._graph.forget(keys)
+        self.keys = np.setdiff1d(self.keys, list(keys))
+        self._adjust()
+
+    def _follow(self) -> Followers:
+        """Places the other frames, and notes those that prove to be spoilt."""
+        graph, usable = self._graph, np.flatnonzero([not fault for fault in self.faults])
+        between = np.setdiff1d(usable, self.keys)
         followers = follow_key_frames(
-            graph.images, self.views, list(graph.matches.values()), between, progress
+            graph.images, self.views, list(graph.matches.values()), between, self._progress
         )
-        matched |= followers.leaders >= 0
         for frame in np.flatnonzero(followers.strangers):
             self.faults[frame] = CONTRADICTED
         measured = replace(self.views, wall_from_ray=homographies(self._undelayed_poses()))
-        for frame in spikes(measured, followers.views, np.flatnonzero(matched)):
+        for frame in spikes(
+            measured, followers.views, np.flatnonzero((graph.counts > 0) | (followers.leaders >= 0))
+        ):
             self.faults[frame] = ROLLED
+        return followers
+
+    def result(self) -> Placement:
+        refuse_wrong_distance(self._inspection.wall_from_camera_mm[self.keys], self._poses[self.keys])
+        refuse_wrong_layout(self._inspection, self._poses, self._graph, self._solution.match_errors_px)
+        followers = self._follow()
+        # A spoilt key frame has pulled at its neighbours.
+        if spoilt := {key for key in self.keys.tolist() if self.faults[key]}:
+            self._forget(spoilt)
+            self._settle(self.keys)
+            followers = self._follow()
+        keys, poses, solution, graph = self.keys, self._poses, self._solution, self._graph
+        scale_sd = scale_sds(solution, poses[:, 2, 3], graph.groups, self._inspection.camera)
+        quality, matched = quality_of(solution, scale_sd[keys], graph.images.px_per_ray), graph.counts > 0
+        quality.frame_delay_s = round(self._delay_s, 3)
+        matched |= followers.leaders >= 0
         poses[:, :2, 3] += followers.views.axes_mm - self.views.axes_mm
         errors_px = solution.match_errors_px * graph.images.source_px
         return Placement(
@@ -164,26 +190,29 @@ class _Placer:
             quality,
             followers.leaders,
             float(np.median(errors_px)) if len(errors_px) else np.inf,
-            self._better_camera(),
-            self._relief(),
+            self._avoided,
         )
 
-    def _relief(self) -> list[Relief]:
-        """The images tell each frame's attitude better than its pose does, whichever plane they show."""
-        poses, trusted = self._undelayed_poses(), self._inspection.trusted
-        poses[:, :3, :3] = self._poses[:, :3, :3]
-        return suspected_relief(
-            poses, [match for pair, match in self._graph.matches.items() if trusted[list(pair)].all()]
-        )
+    def off_plane(self) -> list[BoxMm]:
+        measured, trusted = self._undelayed_poses(), self._inspection.trusted
+        poses, matches = measured.copy(), list(self._graph.matches.values())
+        poses[:, :3, :3] = self._poses[:, :3, :3]  # the images tell these, whichever plane they show
+        suspects = suspected_relief(poses, [one for one in matches if trusted[[one.first, one.second]].all()])
+        if suspects:
+            rest = without(suspects, poses, matches)
+            poses[self.keys] = self._solve(rest, start=Solution(measured[self.keys])).wall_from_camera_mm
+        return [suspect.box_mm for suspect in suspects if suspect.stands_out(poses)]
 
-    def _better_camera(self) -> Camera | None:
+    def better_camera(self) -> Camera | None:
         if len(self._graph.matches) < 4:
             return None
-        freed = self._solve(solve_k1=True)
+        freed = self._solve(self._graph.matches.values(), solve_k1=True)
         is_wrong = abs(freed.lenses[0][BARREL]) > max(LEAST_WRONG_K1, 5 * freed.k1_sd)
         return corrected_camera(self._inspection.camera, freed.lenses[0]) if is_wrong else None
 
-    def _solve(self, solve_k1: bool = False) -> Solution:
+    def _solve(
+        self, matches: Iterable[Match], solve_k1: bool = False, start: Solution | None = None
+    ) -> Solution:
         keys, inspection = self.keys, self._inspection
         measured = Measured(
             self._undelayed_poses()[keys],
@@ -192,16 +221,16 @@ class _Placer:
             inspection.trusted[keys],
         )
         number = {key: place for place, key in enumerate(keys.tolist())}
-        matches = [
-            replace(match, first=number[a], second=number[b]) for (a, b), match in self._graph.matches.items()
+        numbered = [
+            replace(match, first=number[match.first], second=number[match.second]) for match in matches
         ]
-        start = Solution(self._poses[keys], self._solution.shared)
-        return adjust(measured, matches, self._graph.images.px_per_ray, start, solve_k1=solve_k1)
+        start = start or Solution(self._poses[keys], self._solution.shared)
+        return adjust(measured, numbered, self._graph.images.px_per_ray, start, solve_k1=solve_k1)
 
     def _adjust(self) -> None:
         # A delay is linear in the velocity only between turns, so it is taken out and solved for again.
         for _ in range(4):
-            solution = self._solve()
+            solution = self._solve(self._graph.matches.values())
             further_s, solution.shared[DELAY] = solution.shared[DELAY], 0
             self._delay_s = float(np.clip(self._delay_s + further_s, -0.5, 1.0))
             self._velocity_mm_s = self._undelayed(_velocities_mm_s(self._inspection))

@@ -11,8 +11,8 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from crackfly.base.arrays import Floats
-from crackfly.groundstation.mapping.alignment.matching import Match
+from crackfly.base.arrays import Array, Floats
+from crackfly.groundstation.mapping.alignment.matching import MIN_POINTS, Match
 from crackfly.groundstation.mapping.geometry.views import apply_homography, homographies
 from crackfly.groundstation.mapping.result.register import BoxMm
 
@@ -56,17 +56,41 @@ def suspected_relief(wall_from_camera_mm: Floats, matches: Sequence[Match]) -> l
     parts = shapely.get_parts(shapely.union_all(shapely.buffer(points, 0.2 * standoff_mm, quad_segs=2)))
     groups = (odd[shapely.contains(part, points)] for part in parts)
     found = (_relief(group, matches, standoff_mm) for group in groups if len(group) >= 2 * NEIGHBOURS)
-    return [relief for relief in found if len(relief.matches) >= LEAST_MATCHES]
+    return [
+        relief
+        for relief in found
+        if len(relief.matches) >= LEAST_MATCHES and not _is_one_step(relief.matches)
+    ]
+
+
+def _is_one_step(matches: list[Match]) -> bool:
+    """Whether one wrong pose or jump would explain them: nearly all span one moment."""
+    earlier, later = np.sort([(match.first, match.second) for match in matches]).T
+    return bool(((earlier <= earlier[:, None]) & (earlier[:, None] <= later)).mean(axis=1).max() > 0.75)
+
+
+def without(suspects: Sequence[Relief], wall_from_camera_mm: Floats, matches: Sequence[Match]) -> list[Match]:
+    """The matches' points that lie outside these parts."""
+    low, high = np.reshape([suspect.box_mm for suspect in suspects], (-1, 2, 2)).swapaxes(0, 1)
+    kept = []
+    for match in matches:
+        places_mm = _parallax(wall_from_camera_mm, match)[0][:, None]
+        outside = ~((places_mm >= low) & (places_mm <= high)).all(axis=2).any(axis=1)
+        if outside.sum() >= MIN_POINTS:
+            kept.append(_part(match, outside))
+    return kept
+
+
+def _part(match: Match, points: Array) -> Match:
+    return Match(match.first, match.second, match.first_rays[points], match.second_rays[points])
 
 
 def _relief(rows: Floats, matches: Sequence[Match], standoff_mm: float) -> Relief:
     places_mm, parallax, (owners, points) = rows[:, :2], np.median(rows[:, 2]), rows[:, 4:].astype(int).T
     hidden_mm = 0.6 * standoff_mm * max(-parallax, 0)  # what stands out covers the wall beside it
     left, bottom, right, top = np.append(places_mm.min(0) - hidden_mm, places_mm.max(0) + hidden_mm).tolist()
-    parts = [(matches[owner], points[owners == owner]) for owner in np.unique(owners)]
     return Relief(
-        (left, bottom, right, top),
-        [Match(one.first, one.second, one.first_rays[some], one.second_rays[some]) for one, some in parts],
+        (left, bottom, right, top), [_part(matches[one], points[owners == one]) for one in np.unique(owners)]
     )
 
 
@@ -75,7 +99,7 @@ def _parallax(wall_from_camera_mm: Floats, match: Match) -> tuple[Floats, Floats
     poses = wall_from_camera_mm[[match.first, match.second]]
     before, after = apply_homography(homographies(poses), np.stack([match.first_rays, match.second_rays]))
     baseline_mm = poses[1, :2, 3] - poses[0, :2, 3]
-    return (before + after) / 2, (after - before) @ baseline_mm / (baseline_mm @ baseline_mm)
+    return (before + after) / 2, (after - before) @ baseline_mm / (baseline_mm @ baseline_mm + 1e-9)
 
 
 def _of_the_wall(places_mm: Floats, parallaxes: Floats, areas: Floats) -> Floats:
