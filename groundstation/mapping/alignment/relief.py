@@ -4,6 +4,7 @@ Frames that show little else fit such a part as well as they would the wall, by 
 two frames it moves further, or less far, than the vehicle did: its parallax, as a share of the baseline.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,7 +20,7 @@ from crackfly.groundstation.mapping.result.register import BoxMm
 LEAST_PARALLAX, LEAST_PARALLAX_MM = 0.08, 12.0  # the latter is beyond a measured pose's usual error
 WALL_PARALLAX_SD = 0.15  # from a wall that was measured a few centimetres off
 SHORTEST_BASELINE = 0.2  # of the standoff
-NEIGHBOURS, LEAST_MATCHES = 9, 3
+NEIGHBOURS, LEAST_MOMENTS = 9, 3
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ class Relief:
 
     def stands_out(self, wall_from_camera_mm: Floats) -> bool:
         """By poses that were refined without it. A flat part fits those, however wrong the measured were."""
-        parallaxes = np.concatenate([_parallax(wall_from_camera_mm, match)[1] for match in self.matches])
-        return bool(abs(np.median(parallaxes)) > LEAST_PARALLAX)
+        parallaxes = np.array([np.median(_parallax(wall_from_camera_mm, one)[1]) for one in self.matches])
+        clear = parallaxes * np.sign(np.median(parallaxes)) > LEAST_PARALLAX
+        return _separate_moments(list(itertools.compress(self.matches, clear))) >= LEAST_MOMENTS
 
 
 def suspected_relief(wall_from_camera_mm: Floats, matches: Sequence[Match]) -> list[Relief]:
@@ -44,7 +46,7 @@ def suspected_relief(wall_from_camera_mm: Floats, matches: Sequence[Match]) -> l
         if baseline_mm > SHORTEST_BASELINE * first[2] and abs(second[2] / first[2] - 1) < 0.15:
             shared = np.tile((max(LEAST_PARALLAX, LEAST_PARALLAX_MM / baseline_mm), number), (len(match), 1))
             rows.append(np.column_stack([*_parallax(wall_from_camera_mm, match), shared, range(len(match))]))
-    if len(rows) < 3 * LEAST_MATCHES:
+    if len(rows) < 3 * LEAST_MOMENTS:
         return []
     table = np.concatenate(rows)
     places_mm, parallaxes, least = table[:, :2], table[:, 2], table[:, 3]
@@ -56,17 +58,16 @@ def suspected_relief(wall_from_camera_mm: Floats, matches: Sequence[Match]) -> l
     parts = shapely.get_parts(shapely.union_all(shapely.buffer(points, 0.2 * standoff_mm, quad_segs=2)))
     groups = (odd[shapely.contains(part, points)] for part in parts)
     found = (_relief(group, matches, standoff_mm) for group in groups if len(group) >= 2 * NEIGHBOURS)
-    return [
-        relief
-        for relief in found
-        if len(relief.matches) >= LEAST_MATCHES and not _is_one_step(relief.matches)
-    ]
+    return [relief for relief in found if _separate_moments(relief.matches) >= LEAST_MOMENTS]
 
 
-def _is_one_step(matches: list[Match]) -> bool:
-    """Whether one wrong pose or jump would explain them: nearly all span one moment."""
-    earlier, later = np.sort([(match.first, match.second) for match in matches]).T
-    return bool(((earlier <= earlier[:, None]) & (earlier[:, None] <= later)).mean(axis=1).max() > 0.75)
+def _separate_moments(matches: list[Match]) -> int:
+    """How many wrong poses or jumps it would take to spoil all these matches."""
+    count, last = 0, -1
+    for later, earlier in sorted(sorted((one.first, one.second), reverse=True) for one in matches):
+        if earlier > last:
+            count, last = count + 1, later
+    return count
 
 
 def without(suspects: Sequence[Relief], wall_from_camera_mm: Floats, matches: Sequence[Match]) -> list[Match]:
