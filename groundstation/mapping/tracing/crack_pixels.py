@@ -9,7 +9,7 @@ import shapely
 from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress
-from crackfly.groundstation.mapping.geometry.canvas import Canvas, Window, with_margin
+from crackfly.groundstation.mapping.geometry.canvas import TILE_PX, Canvas, Window, with_margin
 from crackfly.groundstation.mapping.geometry.lines import (
     Node,
     degrees_of,
@@ -28,6 +28,7 @@ LARGEST_HOLE_PX = 120
 SHORTEST_BRANCH_PX = 9.0
 SHORTEST_LOOP_PX = 60.0  # a shorter one runs round a chip
 LARGEST_RADIUS_PX = 48
+STEPS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,21 @@ def chances_along(lines: list[Floats], probability: Grey) -> Floats:
 def trace(probability: Grey, canvas: Canvas) -> list[Floats]:
     """Branches of the skeleton, in pixels."""
     pixels = np.concatenate(in_parallel(lambda tile: _skeleton(probability, tile), canvas.tiles()))
-    return prune(merged(np.asarray(shapely.linestrings(_steps(pixels, canvas.shape[1] + 2)))), probability)
+    return prune(_chained(_steps(pixels, canvas.shape[1] + 2)), probability)
+
+
+def _chained(steps: Floats) -> list[Floats]:
+    """A step costs the library a kilobyte, so a large wall's are chained in batches, away from junctions."""
+    if len(steps) <= STEPS_AT_ONCE:
+        return merged(np.asarray(shapely.linestrings(steps)))
+    _, nodes, degrees = np.unique(steps @ (1, 1j), return_inverse=True, return_counts=True)
+    plain = (degrees[nodes] <= 2).all(axis=1)
+    squares = steps[plain, 0] // TILE_PX @ (1, 1j)
+    batches = np.array_split(
+        steps[plain][np.argsort(squares, kind="stable")], len(steps) // STEPS_AT_ONCE + 1
+    )
+    chains = [chain for batch in batches for chain in merged(np.asarray(shapely.linestrings(batch)))]
+    return merged(shapes_of([*chains, *steps[~plain]]))
 
 
 def prune(lines: list[Floats], probability: Grey) -> list[Floats]:

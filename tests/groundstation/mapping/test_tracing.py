@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from crackfly.groundstation.mapping.geometry.canvas import Canvas
 from crackfly.groundstation.mapping.settings import TracingSettings
+from crackfly.groundstation.mapping.tracing import crack_pixels
 from crackfly.groundstation.mapping.tracing.crack_pixels import Layers
 from crackfly.groundstation.mapping.tracing.networks import trace_cracks
 from crackfly.groundstation.mapping.tracing.thinning import skeleton_of
@@ -50,3 +51,12 @@ def test_any_mask_gives_finite_centrelines_on_the_wall(seed, size_px, share, sha
         pixels = canvas.to_px(branch.points_mm)
         assert len(pixels) >= 2
         assert ((pixels > -0.51) & (pixels < np.add(shape[::-1], -0.49))).all()
+
+
+def test_chaining_in_batches_gives_the_same_branches(monkeypatch):
+    probability, canvas = 255 * blotches(1, 2, 0.45), Canvas((90, 120), 1.0)
+    monkeypatch.setattr(crack_pixels, "prune", lambda lines, _: lines)
+    whole = crack_pixels.trace(probability, canvas)
+    monkeypatch.setattr(crack_pixels, "STEPS_AT_ONCE", 50)
+    assert len(whole) > 30
+    assert sorted(map(len, crack_pixels.trace(probability, canvas))) == sorted(map(len, whole))
