@@ -6,7 +6,7 @@ import numpy as np
 from crackfly.base.arrays import Floats
 
 SMOOTHING_PX, GAP_PX, SHORTEST_PX = 0.8, 8, 30
-SURE, LEAST_SURE_SHARE = 0.5, 0.25  # of the way from the threshold to 1; and of a mark's pixels
+SURE, LEAST_SURE_SHARE = 0.6, 0.2  # of the way from the threshold to 1; and of a mark's pixels
 
 
 def without_stray_marks(probability: Floats, threshold: float) -> Floats:
