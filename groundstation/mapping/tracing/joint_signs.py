@@ -64,6 +64,7 @@ def examine(line: Floats, layers: Layers, most_waver_px: float) -> Stroke:
     low, depth, high = np.percentile(valleys.depth, (20, 50, 80)) * (1 if polarity > 0 else 0.5)
     waver_px = 1.48 * np.median(np.hypot(*(middle - smooth_line(middle, 20)).T))
     aside_px = ((smooth_line(middle, 6) - smooth_line(middle, 50)) * normals_of(middle, 50)).sum(axis=1)
+    aside_px /= max(1, radius / 5)  # the middle of a broad band wanders with every speck in it
     return Stroke(
         middle,
         radius,
@@ -102,7 +103,9 @@ def siblings(strokes: list[Stroke]) -> list[tuple[int, int]]:
     built = np.array([one.is_straight and one.is_built for one in strokes], bool)
     counts = []
     for number, stroke in enumerate(strokes):
-        parallel = built & (np.abs(np.sin(headings - headings[number])) < _PARALLEL + 3 / stroke.length_px)
+        parallel = built & (
+            np.abs(np.sin(headings - headings[number])) < _PARALLEL + 2 * stroke.radius_px / stroke.length_px
+        )
         parallel[number] = False
         alike = (np.abs(lengths / stroke.length_px - 1) < 0.2) & (depths > 0.6 * stroke.depth)
         counts.append((int(parallel.sum()), int((parallel & alike).sum())))
