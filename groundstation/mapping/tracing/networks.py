@@ -11,9 +11,9 @@ from crackfly.groundstation.mapping.geometry.lines import (
     degrees_of,
     ends_of,
     length_of,
+    merged,
     networks_of,
     normals_of,
-    perpendicular,
     shapes_of,
 )
 from crackfly.groundstation.mapping.geometry.valleys import (
@@ -35,11 +35,13 @@ from crackfly.groundstation.mapping.tracing.crack_pixels import (
     trace,
 )
 from crackfly.groundstation.mapping.tracing.gaps import bridge_gaps
+from crackfly.groundstation.mapping.tracing.look_alikes import broad_depth, has_soft_sides, lies_in_line
 from crackfly.groundstation.mapping.tracing.set_aside import set_aside
 from crackfly.groundstation.mapping.tracing.tips import follow_tips
 
 LEAST_PEAK = 0.6  # probability, somewhere on a piece
-SOFT_WIDTH_PX, SOFT_DEPTH = 8.0, 0.25  # a crack that spans so many pixels would be darker
+SOFT_DEPTH = 0.25  # a crack that spans many pixels would be darker
+GAPING_PX = 14  # in radius
 BROAD = "It is broad and pale, as a stain or a blurred crack is."
 PLAIN_DEPTH = 0.35  # a piece so dark is followed even if the segmenter is nowhere sure of it
 
@@ -74,7 +76,7 @@ def trace_cracks(
     )
     for network in networks_of(fuse_junctions(lines, layers.crack)):
         if sum(map(length_of, network)) >= settings.shortest_crack_px:
-            match _judge(network, layers, canvas, settings, joints_mm):
+            match _judge(_without_rim(network, layers), layers, canvas, settings, joints_mm):
                 case TracedCrack() as crack:
                     cracks.append(crack)
                 case RejectedLine() as line:
@@ -89,6 +91,19 @@ def _is_worth_following(piece: list[Floats], layers: Layers) -> bool:
     return len(line) > 15 and bool(np.median(valleys_along(layers.mosaic, line, 4)[0].depth) > PLAIN_DEPTH)
 
 
+def _without_rim(network: list[Floats], layers: Layers) -> list[Floats]:
+    """The ragged mask of a gaping crack leaves twigs that lie within the crack itself."""
+    main = max(network, key=len)
+    radius = radius_px(layers.crack, main[len(main) // 2])
+    if len(network) == 1 or radius < GAPING_PX:
+        return network
+    body = shapely.buffer(shapely.linestrings(main), 1.2 * radius)
+    outside = ~shapely.contains(body, shapes_of(network))
+    return merged(
+        shapes_of([line for line, kept in zip(network, outside, strict=True) if kept or line is main])
+    )
+
+
 def _judge(
     network: list[Floats], layers: Layers, canvas: Canvas, settings: TracingSettings, joints_mm: Floats
 ) -> TracedCrack | RejectedLine:
@@ -100,7 +115,7 @@ def _judge(
     longest = max(network, key=len)
     if depth < settings.least_depth:
         # On a blurred crack the line may run along one side of a valley that is too broad to be seen from it.
-        if len(chances) > LONG_PX and _broad_depth(longest, layers) > 2 * settings.least_depth:
+        if len(chances) > LONG_PX and broad_depth(longest, layers.mosaic) > 2 * settings.least_depth:
             return TracedCrack(branches, BROAD)
         return set_aside(
             network, "edge", "it does not stand out from the wall on both sides", layers.mosaic, canvas
@@ -118,30 +133,19 @@ def _judge(
         doubt = "It may be a joint, a scratch or a stain."
     elif evidence_px < 1.5 * settings.least_evidence_px:
         doubt = "It is short and faint."
-    elif depth < SOFT_DEPTH and _broad_depth(longest, layers):
+    elif depth < SOFT_DEPTH and broad_depth(longest, layers.mosaic):
         doubt = BROAD
-    elif _lies_in_line(np.concatenate([one.points_mm for one in branches]), joints_mm, canvas.mm_per_px):
+    elif any(
+        has_soft_sides(canvas.to_px(one.points_mm), one.radius_mm / canvas.mm_per_px, layers.mosaic)
+        for one in branches[:3]
+    ):
+        doubt = "It has soft sides, as a shadow has."
+    elif lies_in_line(np.concatenate([one.points_mm for one in branches]), joints_mm, canvas.mm_per_px):
         doubt = "It lies in line with a joint."
     cells = shapely.get_parts(shapely.polygonize(shapes_of(network)))
     is_crazing = len(cells) >= settings.crazing_cells
     area_mm2 = round(float(shapely.area(cells).sum()) * canvas.mm_per_px**2) if is_crazing else None
     return TracedCrack(branches, doubt, area_mm2)
-
-
-def _broad_depth(line: Floats, layers: Layers) -> float:
-    """0 unless the line lies in a broad valley."""
-    valleys, _ = valleys_along(layers.mosaic, line, 1.5 * SOFT_WIDTH_PX)
-    return float(np.median(valleys.depth) * (np.median(valleys.width) > SOFT_WIDTH_PX))
-
-
-def _lies_in_line(points_mm: Floats, joints_mm: Floats, mm_per_px: float) -> bool:
-    """`joints_mm` holds both ends of each. A short one's direction is not known far beyond it."""
-    starts, spans = joints_mm[:, :1], np.diff(joints_mm, axis=1)
-    offsets, lengths = points_mm[:: len(points_mm) // 20 + 1] - starts, np.hypot(*spans.T).T + 1e-9
-    along, aside = ((offsets * axis).sum(axis=2) / lengths for axis in (spans, perpendicular(spans)))
-    beyond = np.maximum(np.abs(along - lengths / 2) - lengths / 2, 0)
-    near = (np.abs(aside) < 5 * mm_per_px + 0.02 * beyond) & (beyond < 2.5 * lengths)
-    return bool(near.all(axis=1).any())
 
 
 def _branches(network: list[Floats], layers: Layers, canvas: Canvas) -> tuple[list[Branch], float]:

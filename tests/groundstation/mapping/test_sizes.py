@@ -171,6 +171,13 @@ def test_a_broad_pale_streak_is_doubtful(scene):
     assert "stain" in crack.doubt
 
 
+@pytest.mark.parametrize(("penumbra_px", "doubt"), [(4, "It has soft sides, as a shadow has."), (0.1, "")])
+def test_a_broad_line_is_doubted_if_its_sides_are_soft(scene, penumbra_px, doubt):
+    _, layers = scene([ray(70, -60, 60, 11)], floor=0.45, mask_px=11)
+    layers.mosaic[:] = cv2.GaussianBlur(layers.mosaic, (0, 0), penumbra_px)
+    assert trace(layers)[0][0].doubt == doubt
+
+
 def test_a_crack_that_the_mask_shows_in_part_is_followed_to_its_ends(scene):
     path = wandering_path(np.random.default_rng(1), (40, 100), 0.4, 220, 1.0)
     (crack,) = measure(*scene([path], masked=[path[40:90], path[130:170]]))
