@@ -44,7 +44,7 @@ class Segmenter(Model):
         ) / 2
         if self.card.classes == ("crack",):
             probabilities[0] = without_stray_marks(probabilities[0], self.card.threshold)
-        return probabilities
+        return np.asarray(probabilities)
 
     def lines(self, grey: Grey) -> Floats:
         """The probability of a finding and then, if the model knows them, of a built line."""

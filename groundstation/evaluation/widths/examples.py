@@ -45,7 +45,7 @@ def shrunk(rng: Generator, crack: RealCrack, walls: Sequence[Grey]) -> WidthLess
         return None
     low = np.maximum(path[:, :2].min(axis=0) - 14 * unit_px, 0).astype(int)
     high = (path[:, :2].max(axis=0) + 14 * unit_px).astype(int)
-    light = crack.grey[low[1] : high[1], low[0] : high[0]].astype(np.float32) / crack.wall
+    light: Floats = crack.grey[low[1] : high[1], low[0] : high[0]].astype(np.float32) / crack.wall
     zoom = FINE / unit_px
     light = cv2.resize(
         light, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC

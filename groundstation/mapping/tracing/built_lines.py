@@ -83,7 +83,7 @@ def _without_sequels(built: list[tuple[Stroke, int]], layers: Layers) -> list[tu
 
 def _examined(lines: list[Floats], layers: Layers, most_waver_px: float) -> list[Stroke]:
     """The longest first. Following it takes in the other scraps of the same joint."""
-    lines, strokes = sorted(lines, key=length_of, reverse=True), []
+    lines, strokes = sorted(lines, key=length_of, reverse=True), list[Stroke]()
     shapes = shapely.STRtree(shapes_of(lines))
     waiting, bands = np.ones(len(lines), bool), np.empty(len(lines), object)
     for number, line in enumerate(lines):

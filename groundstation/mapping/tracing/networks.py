@@ -11,7 +11,6 @@ from crackfly.groundstation.mapping.geometry.lines import (
     degrees_of,
     ends_of,
     length_of,
-    merged,
     networks_of,
     normals_of,
     shapes_of,
@@ -38,10 +37,10 @@ from crackfly.groundstation.mapping.tracing.gaps import bridge_gaps
 from crackfly.groundstation.mapping.tracing.look_alikes import broad_depth, has_soft_sides, lies_in_line
 from crackfly.groundstation.mapping.tracing.set_aside import set_aside
 from crackfly.groundstation.mapping.tracing.tips import follow_tips
+from crackfly.groundstation.mapping.tracing.twigs import without_false_twigs
 
 LEAST_PEAK = 0.6  # probability, somewhere on a piece
 SOFT_DEPTH = 0.25  # a crack that spans many pixels would be darker
-GAPING_PX = 14  # in radius
 BROAD = "It is broad and pale, as a stain or a blurred crack is."
 PLAIN_DEPTH = 0.35  # a piece so dark is followed even if the segmenter is nowhere sure of it
 
@@ -76,7 +75,7 @@ def trace_cracks(
     )
     for network in networks_of(fuse_junctions(lines, layers.crack)):
         if sum(map(length_of, network)) >= settings.shortest_crack_px:
-            match _judge(_without_rim(network, layers), layers, canvas, settings, joints_mm):
+            match _judge(without_false_twigs(network, layers), layers, canvas, settings, joints_mm):
                 case TracedCrack() as crack:
                     cracks.append(crack)
                 case RejectedLine() as line:
@@ -89,19 +88,6 @@ def _is_worth_following(piece: list[Floats], layers: Layers) -> bool:
         return True
     line = max(piece, key=len)
     return len(line) > 15 and bool(np.median(valleys_along(layers.mosaic, line, 4)[0].depth) > PLAIN_DEPTH)
-
-
-def _without_rim(network: list[Floats], layers: Layers) -> list[Floats]:
-    """The ragged mask of a gaping crack leaves twigs that lie within the crack itself."""
-    main = max(network, key=len)
-    radius = radius_px(layers.crack, main[len(main) // 2])
-    if len(network) == 1 or radius < GAPING_PX:
-        return network
-    body = shapely.buffer(shapely.linestrings(main), 1.2 * radius)
-    outside = ~shapely.contains(body, shapes_of(network))
-    return merged(
-        shapes_of([line for line, kept in zip(network, outside, strict=True) if kept or line is main])
-    )
 
 
 def _judge(
