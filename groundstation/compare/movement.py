@@ -13,6 +13,7 @@ WORST_SD_PX = 0.6  # a stretch that is known less well was not measured
 # How much the movement may vary along a crack, and over how many stretches. The readings choose among these.
 VARIATIONS_PX = (0.0, 0.02, 0.05, 0.12, 0.3, 0.8, 2.0, 5.0)
 VARIES_OVER = 4.0
+ODD = 3.0  # times the stretches' usual difference; along an even hinge, the greatest is 2
 CLEARLY = 4.0  # standard deviations
 
 
@@ -101,7 +102,7 @@ def _along(line: Courses, evidence: ShiftEvidence, pixel_mm: float) -> Movement 
 def _alike(jumps_mm: Floats, sds_mm: Floats) -> Array:
     """The stretches that moved as most did. A tail that stayed shut would dilute their mean."""
     apart_mm = np.hypot(*(jumps_mm - np.median(jumps_mm, axis=0)).T)
-    return np.asarray(apart_mm <= CLEARLY * np.maximum(np.median(apart_mm), sds_mm.min(axis=1)))
+    return np.asarray(apart_mm <= ODD * np.maximum(np.median(apart_mm), sds_mm.min(axis=1)))
 
 
 def _smoothed(jumps_mm: Floats, noise: Floats, stretches: Array, pixel_mm: float) -> tuple[Floats, Floats]:
