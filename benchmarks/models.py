@@ -2,7 +2,7 @@
 
     python -m benchmarks.models DATA_FOLDER
 
-The folder holds ozgenel, crack-seg, sdnet-walls, uav-concrete, streets, deepcrack, cfd and masonry.
+The folder holds ozgenel, crack-seg, sdnet-walls, uav-concrete, streets, walls, deepcrack, cfd and masonry.
 """
 
 import argparse
@@ -11,8 +11,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from skimage.morphology import skeletonize
 
-from crackfly.base.images import read_grey
+import crackfly
+from crackfly.base.images import find_images, read_grey
 from crackfly.groundstation.evaluation.scoring import evaluate
 from crackfly.groundstation.vision import segmenter
 from crackfly.onboard import models
@@ -57,6 +59,21 @@ def streets_flagged(data: Path) -> str:
     return f"{len(flags)} | {np.mean(flags):.4f}"
 
 
+def whole_walls(data: Path) -> str:
+    """At 2,304 px. Only tiles are labelled, so a centreline is right in or within 16 px of a cracked one."""
+    found = right = hit = cracked = 0
+    files = find_images([data / "walls"])
+    for file in files:
+        tiles = np.loadtxt(file.with_suffix(".csv"), np.uint8, delimiter=",")
+        grey = cv2.resize(read_grey(file), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        lines = skeletonize(crackfly.masks([grey])[0])
+        near = cv2.dilate(np.kron(tiles, np.ones((128, 128), np.uint8)), np.ones((33, 33))) > 0
+        found, right = found + lines.sum(), right + (lines & near).sum()
+        hit += (lines.reshape(len(tiles), 128, -1, 128).any(axis=(1, 3)) & (tiles > 0)).sum()
+        cracked += int(tiles.sum())
+    return f"{len(files)} | {right / found:.4f}, {hit / cracked:.4f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -68,6 +85,7 @@ def main() -> None:
         cells = " | ".join(f"{row[key]:.4f}" if row else "" for row in rows)
         print(f"| {title} | {name}, {result.part} | {result.images} | {cells} |", flush=True)
     print(f"| Both stages, sound frames flagged | streets, held out | {streets_flagged(data)} | |")
+    print(f"| Segmenter, precision and cracked tiles found | whole walls | {whole_walls(data)} | |")
 
 
 if __name__ == "__main__":

@@ -129,7 +129,11 @@ def _judge(
     elif lies_in_line(np.concatenate([one.points_mm for one in branches]), joints_mm, canvas.mm_per_px):
         doubt = "It lies in line with a joint."
     cells = shapely.get_parts(shapely.polygonize(shapes_of(network)))
-    is_crazing = len(cells) >= settings.crazing_cells
+    # A loop round a flake is no cell of a mesh.
+    widest_px = max(branch.radius_mm for branch in branches[:3]) / canvas.mm_per_px
+    is_crazing = (
+        np.count_nonzero(shapely.area(cells) > widest_px * shapely.length(cells)) >= settings.crazing_cells
+    )
     area_mm2 = round(float(shapely.area(cells).sum()) * canvas.mm_per_px**2) if is_crazing else None
     return TracedCrack(branches, doubt, area_mm2)
 
