@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from crackfly.base.arrays import Floats, Grey, Mask
+from crackfly.base.parallel import in_parallel
 from crackfly.groundstation.vision.stray_marks import without_stray_marks
 from crackfly.onboard.inference.model import Model
 from crackfly.onboard.models import BUILT_LINE_CLASS
@@ -38,10 +39,11 @@ class Segmenter(Model):
 
     def by_class(self, grey: Grey) -> Floats:
         """Class, row, column. The mean of two looks, one mirrored about the diagonal, without stray marks."""
-        mirrored = self._probabilities(np.ascontiguousarray(grey[::-1, ::-1].T))[: len(self.card.classes)]
-        probabilities = (
-            self._probabilities(grey)[: len(mirrored)] + mirrored.swapaxes(1, 2)[:, ::-1, ::-1]
-        ) / 2
+        looks = in_parallel(self._probabilities, [grey, np.ascontiguousarray(grey[::-1, ::-1].T)])
+        probabilities, mirrored = (look[: len(self.card.classes)] for look in looks)
+        for layer, other in zip(probabilities, mirrored, strict=True):
+            cv2.addWeighted(layer, 0.5, cv2.flip(cv2.transpose(other), -1), 0.5, 0, dst=layer)
+        del looks, mirrored
         if self.card.classes == ("crack",):
             probabilities[0] = without_stray_marks(probabilities[0], self.card.threshold)
         return np.asarray(probabilities)
