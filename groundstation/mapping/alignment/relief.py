@@ -18,6 +18,7 @@ from crackfly.groundstation.mapping.geometry.views import apply_homography, homo
 from crackfly.groundstation.mapping.result.register import BoxMm
 
 LEAST_PARALLAX, LEAST_PARALLAX_MM = 0.08, 12.0  # the latter is beyond a measured pose's usual error
+LEAST_DEPTH_MM = 35.0  # Lighthouse drifts toward and from the wall by nearly this much
 WALL_PARALLAX_SD = 0.15  # from a wall that was measured a few centimetres off
 SHORTEST_BASELINE = 0.2  # of the standoff
 NEIGHBOURS, LEAST_MOMENTS = 9, 3
@@ -33,8 +34,12 @@ class Relief:
     def stands_out(self, wall_from_camera_mm: Floats) -> bool:
         """By poses that were refined without it. A flat part fits those, however wrong the measured were."""
         parallaxes = np.array([np.median(_parallax(wall_from_camera_mm, one)[1]) for one in self.matches])
-        clear = parallaxes * np.sign(np.median(parallaxes)) > LEAST_PARALLAX
-        return _separate_moments(list(itertools.compress(self.matches, clear))) >= LEAST_MOMENTS
+        standoff_mm = wall_from_camera_mm[self.matches[0].first, 2, 3]
+        clear = parallaxes * np.sign(np.median(parallaxes)) > max(
+            LEAST_PARALLAX, LEAST_DEPTH_MM / standoff_mm
+        )
+        moments = _separate_moments(list(itertools.compress(self.matches, clear)))
+        return bool(clear.mean() > 0.55 and moments >= LEAST_MOMENTS)
 
 
 def suspected_relief(wall_from_camera_mm: Floats, matches: Sequence[Match]) -> list[Relief]:
@@ -43,8 +48,14 @@ def suspected_relief(wall_from_camera_mm: Floats, matches: Sequence[Match]) -> l
     for number, match in enumerate(matches):
         first, second = lenses_mm[[match.first, match.second]]
         baseline_mm = float(np.hypot(*(second - first)[:2]))
-        if baseline_mm > SHORTEST_BASELINE * first[2] and abs(second[2] / first[2] - 1) < 0.15:
-            shared = np.tile((max(LEAST_PARALLAX, LEAST_PARALLAX_MM / baseline_mm), number), (len(match), 1))
+        if baseline_mm > SHORTEST_BASELINE * first[2] and _equally_far(wall_from_camera_mm, match):
+            shared = np.tile(
+                (
+                    max(LEAST_PARALLAX, LEAST_PARALLAX_MM / baseline_mm, 0.7 * LEAST_DEPTH_MM / first[2]),
+                    number,
+                ),
+                (len(match), 1),
+            )
             rows.append(np.column_stack([*_parallax(wall_from_camera_mm, match), shared, range(len(match))]))
     if len(rows) < 3 * LEAST_MOMENTS:
         return []
@@ -77,9 +88,15 @@ def without(suspects: Sequence[Relief], wall_from_camera_mm: Floats, matches: Se
     for match in matches:
         places_mm = _parallax(wall_from_camera_mm, match)[0][:, None]
         outside = ~((places_mm >= low) & (places_mm <= high)).all(axis=2).any(axis=1)
+        outside |= not _equally_far(wall_from_camera_mm, match)  # such a pair shows up a step in distance
         if outside.sum() >= MIN_POINTS:
             kept.append(_part(match, outside))
     return kept
+
+
+def _equally_far(wall_from_camera_mm: Floats, match: Match) -> bool:
+    first_mm, second_mm = wall_from_camera_mm[[match.first, match.second], 2, 3]
+    return bool(abs(second_mm / first_mm - 1) < 0.15)
 
 
 def _part(match: Match, points: Array) -> Match:
