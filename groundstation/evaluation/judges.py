@@ -12,7 +12,7 @@ from crackfly.groundstation.vision.photographs import PhotographDetector
 from crackfly.groundstation.vision.segmenter import Segmenter
 from crackfly.onboard.inference.model import Model
 from crackfly.training.data.example import UNKNOWN, Example
-from crackfly.training.data.labels.folders import plain
+from crackfly.training.data.labels.folders import class_key
 from crackfly.training.evaluation import metrics
 from crackfly.training.evaluation.pictures import Curves
 from crackfly.training.evaluation.scoring import CURVE_THRESHOLD
@@ -28,8 +28,8 @@ class Judge:
     def __init__(self, model: Model, classes: Sequence[str]) -> None:
         """Classes match by name. A one-class model that matches none is asked to find them all."""
         self.classes = model.card.classes
-        known = {plain(name): label for label, name in enumerate(self.classes)}
-        labels = [known.get(plain(name), -1) for name in classes]
+        known = {class_key(name): label for label, name in enumerate(self.classes)}
+        labels = [known.get(class_key(name), -1) for name in classes]
         if max(labels) < 0 and len(self.classes) > 1:
             raise CrackflyError(
                 f"{model.path} knows {', '.join(self.classes)}, and the images have none of those."

@@ -22,7 +22,7 @@ from crackfly.groundstation.evaluation.judges import (
 from crackfly.groundstation.vision.photographs import PhotographDetector
 from crackfly.groundstation.vision.segmenter import Segmenter
 from crackfly.onboard.models import float_twin
-from crackfly.training.data.labels.folders import plain
+from crackfly.training.data.labels.folders import class_key
 from crackfly.training.data.records import Dataset, LabelledFile
 from crackfly.training.evaluation import pictures
 
@@ -50,7 +50,10 @@ class Evaluation:
         """Headings and rows: the figures, then the classifier's confusion matrix and each class's AP."""
         keys = [key for key in COLUMNS if any(row.get(key) is not None for row in self.figures.values())]
         rows = [[name, *(cell(row.get(key)) for key in keys)] for name, row in sorted(self.figures.items())]
-        yield [f"{self.images} images ({self.part})", *(COLUMNS[key] for key in keys)], rows
+        yield (
+            [f"{self.images} image{'s' * (self.images != 1)} ({self.part})", *(COLUMNS[key] for key in keys)],
+            rows,
+        )
         if classifier := self.figures.get("classifier"):
             counts = zip(classifier["classes"], classifier["confusion"], strict=True)
             yield (
@@ -123,8 +126,8 @@ def _judges(dataset: Dataset, models: Mapping[str, Path]) -> dict[tuple[str, str
 
 def _refuse_unsorted(dataset: Dataset, judges: Iterable[Judge]) -> None:
     """Folders such as `north` and `south` would make every image a cracked one."""
-    known = {plain(name) for judge in judges for name in judge.classes}
-    if dataset.has_boxes or not known or known & set(map(plain, dataset.classes)):
+    known = {class_key(name) for judge in judges for name in judge.classes}
+    if dataset.has_boxes or not known or known & set(map(class_key, dataset.classes)):
         return
     if all(record.names for record in dataset.records):
         raise CrackflyError(

@@ -117,6 +117,38 @@ def create_ml(folder):
         write_text(folder / f"{name}.json", json.dumps([entry]))
 
 
+def in_two_pieces(mask):
+    """Its outlines, with a gap of one column."""
+    left = np.arange(SHAPE[1]) < 40
+    return [outline(mask & side).ravel().tolist() for side in (left, ~np.roll(left, 1) & ~left)]
+
+
+def labelme_xml(folder):
+    for name, mask in CRACKED.items():
+        points = "".join(f"<pt><x>{x}</x><y>{y}</y></pt>" for x, y in outline(mask))
+        things = f"<object><name>crack</name><polygon>{points}</polygon></object>"
+        things += things.replace("crack</name>", "spall</name><deleted>1</deleted>")
+        write_text(folder / f"{name}.xml", f"<annotation>{things}</annotation>")
+
+
+def voc_and_yolo(folder):
+    write_text(folder / "classes.txt", "crack")
+    write_text(folder / "w0.xml", voc("crack", box_of(CRACKED["w0"]), SHAPE))
+    for name in ("w1", "w2"):
+        low, high = box_of(CRACKED[name]).reshape(2, 2) / SHAPE[::-1]
+        write_text(folder / f"{name}.txt", " ".join(map(str, [0, *(low + high) / 2, *(high - low)])))
+
+
+def polygon_in_percent(mask):
+    return {"points": (outline(mask) / (1.28, 0.96)).tolist()}
+
+
+def edit_json(path, change):
+    content = json.loads(path.read_text())
+    change(content)
+    write_text(path, json.dumps(content))
+
+
 def coloured(mask):
     return mask[..., None] * np.array([83, 50, 250], np.uint8)
 
@@ -132,8 +164,12 @@ DRAWN = {
     ),
     "LabelMe masks": lambda to: labelme(to, labelme_mask),
     "Label Studio polygons": lambda to: label_studio(
-        to, lambda mask: {"polygonlabels": ["crack"], "points": (outline(mask) / (1.28, 0.96)).tolist()}
+        to, lambda mask: {"polygonlabels": ["crack"]} | polygon_in_percent(mask)
     ),
+    "Label Studio polygons without a class": lambda to: label_studio(to, polygon_in_percent),
+    "COCO polygons of one crack": lambda to: coco(to, in_two_pieces),
+    "CVAT polygons for LabelMe": labelme_xml,
+    "labelImg boxes in two formats": voc_and_yolo,
     "Label Studio brush": lambda to: label_studio(to, brush),
     "Label Studio turned boxes": lambda to: label_studio(to, turned_rectangle),
     "CVAT masks": lambda to: cvat(to, cvat_mask),
@@ -154,6 +190,13 @@ MASKED = {
     "compressed": ("rgb/{}.jpg", "BW/{}.jpg"),
     "black on white": ("images/{}.jpg", "masks/{}.png", lambda mask: ~mask * np.uint8(255)),
     "black on white, compressed": ("images/{}.jpg", "masks/{}.jpg", lambda mask: ~mask * np.uint8(255)),
+    "a word for each kind": ("a/image_{}.jpg", "b/mask_{}.png"),
+    "an ending for each kind": ("{}_img.jpg", "{}_lab.png"),
+    "red on white, smoothed": (
+        "images/{}.jpg",
+        "masks/{}.png",
+        lambda mask: 255 - cv2.GaussianBlur(mask[..., None] * np.uint8([255, 255, 0]), (3, 3), 0),
+    ),
     "1 and 2": ("images/{}.jpg", "masks/{}.png", lambda mask: mask + np.uint8(1)),
     "in colour": ("JPEGImages/{}.jpg", "SegmentationClass/{}.png", coloured),
     "on a clear layer": (
@@ -215,6 +258,8 @@ def test_masks_name_their_classes_by_colour_grey_or_unknown(tmp_path):
         ("crack",): lambda mask: mask + corner * np.uint8(255),
     }
     for classes, paint in paints.items():
+        if len(classes) == 1:
+            (tmp_path / "labelmap.txt").unlink()
         masks(tmp_path, "masks/{}.png", paint)
         dataset = read_dataset(tmp_path)
         assert dataset.classes == classes
@@ -273,3 +318,73 @@ def test_masks_that_match_no_photograph_are_refused(tmp_path):
     masks(tmp_path, "truth/other{}.png")
     with pytest.raises(CrackflyError, match="seems to be a mask"):
         read_dataset(tmp_path)
+
+
+def test_label_studio_finds_the_files_that_it_renamed_and_the_class_beside_a_shape(tmp_path):
+    def as_exported(tasks):
+        for task in tasks:
+            task["data"]["image"] = task["data"]["image"].replace("-w", "-north_wall_w")
+            for shape in (results := task["annotations"][0]["result"])[:]:
+                for more in ({"labels": ["Crack"]}, {"choices": ["wide"]}):
+                    results.append(shape | {"value": shape["value"] | more})
+
+    photographs(tmp_path, "north wall ({}).jpg")
+    label_studio(tmp_path, polygon_in_percent)
+    edit_json(tmp_path / "project-3.json", as_exported)
+    assert_the_set(tmp_path, 0.75)
+
+
+def test_labelmes_ignored_areas_are_no_class(tmp_path):
+    photographs(tmp_path)
+    DRAWN["LabelMe polygons"](tmp_path)
+    ignored = {"label": "__ignore__", "points": [[100, 70], [120, 70], [120, 90]]}
+    edit_json(tmp_path / "w0.json", lambda content: content["shapes"].append(ignored))
+    assert_the_set(tmp_path, 0.75)
+
+
+def test_a_label_whose_photograph_was_renamed_is_named(tmp_path):
+    photographs(tmp_path)
+    DRAWN["LabelMe polygons"](tmp_path)
+    (tmp_path / "w0.jpg").rename(tmp_path / "stairs.jpg")
+    assert "Left out w0.json: they match no image by name." in read_dataset(tmp_path).notes
+
+
+@pytest.mark.parametrize("pattern", ["masks/KIND/{}.png", "masks/{}_KIND.png"])
+def test_of_a_mask_for_each_class_that_of_cracks_is_read(tmp_path, pattern):
+    photographs(tmp_path / "images")
+    masks(tmp_path, pattern.replace("KIND", "crack"))
+    masks(tmp_path, pattern.replace("KIND", "spall"), lambda mask: np.flip(mask) * np.uint8(255))
+    assert "spall" in assert_the_set(tmp_path).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("_classes.csv", "Pixel Value, Class\n0, background\n1, crack\n2, spall"),
+        ("labelmap.txt", "background:0,0,0::\ncrack:250,50,83::\nspall:0,9,0::"),
+    ],
+)
+def test_numbered_masks_take_their_names_from_the_list_beside_them(tmp_path, file, text):
+    photographs(tmp_path)
+    masks(tmp_path, "{}_mask.png", lambda mask: mask * np.uint8(2))
+    write_text(tmp_path / file, text)
+    assert "crack in 0, spall in 3" in read_dataset(tmp_path).describe()[0]
+
+
+def test_folders_that_number_the_classes_differently_are_refused(tmp_path):
+    photographs(tmp_path, "{}_json/img.png")
+    masks(tmp_path, "{}_json/label.png", lambda mask: mask.view(np.uint8))
+    for name in WALLS:
+        write_text(tmp_path / f"{name}_json/label_names.txt", "_background_\n" + "crack" * (name in CRACKED))
+    assert_the_set(tmp_path)
+    write_text(tmp_path / "w1_json/label_names.txt", "_background_\nspall")
+    with pytest.raises(CrackflyError, match="number the classes differently"):
+        read_dataset(tmp_path)
+
+
+def test_one_inverted_mask_is_named(tmp_path):
+    photographs(tmp_path / "images")
+    masks(tmp_path, "masks/{}.png")
+    assert not read_dataset(tmp_path).notes
+    write_image(tmp_path / "masks/w1.png", ~CRACKED["w1"] * np.uint8(255))
+    assert "w1.png is marked" in read_dataset(tmp_path).notes[0]

@@ -13,7 +13,13 @@ from crackfly.training.data.labels import folders, lists
 from crackfly.training.data.labels.folders import Partners, class_folder, part_named, part_of, plain
 from crackfly.training.data.labels.json_files import read_json
 from crackfly.training.data.labels.marks import MAX_CLASSES
-from crackfly.training.data.labels.masks import legend_of, read_mask_values, tones_of
+from crackfly.training.data.labels.masks import (
+    INVERTED_SHARE,
+    legend_of,
+    read_mask_values,
+    tone_words,
+    tones_of,
+)
 from crackfly.training.data.labels.pictures import sort_pictures
 from crackfly.training.data.labels.placing import FiledMarks, place
 from crackfly.training.data.labels.xml_files import read_xml
@@ -88,17 +94,14 @@ class _Folder:
 
     def masked(self) -> Dataset | None:
         """Classes are the masks' values, or else the images' folders."""
-        # A mask of classes wins over one of instances.
-        paired = self._paired(
-            sorted(self.masks, key=lambda file: "segmentationobject" not in plain(str(file)))
-        )
+        paired = self._one_mask_each()
         if not paired:
             if self.masks:
                 raise CrackflyError(f"{self.masks[0]} seems to be a mask, but matches no image by name.")
             return None
         tones = {image: tones_of(read_mask_values(mask)) for image, mask in paired.items()}
         legend = legend_of(
-            list(tones.values()), lists.class_names(self.files), lists.class_colours(self.files)
+            list(tones.values()), lists.mask_names(self.files), lists.class_colours(self.files)
         )
         numbers = {image: set(legend.apply(np.array(list(found))).tolist()) for image, found in tones.items()}
         own = {image: self._shared_folder(image, mask) or legend.names[0] for image, mask in paired.items()}
@@ -114,9 +117,15 @@ class _Folder:
             shown = tuple(each for number, each in enumerate(names, 1) if number in numbers.get(image, ()))
             regions = None if image in paired else ()
             records.append(LabelledFile(image, self.parts[image], name, regions, paired.get(image), shown))
-        notes = (f"The masks' background is {legend.background}, not 0.",) if legend.background else ()
+        notes = [f"The masks' background is {tone_words(legend.background)}, not 0."] * bool(
+            legend.background
+        )
+        if full := [
+            paired[image] for image, found in tones.items() if legend.share_marked(found) > INVERTED_SHARE
+        ]:
+            notes.append(f"Nearly all of {self._some(full)} is marked. Check for inverted masks.")
         dataset = self._labelled_part(
-            Dataset(self.root, "masks", classes, records, legend, notes), paired, None
+            Dataset(self.root, "masks", classes, records, legend, tuple(notes)), paired, None
         )
         missing = [each.file for each in dataset.records if not (each.mask_file or self._is_sound(each.file))]
         if missing:
@@ -170,7 +179,12 @@ class _Folder:
                     self.parts[image] = self.parts[image] or part_named(file.stem)
         for image, file in self._paired(list(alone)).items():
             found.setdefault(alone[file][0], {})[image] = alone[file][1]
-        if not found and (paired := self._paired(self._ending(".txt"))):
+        # labelImg saves in whichever format its button shows, so one set may hold several.
+        covered = {image for marked in found.values() for image in marked}
+        texts = self._ending(".txt")
+        if found:
+            texts = [file for file in texts if (own := self.image_for.beside(file)) and own not in covered]
+        if paired := self._paired(texts):
             names = lists.class_names(self.files)
             found["YOLO"] = {
                 image: FiledMarks(file, read_yolo(file, names)) for image, file in paired.items()
@@ -181,12 +195,27 @@ class _Folder:
             )
         return found
 
+    def _one_mask_each(self) -> dict[Path, Path]:
+        """A mask of classes wins over one of instances, and one of cracks over those of other things."""
+        instances = {file for file in self.masks if "segmentationobject" in plain(str(file))}
+        masks = [file for file in self.masks if file not in instances] or self.masks
+        images = {file: image for file in masks if (image := self._image_of(file))}
+        of_cracks = {
+            file: images[file] for file in images if folders.says_cracks(file.relative_to(self.root))
+        }
+        contested = set(of_cracks.values()) & {images[file] for file in images.keys() - of_cracks.keys()}
+        paired = self._paired(list(of_cracks) if contested else masks)
+        if spare := sorted(images.keys() - set(paired.values())):
+            example = next(iter(paired.values())).relative_to(self.root)
+            self.notes.append(self.left_out(spare, f"one mask is read for each image, such as {example}"))
+        return paired
+
     def _paired(self, files: list[Path]) -> dict[Path, Path]:
         """Each image's label file. One that lies beside its image wins over one that only shares its name."""
-        pairs = [(self.image_for.of(file) or self._by_shorter_name(file), file) for file in files]
+        pairs = [(self._image_of(file), file) for file in files]
         pairs += [(self.image_for.beside(file), file) for file in files]
         paired = {image: file for image, file in pairs if image}
-        homes = {file.parent for file in paired.values()} - {image.parent for image in self.images}
+        homes = {file.parent for file in paired.values()}
         orphans = [file for image, file in pairs[: len(files)] if not image and file.parent in homes]
         orphans = [
             file
@@ -194,17 +223,18 @@ class _Folder:
             if file.name.lower() not in lists.NAME_LISTS and not part_named(file.stem)
         ]
         if orphans and len(paired) < len(self.images):  # its image would pass for a sound one
-            raise CrackflyError(f"{orphans[0]} matches no image by name. Rename it, or move it away.")
+            apart = homes - {image.parent for image in self.images}
+            if orphan := next((file for file in orphans if file.parent in apart), None):
+                raise CrackflyError(f"{orphan} matches no image by name. Rename it, or move it away.")
+            self.notes.append(self.left_out(orphans, "they match no image by name"))
         return paired
 
-    def _by_shorter_name(self, file: Path) -> Path | None:
-        """For `0012_truth.png`, and for `0012.jpg.json`."""
-        stem = re.sub(r"(?<=.)[-_ .][^\W\d_]+$", "", file.stem)
-        return (
-            None
-            if file.suffix.lower() == ".txt" and "." not in file.stem
-            else self.image_for.of(file.with_stem(stem))
-        )
+    def _image_of(self, file: Path) -> Path | None:
+        """Also for `0012_truth.png`, and for `0012.jpg.json`."""
+        if (image := self.image_for.of(file)) or (file.suffix.lower() == ".txt" and "." not in file.stem):
+            return image
+        shorter = file.with_stem(re.sub(r"(?<=.)[-_ .][^\W\d_]+$", "", file.stem))
+        return self.image_for.of(shorter) or self.image_for.loosely(file)
 
     def _labelled_part(
         self, dataset: Dataset, labelled: Collection[Path], sound_otherwise: bool | None
@@ -265,8 +295,11 @@ class _Folder:
         return [file for file in self.files if file.suffix.lower() in suffixes]
 
     def left_out(self, files: list[Path], reason: str) -> str:
+        return f"Left out {self._some(files)}: {reason}."
+
+    def _some(self, files: list[Path]) -> str:
         more = f" and {len(files) - 1} more" if len(files) > 1 else ""
-        return f"Left out {files[0].relative_to(self.root)}{more}: {reason}."
+        return f"{files[0].relative_to(self.root)}{more}"
 
 
 def _list_files(folder: Path) -> list[Path]:

@@ -40,3 +40,10 @@ def test_training_images_are_left_out_unless_asked_for(tmp_path):
         evaluate(dataset, {}, "test")
     with pytest.raises(CrackflyError, match="no masks or polygons"):
         evaluate(dataset, {"segmenter": SHIPPED})
+
+
+def test_cracks_under_another_spelling_are_told_from_other_classes(tmp_path):
+    write_set(tmp_path, "class folders", 4)
+    (tmp_path / "Positive").rename(tmp_path / "Cracks")
+    (tmp_path / "Negative").rename(tmp_path / "Stains")
+    assert evaluate(read_dataset(tmp_path), {}).figures["classifier"]["confusion"] == [[2, 0], [0, 2]]

@@ -49,6 +49,11 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
+def class_key(name: str) -> str:
+    """`Cracks` and `cracked` are the class `crack`."""
+    return "crack" if plain(name) in CRACKS else plain(name)
+
+
 def part_of(relative: PurePath) -> str | None:
     """Also reads COCO's `train2017`, and names such as `test_img` and `valcrop`."""
     return next(filter(None, map(part_named, filter(_is_plumbing, relative.parent.parts))), None)
@@ -87,9 +92,11 @@ class Partners:
         self._root = root
         self._by_stem: dict[str, list[Path]] = {}
         self._by_place: dict[tuple[str, ...], list[Path]] = {}
+        self._by_gist: dict[tuple[str, ...], list[Path]] = {}
         for file in files:
             place = _place(file.relative_to(root))
-            self._by_stem.setdefault(_UPLOAD_PREFIX.sub("", place[-1]), []).append(file)
+            self._by_stem.setdefault(_as_uploaded(place[-1]), []).append(file)
+            self._by_gist.setdefault(_gist(file), []).append(file)
             self._by_place.setdefault(place, []).append(file)
 
     def beside(self, file: Path) -> Path | None:
@@ -97,7 +104,11 @@ class Partners:
 
     def of(self, file: Path) -> Path | None:
         stem = _place(file.relative_to(self._root))[-1]
-        return self.beside(file) or self._only(file, self._by_stem.get(_UPLOAD_PREFIX.sub("", stem), []))
+        return self.beside(file) or self._only(file, self._by_stem.get(_as_uploaded(stem), []))
+
+    def loosely(self, file: Path) -> Path | None:
+        """For `mask_12.png` and `image_12.jpg`."""
+        return self._only(file, self._by_gist.get(gist, [])) if (gist := _gist(file)) else None
 
     def named(self, name: str, listing: Path) -> Path | None:
         """The file that `listing` means by a path or an address, which may be another machine's."""
@@ -119,6 +130,20 @@ class Partners:
         if len(candidates) > 1:
             raise CrackflyError(f"{file} could belong to {candidates[0]} or {candidates[1]}. Rename one.")
         return candidates[0] if candidates else None
+
+
+def says_cracks(relative: PurePath) -> bool:
+    """Such as `masks/crack/12.png` and `12_crack.png`."""
+    return any(_words(name)[-1] in CRACKS for name in (relative.parent.name or ".", relative.stem))
+
+
+def _as_uploaded(stem: str) -> str:
+    """Label Studio also turns a name's spaces into underscores, and drops its brackets and the like."""
+    return re.sub(r"[^-\w.]", "", _UPLOAD_PREFIX.sub("", stem).replace(" ", "_"))
+
+
+def _gist(file: PurePath) -> tuple[str, ...]:
+    return tuple(word for word in _words(file.stem) if word not in _KIND_WORDS)
 
 
 def _is_plumbing(folder: str) -> bool:

@@ -18,6 +18,7 @@ from crackfly.training.data.labels.marks import (
     ImageMarks,
     box_corners,
     ellipse,
+    in_pieces,
     painted,
     region,
     turned,
@@ -76,7 +77,7 @@ def _coco_regions(annotation: Entry, name: object) -> list[Region]:
     if isinstance(outline, dict):
         return painted(name, run_lengths.from_coco(outline))
     if isinstance(outline, list) and outline and all(len(polygon) >= 6 for polygon in outline):
-        return [region(name, "polygon", polygon) for polygon in outline]
+        return in_pieces(name, outline)
     x, y, width, height = map(float, annotation["bbox"])
     return [region(name, "box", [x, y, x + width, y + height])]
 
@@ -85,6 +86,8 @@ def _labelme(content: Entry) -> Iterator[ImageMarks]:
     regions = []
     for shape in content["shapes"]:
         name, points = shape["label"], np.array(shape["points"], float)
+        if name in ("__ignore__", "_background_"):  # LabelMe's own names for what is no object
+            continue
         match shape.get("shape_type") or "polygon":
             case "rectangle" | "rotation" | "oriented_rectangle":
                 regions.append(region(name, "box", points))
@@ -122,23 +125,34 @@ def _label_studio(tasks: list[Entry]) -> Iterator[ImageMarks]:
             values = [result | result["value"] for result in finished[-1] if "value" in result]
             tags = [choice for value in values for choice in value.get("choices", ())]
         else:
-            values = [each for entry in task.values() if isinstance(entry, list) for each in entry]
+            lists = (entry for entry in task.values() if isinstance(entry, list))
+            values = [each for entry in lists for each in entry if isinstance(each, dict)]
             tags = [task["choice"]] if "choice" in task else []
         image = data.get("image") or next(text for text in [*data.values(), ""] if isinstance(text, str))
-        regions = [each for value in values for each in _label_studio_regions(value)]
+        regions = [each for value in _one_for_each_place(values) for each in _label_studio_regions(value)]
         yield ImageMarks(str(image), regions, (100, 100), tuple(map(str, tags)))
 
 
+def _one_for_each_place(values: list[Entry]) -> list[Entry]:
+    """A shape, its class and remarks on it may be separate results that repeat its place."""
+    shapes: dict[str, Entry] = {}
+    for value in values:
+        place = str([value.get(key) for key in ("x", "y", "width", "height", "radiusX", "points", "rle")])
+        shapes[place] = shapes.get(place, {}) | value
+    return list(shapes.values())
+
+
 def _label_studio_regions(value: Entry) -> list[Region]:
-    names = next((value[key] for key in value if key.endswith("labels")), None)
-    if not names:
+    if not value.keys() & {"points", "rle", "radiusX", "height"}:
         return []
+    # A project for one kind of thing needs no class names.
+    names = next((value[key] for key in value if key.endswith("labels") and value[key]), ["0"])
     if "points" in value:
         return [region(names[0], "polygon", value["points"])]
     size = np.array([value["original_width"], value["original_height"]])
     if "rle" in value:
         found = painted(names[0], run_lengths.from_brush(value["rle"], *size[::-1].tolist()))
-    elif "radiusX" in value or "height" in value:
+    else:
         origin, is_box = size * (value["x"], value["y"]) / 100, "height" in value
         reach = (
             size * [value[key] for key in (("width", "height") if is_box else ("radiusX", "radiusY"))] / 100
@@ -147,8 +161,6 @@ def _label_studio_regions(value: Entry) -> list[Region]:
         found = [
             region(names[0], "box" if is_box else "polygon", turned(points, value.get("rotation", 0), origin))
         ]
-    else:
-        return []
     return [each.scaled(100 / size) for each in found]
 
 

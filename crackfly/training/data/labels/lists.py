@@ -28,9 +28,8 @@ def read_lines(path: Path, limit_bytes: int = MAX_LABEL_BYTES) -> list[tuple[int
 
 
 def class_names(files: Sequence[Path]) -> list[str] | None:
-    for file in files:
-        if file.name.lower() in NAME_LISTS:
-            return [line for _, line in read_lines(file)]
+    if first := next((file for file in files if file.name.lower() in NAME_LISTS), None):
+        return _agreed_names([file for file in files if file.name == first.name])
     for file, settings in _yaml_files(files):
         names = settings.get("names")
         if isinstance(names, dict):
@@ -41,6 +40,17 @@ def class_names(files: Sequence[Path]) -> list[str] | None:
         if names:
             return [str(name) for name in names]
     return None
+
+
+def mask_names(files: Sequence[Path]) -> list[str] | None:
+    """In the order of their numbers. Roboflow and CVAT list those of masks in files of their own."""
+    if names := class_names(files):
+        return names
+    for file in files:
+        if file.name.lower() == "_classes.csv":
+            rows = (re.fullmatch(r"\d+, *(.+)", line) for _, line in read_lines(file))
+            return [row[1] for row in rows if row]
+    return list(class_colours(files).values())
 
 
 def class_colours(files: Sequence[Path]) -> dict[int, str]:
@@ -77,6 +87,18 @@ def listed_parts(files: Sequence[Path], images: Sequence[Path], partners: Partne
             if image := partners.named(line.split()[0], source) or partners.named(line, source):
                 parts[image] = part
     return parts
+
+
+def _agreed_names(files: Sequence[Path]) -> list[str]:
+    """LabelMe and labelImg number the classes afresh in each folder."""
+    names = {file: [line for _, line in read_lines(file)] for file in files}
+    longest = max(files, key=lambda file: len(names[file]))
+    for file in files:
+        if any(plain(one) != plain(other) for one, other in zip(names[file], names[longest], strict=False)):
+            raise CrackflyError(
+                f"{longest} and {file} number the classes differently. Export all labels with one list."
+            )
+    return names[longest]
 
 
 def _located(entry: str, home: Path) -> Path | None:

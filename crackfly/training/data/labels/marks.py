@@ -1,6 +1,7 @@
 """What a label file says about one image, before it is held against that image."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from crackfly.base.arrays import Array
 from crackfly.base.errors import CrackflyError
+from crackfly.base.images import MAX_PIXELS
 from crackfly.training.data.records import Region, RegionKind
 
 MAX_LABEL_BYTES = 5_000_000
@@ -51,6 +53,20 @@ def painted(name: object, mask: Array, left: float = 0, top: float = 0) -> list[
         return []
     box = region(name, "pixels", np.add([(x, y), (x + width, y + height)], (left, top)))
     return [box.holding(mask[y : y + height, x : x + width] > 0)]
+
+
+def in_pieces(name: object, polygons: Sequence[ArrayLike]) -> list[Region]:
+    """One object that several polygons outline, such as a crack that passes behind a pipe."""
+    pieces = [region(name, "polygon", polygon) for polygon in polygons]
+    corners = np.vstack([piece.corners for piece in pieces])
+    origin = np.floor(corners.min(axis=0))
+    size = np.ceil(corners.max(axis=0)) - origin + 1
+    if len(pieces) == 1 or size.prod() > MAX_PIXELS:
+        return pieces
+    mask = np.zeros(size[::-1].astype(int), np.uint8)
+    for piece in pieces:
+        piece.moved((piece.corners - origin) / size, None).draw(mask, 1)
+    return painted(name, mask, *origin)
 
 
 def ellipse(centre: ArrayLike, radii: ArrayLike) -> Array:

@@ -31,12 +31,17 @@ class MaskLegend:
     def apply(self, values: Array) -> Array:
         """0 for the background, and 1 and up for the classes."""
         if self.numbers is None:
-            bright = brightness(values) > (self.top // 2 if values.max() > 1 else 0)
-            return np.asarray(bright != (self.background > self.top // 2)).view(np.uint8)
+            on_white = self.background > self.top // 2
+            bright = brightness(values, on_white) > (self.top // 2 if values.max() > 1 else 0)
+            return np.asarray(bright != on_white).view(np.uint8)
         mask = np.zeros(values.shape, np.uint8)
         for value, number in self.numbers.items():
             mask[values == value] = number
         return mask
+
+    def share_marked(self, tones: Counter[int]) -> float:
+        marked = np.isin(self.apply(np.array(list(tones))), (0, UNKNOWN), invert=True)
+        return float(np.average(marked, weights=list(tones.values())))
 
 
 def read_mask_values(path: Path) -> Array:
@@ -66,11 +71,12 @@ def tones_of(values: Array) -> Counter[int]:
     return Counter(dict(zip(*(each.tolist() for each in np.unique(values, return_counts=True)), strict=True)))
 
 
-def brightness(values: Array) -> Array:
+def brightness(values: Array, on_white: bool = False) -> Array:
+    """Of a colour, the channel that differs most from the background."""
     if values.dtype == np.uint8:
         return values
-    strongest = np.maximum.reduce([values.astype(np.int32) >> shift & 255 for shift in (0, 8, 16)])
-    return np.where(values >= COLOUR, strongest, values)
+    channels = [values.astype(np.int32) >> shift & 255 for shift in (0, 8, 16)]
+    return np.where(values >= COLOUR, (np.min if on_white else np.max)(channels, axis=0), values)
 
 
 def looks_like_a_mask(values: Array) -> bool:
@@ -134,9 +140,13 @@ def _numbered(names: Mapping[int, str], background: int = 0) -> MaskLegend:
     )
 
 
+def tone_words(value: int) -> str:
+    return f"#{value - COLOUR:06x}" if value >= COLOUR else str(value)
+
+
 def _tone_name(value: int) -> str:
     """Where a set marks other things in grey beside its cracks, the cracks are white."""
-    return f"#{value - COLOUR:06x}" if value >= COLOUR else "crack" if value == 255 else f"grey {value}"
+    return tone_words(value) if value >= COLOUR else "crack" if value == 255 else f"grey {value}"
 
 
 def packed_colour(red: int, green: int, blue: int) -> int:

@@ -46,11 +46,15 @@ def _voc(root: Element) -> Iterator[ImageMarks]:
             raise KeyError(name)
         return float(text.replace(",", "."))
 
-    sides = ("xmin", "ymin", "xmax", "ymax")
-    regions = [
-        region(thing.findtext("name"), "box", [number(thing, f"bndbox/{side}") for side in sides])
-        for thing in root.findall("object")
-    ]
+    def marked(thing: Element) -> Region:
+        name = thing.findtext("name")
+        if points := thing.findall("polygon/pt"):  # CVAT's export as LabelMe
+            corners = [number(point, axis) for point in points for axis in "xy"]
+            return region(name, "box" if thing.findtext("type") == "bounding_box" else "polygon", corners)
+        sides = ("xmin", "ymin", "xmax", "ymax")
+        return region(name, "box", [number(thing, f"bndbox/{side}") for side in sides])
+
+    regions = [marked(thing) for thing in root.findall("object") if thing.findtext("deleted") != "1"]
     size = (
         (number(root, "size/width"), number(root, "size/height")) if root.find("size") is not None else (0, 0)
     )
