@@ -18,7 +18,7 @@ _OTHER_NAMES = {
     "image_width": ("imagewidth", "width"),
     "image_height": ("imageheight", "height"),
     "resolution": ("cameraresolution", "imagesize"),
-    "camera_matrix": ("cameramatrix", "k", "mtx", "intrinsicmatrix"),
+    "camera_matrix": ("cameramatrix", "k", "mtx", "intrinsicmatrix", "intrinsic"),
     "distortion_coefficients": (
         *("distortioncoefficients", "distortioncoeffs", "distortion"),
         *("distcoeff", "distcoeffs", "distcoefs", "dist", "d"),
@@ -36,24 +36,38 @@ def read_values(path: Path) -> dict[str, Any]:
         except (ElementTree.ParseError, LookupError, ValueError) as error:
             raise CrackflyError(f"{path} is not valid XML: {error}.") from error
     # OpenCV opens its files with a line, and tags its matrices in a way, that no YAML library accepts.
-    # ROS ends a message with the mark that starts another.
-    return parse_yaml(re.sub(rb"%YAML:1\.0|!!opencv-(nd-)?matrix|---\s*\Z", b"", content), path)
+    # PyYAML tags tuples, and ROS ends a message with the mark that starts another.
+    foreign = rb"%YAML:1\.0|!!opencv-(nd-)?matrix|!!python/tuple|---\s*\Z"
+    return parse_yaml(re.sub(foreign, b"", content), path)
 
 
 def in_our_layout(values: dict[str, Any], source: Path | str) -> dict[str, Any]:
     values = _with_our_names(_only_camera(values, source), source)
-    match values.get("resolution"):
+    if str(values.get("camera_model")) in ("plumb_bob", "rational_polynomial"):  # some of ROS's calibrators
+        values |= {"camera_model": "pinhole"}
+    match flat_numbers(values.get("resolution")):
         case [width, height] | {"width": width, "height": height}:
             values = {"image_width": width, "image_height": height} | values
-    match values.get("intrinsics"):
+    match flat_numbers(values.get("intrinsics")):
         case [fx, fy, cx, cy]:
             values = {"camera_matrix": [fx, 0, cx, 0, fy, cy, 0, 0, 1]} | values
+        case list(matrix) if len(matrix) == 9:
+            values = {"camera_matrix": matrix} | values
         case [_, _, _, _, _, *_] if "camera_matrix" not in values:
             raise CrackflyError(
                 f"{source} is not of a pinhole camera, whose intrinsics are fx, fy, cx, cy. "
                 "Make a new file with crackfly calibrate."
             )
     return values
+
+
+def flat_numbers(given: Any) -> Any:
+    """From `rows`, `cols` and `data`, from a list of rows, or from a flat list."""
+    if isinstance(given, dict):
+        given = next((value for key, value in given.items() if str(key).strip().lower() == "data"), given)
+    if isinstance(given, list) and all(isinstance(row, list) for row in given):
+        return [number for row in given for number in row]
+    return given
 
 
 def _xml_value(entry: ElementTree.Element) -> Any:

@@ -10,25 +10,17 @@ from crackfly.base.errors import CrackflyError
 from crackfly.base.files import write_atomically
 from crackfly.base.yaml_files import Document, to_yaml, validate
 from crackfly.calibration.camera import Camera, Response
-from crackfly.calibration.camera_dialects import in_our_layout, read_values
+from crackfly.calibration.camera_dialects import flat_numbers, in_our_layout, read_values
 
 MAX_SIDE_PX = 16_384
-
-
-def _flat_numbers(given: Any) -> Any:
-    """From `rows`, `cols` and `data`, from a list of rows, or from a flat list."""
-    if isinstance(given, dict):
-        given = next((value for key, value in given.items() if str(key).strip().lower() == "data"), given)
-    if isinstance(given, list) and all(isinstance(row, list) for row in given):
-        return [number for row in given for number in row]
-    return given
+MOST_TANGENTIAL = 0.02  # real lenses have a tenth of this
 
 
 def _lower_case(given: Any) -> Any:
     return given.strip().lower() if isinstance(given, str) else given
 
 
-_Numbers = Annotated[list[float], BeforeValidator(_flat_numbers)]
+_Numbers = Annotated[list[float], BeforeValidator(flat_numbers)]
 _Offset = Annotated[float, Field(ge=-0.5, le=0.5)]
 
 
@@ -68,6 +60,13 @@ class _CameraInfo(Document):
             )
         if len(distortion) in (1, 2, 3) or any(abs(number) > 1e4 for number in distortion):
             raise ValueError("distortion_coefficients must be k1, k2, p1, p2 and, if there is one, k3")
+        # OpenCV's fisheye calibration gives four numbers too, and scripts seldom name the model.
+        unnamed = len(distortion) == 4 and "distortion_model" not in self.model_fields_set
+        if unnamed and max(map(abs, distortion[2:])) > MOST_TANGENTIAL:
+            raise ValueError(
+                "the four distortion coefficients look like a fisheye's k1 to k4, which is not supported. "
+                "If they are k1, k2, p1, p2, add 'distortion_model: plumb_bob'"
+            )
         return self
 
 

@@ -86,6 +86,29 @@ def test_a_kalibr_chain_of_one_pinhole_camera_is_read(tmp_path):
             camera_from_values(chain, "camchain.yaml")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image_width: 640\nimage_height: 480\ncamera_model: plumb_bob\ncamera_matrix: MATRIX",
+        "image_size: !!python/tuple [640, 480]\nintrinsic: MATRIX",
+        "imageSize: !!opencv-matrix {rows: 2, cols: 1, data: [640, 480]}\nintrinsics: {data: MATRIX}",
+    ],
+)
+def test_files_from_ros_and_from_scripts_are_read(tmp_path, text):
+    text = text.replace("MATRIX", str(CAMERA.matrix.tolist())) + f"\ndist: {list(CAMERA.distortion)}"
+    (tmp_path / "camera.yaml").write_text(text)
+    assert read_camera(tmp_path / "camera.yaml") == CAMERA
+
+
+def test_a_fisheyes_four_coefficients_are_not_read_as_a_plain_lenss():
+    values = {"width": 640, "height": 480, "K": CAMERA.matrix.tolist(), "D": [-0.03, 0.05, -0.07, 0.03]}
+    with pytest.raises(CrackflyError, match="fisheye"):
+        camera_from_values(values, "camera.yaml")
+    assert (
+        camera_from_values(values | {"distortion_model": "plumb_bob"}, "camera.yaml").distortion[2] == -0.07
+    )
+
+
 def test_plain_lists_are_read_once_the_size_is_given(tmp_path):
     values = {"camera_matrix": CAMERA.matrix.tolist(), "dist_coeff": [list(CAMERA.distortion[:4])]}
     (path := tmp_path / "camera.yaml").write_text(yaml.safe_dump(values))
