@@ -1,4 +1,4 @@
-"""What the titles in `poses.csv` mean: our own, the Crazyflie's log names, and those of ROS and TUM."""
+"""What the titles in `poses.csv` mean: our own, the Crazyflie's log names, and ROS's, TUM's and EuRoC's."""
 
 import re
 from collections.abc import Mapping
@@ -26,8 +26,8 @@ _LOGGED = {
 _OTHERS = {
     **dict.fromkeys(("filename", "image", "frame"), "file"),
     **dict.fromkeys(("timestamp", "t", "tick"), "time"),
-    **{f"{group}{axis}": axis for group in ("position", "pos", "t") for axis in _POSITION},
-    **{f"{group}{axis}": f"q{axis}" for group in ("orientation", "quat") for axis in "xyzw"},
+    **{f"{group}{axis}": axis for group in ("position", "pos", "t", "prsr") for axis in _POSITION},
+    **{f"{group}{axis}": f"q{axis}" for group in ("orientation", "quat", "qrs") for axis in "xyzw"},
 }
 _NAMES = {name: name for name in _OURS} | _LOGGED | _OTHERS
 _UNIT = "mm|cm|m|ms|us|ns|s|degrees|deg|radians|rad"

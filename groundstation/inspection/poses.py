@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -121,7 +122,7 @@ def _row_numbers(row: CsvRow, rotation: tuple[str, ...]) -> list[float]:
     if row.cells.get("file") == "":
         raise ValueError("it names no file")
     sortie = _number(row, "sortie") if row.cells.get("sortie") else 0.0
-    time = _number(row, "time") if "time" in row.cells else 0.0
+    time = _time(row) if "time" in row.cells else 0.0
     trusted = row.cells.get("trusted", "").lower() not in ("0", "0.0", "0,0", "false", "no")
     pose = [_number(row, name) for name in ("x", "y", "z", *rotation)]
     if rotation is PACKED:
@@ -139,6 +140,14 @@ def _unpacked(bits: int) -> list[float]:
     parts = [(-1 if ten & 512 else 1) * (ten & 511) / 511 / math.sqrt(2) for ten in tens]
     parts.insert(bits >> 30 & 3, math.sqrt(max(1 - math.hypot(*parts) ** 2, 0)))
     return parts
+
+
+def _time(row: CsvRow) -> float:
+    """A number, or a date and time in ISO 8601."""
+    if not re.match(r"\d{4}-\d\d-\d\d[T ]\d", text := row.cells["time"]):
+        return _number(row, "time")
+    moment = datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _number(row: CsvRow, name: str) -> float:

@@ -134,8 +134,11 @@ def _as_typed(path: Path) -> dict[str, Any]:
 
 
 def _details_file(folder: Path) -> Path:
-    names = (FILE_NAME, "project.yml", "Project.yaml")
-    return next((folder / name for name in names if (folder / name).is_file()), folder / FILE_NAME)
+    """In any letter case, since Windows and macOS make no difference."""
+    others = (file for file in folder.glob("[Pp]*.[Yy]*") if file.name.lower() in (FILE_NAME, "project.yml"))
+    return next(
+        (file for file in (folder / FILE_NAME, *sorted(others)) if file.is_file()), folder / FILE_NAME
+    )
 
 
 def _folders_in(folder: Path) -> list[Path]:

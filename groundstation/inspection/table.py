@@ -16,7 +16,7 @@ MAX_LINE_CHARACTERS = 20_000
 MAX_LINES_ABOVE_HEADER = 50
 
 _TUM_TITLES = ["timestamp", "tx", "ty", "tz", "qx", "qy", "qz", "qw"]
-_TUM_ROW = re.compile(r"(?:[-+]?[\d.]+(?:e[-+]?\d+)?\s+){8}", re.IGNORECASE)
+_TUM_ROW = re.compile(r"(?:[-+]?[\d.]+(?:e[-+]?\d+)?(?:\s+|,\s*)){8}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -88,14 +88,15 @@ def _find_header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
         for separator in ",;\t| "
     ]
     best = max(readings, key=lambda reading: known_titles(reading[2]), default=None)
-    if best and known_titles(best[2]) >= 3:
-        above, separator, titles = best
-        # Between spaces, the mark that makes the header a comment would count as a column.
-        return above, separator, titles[1:] if (separator, titles[0]) == (" ", "#") else titles
-    # A TUM trajectory needs no header.
+    titled = best if best and known_titles(best[2]) >= 3 else None
+    # Between spaces, the mark that makes the header a comment would count as a column.
+    titles = titled[2][(titled[1], titled[2][0]) == (" ", "#") :] if titled else _TUM_TITLES
+    # A TUM trajectory needs no header, and one in a comment may have another separator than the rows.
     first = next(((number, line) for number, line in top if line.strip() and not line.startswith("#")), None)
-    if first and _TUM_ROW.fullmatch(first[1].lstrip() + " "):
-        return first[0] - 1, "\t" if "\t" in first[1] else " ", _TUM_TITLES
+    if first and _TUM_ROW.fullmatch(first[1].lstrip() + " ") and not (titled and titled[0] > first[0]):
+        return first[0] - 1, next((each for each in ",\t" if each in first[1]), " "), titles
+    if titled:
+        return titled[0], titled[1], titles
     raise CrackflyError(
         f"{path} has no header row. Save it as CSV in UTF-8, headed file,time,x,y,z,qx,qy,qz,qw."
     )

@@ -10,6 +10,7 @@ from crackfly.base.arrays import Floats
 from crackfly.base.errors import CrackflyError
 
 LONGEST_GAP = 5  # between two poses that a frame is placed between, in the log's usual steps
+SINCE_1970_S = 1e9  # a greater time counts from then
 _BODY_AXES_IN_CAMERA = np.array([(0, -1, 0), (0, 0, -1), (1, 0, 0)])
 
 
@@ -21,6 +22,9 @@ def poses_at_frames(
     order = np.argsort(times, kind="stable")
     times, log = times[order], log[order]
     stamps = np.array([_time_in(name) for name in frames])
+    if times[0] > SINCE_1970_S and (dated := stamps[stamps > SINCE_1970_S]).size:
+        # One may count seconds, and the other milliseconds or nanoseconds.
+        stamps *= 1000.0 ** np.round(np.log10(np.median(times) / np.median(dated)) / 3)
     step = float(np.median(np.diff(times))) if len(times) > 1 else 0.0
     after = np.searchsorted(times, stamps).clip(0, len(times) - 1)
     before = (after - 1).clip(0)
@@ -33,9 +37,10 @@ def poses_at_frames(
     if counted or covered.sum() <= len(frames) / 2:
         if len(frames) == len(times):
             return list(frames), times, log, {}
+        example = np.format_float_positional(times[0], trim="-")
         raise CrackflyError(
             f"{path} has no column file, and its {len(times)} poses cannot be matched to the {len(frames)} "
-            f"frames. Add that column, or name each frame by its time, such as {times[0]:.14g}.png."
+            f"frames. Add that column, or name each frame by its time, such as {example}.png."
         )
     # A quaternion and its negative are one rotation, and only the nearer of the two can be blended.
     flips = np.where((log[1:, 3:7] * log[:-1, 3:7]).sum(axis=1) < 0, -1, 1)

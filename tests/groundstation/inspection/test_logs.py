@@ -72,6 +72,31 @@ def test_a_tum_trajectory_is_read_at_the_times_that_name_the_frames(tmp_path, he
     assert (poses.files, list(poses.unreadable)) == (frames[:4], frames[4:])
 
 
+@pytest.mark.parametrize(
+    ("header", "separator", "log_ticks", "name_ticks"),
+    [
+        ("", ",", 1, 1),
+        ("# timestamp tx ty tz qx qy qz qw", "\t", 1, 10**9),
+        ("# time[s], tx, ty, tz, qx, qy, qz, qw", " ", 1, 1000),
+        (f"#timestamp [ns],{titles('p_RS_R_', 'x y z')},{titles('q_RS_', 'x y z w')}", ",", 10**9, 1),
+    ],
+)
+def test_a_trajectory_may_differ_from_its_header_and_its_frames_in_form(
+    tmp_path, header, separator, log_ticks, name_ticks
+):
+    taken_s = np.array([120.5, 122.25, 123.75])
+    frames = [f"{(1.7e9 + time_s) * name_ticks:.2f}.png" for time_s in taken_s]
+    columns = (1.7e9 + TIMES_S) * log_ticks, PLACES, QUATERNIONS
+    assert_flown(read(tmp_path, header, *columns, frames=frames, separator=separator), taken_s)
+
+
+def test_times_may_be_dates(tmp_path):
+    names = [f"{number}.png" for number in range(40)]
+    moments = np.datetime64("2026-05-31T23:57:58") + np.rint(1000 * TIMES_S).astype("timedelta64[ms]")
+    header = "file,time,x,y,z,qx,qy,qz,qw"
+    assert_flown(read(tmp_path, header, names, moments.astype(str), PLACES, QUATERNIONS), TIMES_S)
+
+
 def test_numbered_frames_take_the_rows_in_order_only_if_they_are_as_many(tmp_path):
     frames, header = [f"{number:03}.png" for number in range(40)], "time,x,y,z,qx,qy,qz,qw"
     assert_flown(read(tmp_path, header, TIMES_S - 120, PLACES, QUATERNIONS, frames=frames), TIMES_S)

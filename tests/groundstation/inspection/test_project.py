@@ -59,3 +59,8 @@ def test_details_stay_as_they_were_typed(tmp_path):
     (tmp_path / "project.yaml").write_text("address: Flat #2, Mill Lane\n")
     with pytest.raises(CrackflyError, match="in quotes"):
         read_details(tmp_path)
+
+
+def test_the_details_file_may_have_any_letter_case(tmp_path):
+    (tmp_path / "PROJECT.YAML").write_text("name: Mill")
+    assert read_details(tmp_path).name == "Mill"
