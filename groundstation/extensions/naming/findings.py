@@ -12,6 +12,7 @@ from crackfly.base.errors import CrackflyError
 from crackfly.base.files import refuse_to_overwrite
 from crackfly.base.images import write_image
 from crackfly.base.progress import Progress, no_progress
+from crackfly.groundstation.inspection.project import wall_of
 from crackfly.groundstation.mapping.result.crack_map import CrackMap
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ def export_examples(saved: CrackMap, folder: Path) -> int:
     The folder may hold other walls' examples already, so that a collection can grow.
     """
     register, wall = saved.register, saved.inspection.resolve().name
+    if visited := wall_of(saved.inspection):  # a project's visits are named by their dates
+        wall = f"{visited.name} {wall}"
     cracks = [(crack.kind, crack) for crack in register.cracks]
     cracks += [
         ("rejected" if crack.kind == "crack" else crack.kind, crack) for crack in register.rejected_cracks

@@ -60,7 +60,9 @@ def test_a_namer_taught_from_folders_names_new_pictures_without_torch(taught, tm
     kinds = ["Riss", "Loch ø", "Loch ø", "Riss"]
     for number, kind in enumerate(kinds):
         write_image(tmp_path / f"{number}.png", example(kind, 100 + number))
-    script = "import sys; sys.modules['torch'] = None; from groundstation.cli.main import main; main()"
+    script = (
+        "import sys; sys.modules['torch'] = None; from crackfly.groundstation.cli.main import main; main()"
+    )
     command = [sys.executable, "-c", script, "name", tmp_path, "--namer", taught["model"], "--json"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     assert [json.loads(line)["name"] for line in lines] == kinds
@@ -119,6 +121,16 @@ def test_examples_are_sorted_by_kind_and_never_come_back_once_moved(tmp_path):
     files[0].rename(files[1].with_name(files[0].name))
     with pytest.raises(CrackflyError, match="never overwritten"):
         export_examples(saved, folder)
+
+
+def test_two_walls_of_a_project_that_were_visited_on_one_day_both_give_examples(tmp_path):
+    (tmp_path / "project.yaml").touch()
+    for name in ("north", "south"):
+        review = known_map(
+            tmp_path / name / "2026-05-31", generate_wall((400, 300), 1, cracks=1, joints=False)
+        )
+        export_examples(review.crack_map, tmp_path / "examples")
+    assert len(list((tmp_path / "examples").rglob("*.png"))) == 2
 
 
 def test_the_handcrafted_groups_have_the_papers_sizes():
