@@ -1,4 +1,7 @@
-"""What users stored with release 0.1.0 opens whole. That release wrote every file in `format-1/`."""
+"""What users stored with release 0.1.0 opens whole. That release wrote every file in `format-1/`.
+
+To keep them small, its exporter was given a namer with a shallow backbone and head, and an embedder of 16 px.
+"""
 
 import shutil
 from pathlib import Path
@@ -8,10 +11,13 @@ import pytest
 import torch
 
 import crackfly
+from crackfly.base.images import read_grey
 from crackfly.calibration.camera_file import read_camera
 from crackfly.flight_plans.plan import read_plan
 from crackfly.flight_plans.wall import read_wall
 from crackfly.groundstation import actions
+from crackfly.groundstation.extensions.naming.namer import Namer
+from crackfly.groundstation.extensions.tracking.appearance import Embedder
 from crackfly.groundstation.flight.recording.recorder import Recorder
 from crackfly.groundstation.inspection.detections import read_boxes
 from crackfly.groundstation.inspection.folder import read_inspection
@@ -111,3 +117,15 @@ def test_a_trained_detector_runs_and_its_checkpoint_resumes():
         Objective(network, card), None, Schedule(steps=10), checkpoint=STORED / "detector/checkpoint.pt"
     )
     assert history[-1].step == 10
+
+
+@pytest.mark.parametrize(("frame", "name", "probability"), [(0, "Riss", 0.952), (5, "Fuge", 0.707)])
+def test_a_namer_answers_as_it_did(frame, name, probability):
+    answer = Namer(STORED / "namer/namer.onnx")(read_grey(STORED / f"inspection/frames/{frame:06}.png"))
+    assert (answer.name, answer.probability) == (name, pytest.approx(probability, abs=0.01))
+
+
+def test_an_embedder_answers_as_it_did():
+    grey, boxes = read_grey(STORED / "inspection/frames/000020.png"), [(10, 20, 90, 100), (80, 30, 190, 140)]
+    one, other = Embedder(STORED / "embedder/embedder.onnx")(grey, np.array(boxes))
+    assert [*one[:3], one @ other] == pytest.approx([-0.0628, -0.0626, -0.0668, 0.798], abs=0.002)
