@@ -130,14 +130,6 @@ class Plot:
         for x, y in self.to_pt(points).reshape(-1, 2).tolist():
             self._shapes.add(shapes.Circle(x, y, radius_pt, **_style(fill, edge, 1)))
 
-    def arrow(self, start: ArrayLike, end: ArrayLike, colour: Colour, width_pt: float = 1.0) -> None:
-        tail, tip = (complex(*self.to_pt(place)) for place in (start, end))
-        back = (tail - tip) * min(4 * width_pt / max(abs(tail - tip), 1e-9), 1)
-        head = np.array([tip, tip + back * (1 + 0.45j), tip + back * (1 - 0.45j)]).view(float)
-        neck = np.add(end, np.divide((back.real, back.imag), 2 * self.pt_per_unit))
-        self.line(np.array([start, neck]), colour, width_pt)
-        self._shapes.add(shapes.Polygon(head.tolist(), **_style(colour, None)))
-
     def picture(self, pixels: Array, corners: ArrayLike | None = None) -> None:
         """Grey, or blue, green and red, with its first row at the top. It fills the plot unless placed."""
         low, high = self.box_pt if corners is None else np.sort(self.to_pt(np.reshape(corners, (2, 2))), 0)
