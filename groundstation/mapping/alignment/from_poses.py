@@ -10,6 +10,7 @@ from crackfly.calibration.camera import Camera
 from crackfly.groundstation.inspection.folder import Inspection, read_inspection
 from crackfly.groundstation.inspection.frames import FrameStore
 from crackfly.groundstation.mapping.alignment.blemishes import fixed_pattern
+from crackfly.groundstation.mapping.alignment.flicker import SteadiedFrames, flickers
 from crackfly.groundstation.mapping.alignment.key_frames import choose_pairs
 from crackfly.groundstation.mapping.alignment.mismatch import refuse_poor_fit
 from crackfly.groundstation.mapping.alignment.placed_frames import MOSTLY_MATCHED, PlacedFrames, Provenance
@@ -23,12 +24,15 @@ FUSED_ERROR_PX = 0.45  # frames that agree less well would blur each other
 
 
 def align_from_poses(folder: Path, progress: Progress) -> tuple[PlacedFrames, Provenance]:
-    inspection = read_inspection(folder)
-    store = FrameStore(inspection.frames_folder, inspection.camera)
-    inspection, sharpness = screen_frames(inspection, store, progress)
-    given = inspection.camera
+    recorded = read_inspection(folder)
+    given = recorded.camera
+    store = FrameStore(recorded.frames_folder, given)
+    inspection, sharpness = screen_frames(recorded, store, progress)
+    if flickers(inspection, store):
+        store = SteadiedFrames(store.folder, given)
+        inspection, sharpness = screen_frames(recorded, store, progress)
     if (pattern := fixed_pattern(inspection, store)) is not None:
-        store = FrameStore(store.folder, given, pattern)
+        store = type(store)(store.folder, given, pattern)
     placement = place_frames(inspection, store, sharpness, progress)
     refuse_poor_fit(placement.error_px, int(placement.matched[placement.keys].sum()), inspection.camera)
     placed = _placed_frames(inspection, store, placement, sharpness)
@@ -89,9 +93,14 @@ def _cautions(given: Camera, placed: PlacedFrames, quality: Quality) -> list[str
             f"{'further' if quality.wall_offset_mm > 0 else 'nearer'} than wall.yaml says. If that file "
             "is right, the focal length is wrong, or else the poses' scale and with it every size."
         )
+    if isinstance(placed.store, SteadiedFrames):
+        cautions.append(
+            "The light flickered, and its bands were taken out of the frames. A crack that is perfectly "
+            "straight and level may have faded with them."
+        )
     if placed.loosely_placed:
         cautions.append(
-            "The wall has too little texture to align many of the frames, so a crack may be broken or "
-            "doubled where they meet, and lengths are less certain."
+            "Many frames show too little texture to be aligned, as when the wall is plain or they were "
+            "compressed hard. A crack may be broken or doubled where they meet, and lengths are less certain."
         )
     return cautions

@@ -9,6 +9,7 @@ import numpy as np
 
 from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.calibration.camera import Camera
+from crackfly.groundstation.mapping.geometry.compression import block_step
 from crackfly.groundstation.mapping.geometry.views import OUTLINE, apply_homography, scaling
 from crackfly.groundstation.mapping.result.register import BoxMm
 
@@ -20,6 +21,7 @@ SOME_TEXTURE, SURE_TEXTURE = 0.68, 1.0  # see `MatchImage.texture`
 _PARALLAX_MM = 30.0
 _WIDEST_RAY = 2.5
 _LEAST_NOISE = 0.004  # compression removes noise, and leaves patterns of its own
+_SOME_BLOCKS, _ONLY_BLOCKS = (0.017, 0.022), 0.05  # steps between a JPEG's blocks
 
 
 @dataclass(frozen=True)
@@ -70,11 +72,17 @@ class MatchImages:
 
     def _prepare(self, frame: int) -> MatchImage:
         grey = self._read(frame)
+        blocks = block_step(grey) / self.source_px
         if self.source_px > 1:
             grey = cv2.resize(grey, self._size.tolist(), interpolation=cv2.INTER_AREA)
+        if blocks > _ONLY_BLOCKS:
+            fine = np.full(self._patch_fits.shape, NEUTRAL, np.uint8)
+            return MatchImage(fine, np.zeros(self.small_rows_px.shape, np.float32), 0.0)
         light = cv2.add(grey, np.array([4.0]), dtype=cv2.CV_32F)
         smooth = cv2.GaussianBlur(light, (3, 3), 0.7)
         contrast = cv2.divide(smooth, cv2.blur(light, (13, 13))) - 1
+        if blur_px := float(np.interp(blocks, _SOME_BLOCKS, (0, 1.5))):
+            contrast = cv2.GaussianBlur(contrast, (0, 0), blur_px)  # or the blocks would match each other
         spread = _typical(contrast[::5, ::5]) + 1e-4
         noise = _typical(1 - smooth[::5, ::5] / light[::5, ::5])
         # Both are clipped, so that one joint or edge cannot outvote the texture.

@@ -13,7 +13,7 @@ from crackfly.groundstation.mapping.geometry.views import Views
 UNFITTED_PX, USUAL_MISFIT_PX = 7.5, 2.0
 MISMATCH = (
     "The frames do not fit together as their poses say. Check that each row of poses.csv names the right "
-    "file, and that the frames are neither mirrored nor turned. Flickering lamps and heavy compression "
+    "file, and that the frames are neither mirrored nor turned. Netting or glass before the wall "
     "can also do this."
 )
 

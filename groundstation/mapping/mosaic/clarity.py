@@ -12,10 +12,12 @@ import numpy as np
 from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.base.parallel import in_parallel
 from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
+from crackfly.groundstation.mapping.geometry.compression import block_step
 
 REGIONS = (6, 4)  # across and down a frame
 SHARPEST_PX = 0.65  # σ of a good lens with its pixel
 SHAKE_GAIN = 2.0  # a shake has hard ends, which leave fine contrast although a line is spread thin
+DEPTH_IN_BLOCK_STEPS = 4.0  # a hairline that is less deep rounds to nothing in its block
 WITNESS_FRAMES = 60  # before and after, within which the focus is taken to hold
 _SCALES_PX = np.array([1.0, 2.24, 4.58])  # σ of the smoothing at each level of the pyramid
 _NOISE_GAINS = np.array([0.115, 0.016, 0.0035])  # of the energy of white noise, at each level
@@ -33,13 +35,19 @@ _KERNELS = np.array(
 class Clarity:
     blur_px: Floats  # σ for each frame; infinite where it shows nothing to judge by
     clear: Array  # frame, row, column: false in regions of the lens that stay blank, as under a smear
+    least_depth: Floats  # for each frame, of a fine line that its compression would keep
 
 
 def measure_clarity(placed: PlacedFrames) -> Clarity:
     is_hand_held = bool(placed.views.cameras)
     kernels = _KERNELS if is_hand_held else _KERNELS[:1]
-    measured = in_parallel(lambda frame: _energies(placed.read(frame), kernels), range(len(placed.files)))
-    by_kernel, floors, levels = (np.array(column) for column in zip(*measured, strict=True))
+
+    def measure(frame: int) -> tuple[Floats, Floats, float, float]:
+        grey = placed.read(frame)
+        return *_energies(grey, kernels), block_step(grey)
+
+    measured = in_parallel(measure, range(len(placed.files)))
+    by_kernel, floors, levels, block_steps = (np.array(column) for column in zip(*measured, strict=True))
     energies = by_kernel[:, 0]
     blurs = np.array([_blurs_px(by_kernel[:, kernel], floors) for kernel in range(len(kernels))])
     # The sharpest region alone may be a speck of dust.
@@ -49,7 +57,7 @@ def measure_clarity(placed: PlacedFrames) -> Clarity:
     own = np.sqrt(each[0] ** 2 + SHAKE_GAIN**2 * shake)
     usual = np.median(np.maximum(energies, floors[..., None, None]), axis=(2, 3)) / levels[:, None] ** 2
     clear = np.broadcast_to(_clear_regions(energies[:, 1]), blurs.shape[1:]) | is_hand_held
-    return Clarity(_with_witnesses(own, usual, levels), clear)
+    return Clarity(_with_witnesses(own, usual, levels), clear, DEPTH_IN_BLOCK_STEPS * block_steps)
 
 
 def _energies(grey: Grey, kernels: Floats) -> tuple[Floats, Floats, float]:

@@ -14,10 +14,7 @@ from crackfly.groundstation.mapping.result.register import Area, BoxMm, Unseen
 BLOCK_PX = 32  # the side of the squares for which a cause and the narrowest crack are kept
 NARROWEST_STEP_MM = 0.02  # of one grey level in narrowest.png
 CRACK_CONTRAST = 0.65  # of a usual crack's floor against the wall
-LEAST_DEPTH, DEPTH_IN_CLUTTER = (
-    0.09,
-    3.5,
-)  # that a line needs: as a share of the brightness, and of the clutter
+LEAST_DEPTH, DEPTH_IN_CLUTTER = 0.09, 3.5  # that a line needs: as a share of the brightness, and the clutter
 
 
 class Cause(IntEnum):
@@ -109,14 +106,14 @@ def leave_out(seen: Grey, not_wall: Sequence[Area], canvas: Canvas) -> int:
     return int(cv2.countNonZero(wall))
 
 
-def narrowest_mm(picture: Grey, blur_mm: Floats, mm_per_px: float) -> Floats:
+def narrowest_mm(picture: Grey, blur_mm: Floats, least_depth: Floats, mm_per_px: float) -> Floats:
     """For each block. Blur spreads a hairline, which must still beat the wall's texture and the noise."""
     light = picture.astype(np.float32) + 1
     clutter = np.abs(cv2.blur(light, (2, 2)) / cv2.blur(light, (10, 10)) - 1)
     eighths = cv2.resize(clutter, (4 * blur_mm.shape[1], 4 * len(blur_mm)), interpolation=cv2.INTER_AREA)
     # The median leaves cracks and joints themselves out.
     usual = np.median(eighths.reshape(len(blur_mm), 4, -1, 4), axis=(1, 3))
-    depth = np.maximum(DEPTH_IN_CLUTTER * usual, LEAST_DEPTH)
+    depth = np.maximum(DEPTH_IN_CLUTTER * usual, np.maximum(least_depth, LEAST_DEPTH))
     sizes: Floats = np.sqrt(2 * np.pi) * np.maximum(blur_mm, mm_per_px) * depth / CRACK_CONTRAST
     return sizes
 

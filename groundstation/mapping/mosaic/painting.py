@@ -78,10 +78,11 @@ class _Painter:
             return
         shares, uneven = self._shares(layers, centres_mm.shape[:2])
         picture = _stretch(np.where(shares.any(axis=0), 0, WALL_GREY))
-        pixel_mm, blur_mm = np.zeros((2, *uneven.shape))
+        pixel_mm, blur_mm, least_depth = np.zeros((3, *uneven.shape))
         for layer, share in zip(layers, shares, strict=True):
             self._add_frame(picture, layer, share[layer.cells])
             pixel_mm[layer.cells] += share[layer.cells] * layer.mm_per_px
+            least_depth[layer.cells] += share[layer.cells] * self._clarity.least_depth[layer.frame]
             blur_mm[layer.cells] += (
                 share[layer.cells] * layer.mm_per_px * min(self._clarity.blur_px[layer.frame], 20)
             )
@@ -100,6 +101,7 @@ class _Painter:
         self.narrowest_mm[blocks] = narrowest_mm(
             grey[CELL_PX:-CELL_PX, CELL_PX:-CELL_PX],
             _by_block(blur_mm).mean(axis=(1, 3)),
+            _by_block(least_depth).mean(axis=(1, 3)),
             self._canvas.mm_per_px,
         )
 

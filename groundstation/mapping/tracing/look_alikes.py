@@ -9,6 +9,7 @@ from crackfly.groundstation.mapping.geometry.valleys import across, offsets_to, 
 BROAD_PX = 8.0
 SOFT_SIDES = 1.9  # the width at a quarter of the depth over that at three quarters; 2.2 for a mere blur
 DARKEST_SHADOW = 0.6
+RUN_PX, DARKEST_RUN, EVEN = 4.5, 0.4, 0.2  # its least width; its depth; and by what share both may vary
 
 
 def broad_depth(line: Floats, mosaic: Grey) -> float:
@@ -38,3 +39,10 @@ def has_soft_sides(line: Floats, radius_px: float, mosaic: Grey) -> bool:
     return bool(
         darkness.max() < DARKEST_SHADOW and half_px > 1.25 * BROAD_PX and outer_px > SOFT_SIDES * inner_px
     )
+
+
+def is_even_run(line: Floats, radius_px: float, mosaic: Grey) -> bool:
+    """A crack that is wide enough to show its floor is dark, or else its rubble makes it uneven."""
+    valleys, _ = valleys_along(mosaic, line, radius_px)
+    low, usual, high = np.percentile([valleys.width, valleys.depth], (15, 50, 85), axis=1)
+    return bool(usual[0] > RUN_PX and usual[1] < DARKEST_RUN and (high - low < EVEN * usual).all())

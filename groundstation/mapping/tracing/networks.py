@@ -34,7 +34,12 @@ from crackfly.groundstation.mapping.tracing.crack_pixels import (
     trace,
 )
 from crackfly.groundstation.mapping.tracing.gaps import bridge_gaps
-from crackfly.groundstation.mapping.tracing.look_alikes import broad_depth, has_soft_sides, lies_in_line
+from crackfly.groundstation.mapping.tracing.look_alikes import (
+    broad_depth,
+    has_soft_sides,
+    is_even_run,
+    lies_in_line,
+)
 from crackfly.groundstation.mapping.tracing.set_aside import set_aside
 from crackfly.groundstation.mapping.tracing.tips import follow_tips
 from crackfly.groundstation.mapping.tracing.twigs import without_false_twigs
@@ -126,6 +131,8 @@ def _judge(
         for one in branches[:3]
     ):
         doubt = "It has soft sides, as a shadow has."
+    elif len(branches) == 1 and is_even_run(longest, branches[0].radius_mm / canvas.mm_per_px, layers.mosaic):
+        doubt = "It is pale and even, as a run of water or paint is."
     elif lies_in_line(np.concatenate([one.points_mm for one in branches]), joints_mm, canvas.mm_per_px):
         doubt = "It lies in line with a joint."
     cells = shapely.get_parts(shapely.polygonize(shapes_of(network)))

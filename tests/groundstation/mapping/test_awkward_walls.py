@@ -20,10 +20,11 @@ from crackfly.groundstation.mapping.result.crack_map import CrackMap
 from crackfly.groundstation.mapping.result.gauges import with_readings
 from crackfly.groundstation.mapping.result.register import GaugeReading
 from crackfly.groundstation.mapping.result.wording import verdict
-from crackfly.sim.camera_effects import CameraEffects
+from crackfly.sim.camera_effects import CameraEffects, jpeg_round_trip
 from crackfly.sim.render import Renderer
 from crackfly.sim.walls.concrete import ConcreteWall
 from crackfly.sim.walls.cracks import TrueCrack, wandering_path
+from crackfly.sim.walls.generate import generate_wall
 from crackfly.sim.walls.photograph import PhotographWall
 from crackfly.sim.walls.strokes import ink, segments_of
 from tests.support.rendered_inspections import default_sweep, render_inspection
@@ -111,6 +112,38 @@ def test_a_hair_on_the_lens_and_a_dead_row_are_no_cracks(copy):
     recall, false_mm = recall_and_false_mm(register, PLAIN)
     assert (recall, false_mm, register.coverage) == pytest.approx((1, 0, 1), abs=0.03)
     assert load_placed_frames(copy)[0].read(0)[150].mean() > 40
+
+
+@pytest.mark.parametrize(("depth", "period_px"), [(0.3, 60), (0.08, 14)])
+def test_flickering_light_is_taken_out_and_named(plain, copy, depth, period_px):
+    phases, rows = np.random.default_rng(0).uniform(0, 7, 500), np.arange(244)[:, None]
+
+    def banded(grey, number):
+        lit = 1 + depth * np.tanh(4 * np.sin(2 * np.pi * rows / period_px + phases[number]))
+        return (grey * lit).astype(np.uint8)
+
+    change_frames(copy, banded)
+    register = build_map(copy)
+    [crack] = register.cracks
+    assert crack.width_mean_mm == pytest.approx(plain[1].cracks[0].width_mean_mm, abs=0.2)
+    assert register.coverage > 0.98
+    assert "flickered" in register.cautions[0]
+    assert np.ptp(load_placed_frames(copy)[0].read(5).mean(axis=1)) < 15
+
+
+def test_bed_joints_are_not_taken_for_flicker(tmp_path):
+    wall = generate_wall(SIZE_MM, 2, finish="brick", manner="sound")
+    assert not flown(tmp_path, wall, replace(SWEEP, columns=True)).cautions
+
+
+@pytest.mark.parametrize("quality", [40, 12])
+def test_hard_compression_does_not_bend_the_map_and_is_said_to_hide_hairlines(plain, copy, quality):
+    change_frames(copy, lambda grey, _: jpeg_round_trip(grey // 2, quality))
+    register = build_map(copy)
+    assert register.narrowest_crack_mm > 1.5 * plain[1].narrowest_crack_mm
+    poses, clean = crackfly.refined_poses(copy), crackfly.refined_poses(plain[0])
+    moved_mm = np.array([poses[file][:2, 3] - clean[file][:2, 3] for file in poses])
+    assert moved_mm.std(axis=0).max() < 10 or "compressed hard" in register.cautions[-1]
 
 
 def test_a_frozen_stream_leaves_wall_unseen(copy):

@@ -171,6 +171,14 @@ def test_a_broad_pale_streak_is_doubtful(scene):
     assert "stain" in crack.doubt
 
 
+@pytest.mark.parametrize(("floor", "is_doubted"), [(0.68, True), (0.3, False)])
+def test_an_even_line_that_is_too_pale_for_its_width_may_be_a_run_of_water(scene, floor, is_doubted):
+    path = wandering_path(np.random.default_rng(1), (40, 100), 0.4, 220, 6.0)
+    path[:, 2] = 6
+    (crack,), _ = trace(scene([path], floor=floor, mask_px=6)[1])
+    assert ("run of water" in crack.doubt) == is_doubted
+
+
 @pytest.mark.parametrize(("penumbra_px", "doubt"), [(4, "It has soft sides, as a shadow has."), (0.1, "")])
 def test_a_broad_line_is_doubted_if_its_sides_are_soft(scene, penumbra_px, doubt):
     _, layers = scene([ray(70, -60, 60, 11)], floor=0.45, mask_px=11)
