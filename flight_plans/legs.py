@@ -45,6 +45,9 @@ class SurveyJob:
     camera: Camera
     settings: PlanSettings
 
+    def has_choices_of(self, other: "SurveyJob") -> bool:
+        return (self.wall, self.camera, self.settings) == (other.wall, other.camera, other.settings)
+
     @cached_property
     def airspace(self) -> Airspace:
         return Airspace(self.wall, self.settings)

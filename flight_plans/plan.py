@@ -99,7 +99,10 @@ def read_plan(path: Path) -> Plan:
 
 def read_job(path: Path) -> SurveyJob:
     """A plan's file before it is laid out, so that an unsafe one can still be changed."""
-    stored = validate(_PlanFile, read_yaml(path), path)
+    values = read_yaml(path)
+    if "lower_left" in values and "wall" not in values:
+        raise CrackflyError(f"{path} is a wall, not a plan. Make one: crackfly plan --wall {path} -o FILE")
+    stored = validate(_PlanFile, values, path)
     camera = AI_DECK_CAMERA if stored.camera is None else camera_from_values(stored.camera, f"{path}: camera")
     return SurveyJob(
         stored.wall,

@@ -59,12 +59,20 @@ def save_plan(preview: PlanPreview, path: Path) -> Path:
     refuse_to_overwrite(path)
     if path.suffix.lower() == ".png":
         raise CrackflyError("A plan is a YAML file, and its picture goes beside it. End its name in .yaml.")
-    picture = check_and_draw(preview, path)
+    picture = _check_and_draw(preview, path)
     write_plan(path, preview.plan)
     return picture
 
 
-def check_and_draw(preview: PlanPreview, plan_path: Path) -> Path:
+def redraw_plan(preview: PlanPreview, path: Path) -> Path | None:
+    """None if it is not the plan in the file, whose picture must never show a keep-out that is not flown."""
+    if preview.plan.has_choices_of(read_job(path)):
+        return _check_and_draw(preview, path)
+    preview.refuse_if_blind()
+    return None
+
+
+def _check_and_draw(preview: PlanPreview, plan_path: Path) -> Path:
     """A plan that leaves the base stations' reach is refused, but drawn first, to show where."""
     picture = write_picture_beside(plan_path, draw_plan(preview))
     try:

@@ -1,5 +1,6 @@
 """The flight of the distance trial: a few viewpoints around a known crack, from each of several distances."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from crackfly.base.errors import CrackflyError
 from crackfly.calibration.camera import Camera
 from crackfly.flight_plans.legs import Leg, SurveyJob
 from crackfly.flight_plans.plan import Plan, check_room, make_job, plan_legs
+from crackfly.flight_plans.preview import NEAR_EDGE_M
 from crackfly.flight_plans.wall import Wall
 
 DISTANCES_M = (0.15, 0.2, 0.25, 0.3, 0.4)
@@ -36,6 +38,20 @@ class TrialStation:
 class TrialPlan:
     plan: Plan
     stations: tuple[TrialStation, ...]
+
+    @property
+    def risks(self) -> list[str]:
+        """Passing the wall's end is allowed, since the wall may be a small board."""
+        found = [f"The trial ends with the propellers {100 * self.plan.clearance_m:.0f} cm from the wall."]
+        places_m = [station.leg.start[0] for station in self.stations]
+        for side, beyond_m in (("left", -min(places_m)), ("right", max(places_m) - self.plan.wall.width_m)):
+            if beyond_m > -NEAR_EDGE_M:
+                room_cm = 100 * (beyond_m + NEAR_EDGE_M)
+                found.append(
+                    f"It needs {math.ceil(room_cm)} cm of free air beyond the wall's {side} end. "
+                    "If that is a corner of the room, choose a spot further from it."
+                )
+        return found
 
 
 def plan_trial(

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from crackfly.base.arrays import Floats
+from crackfly.base.errors import CrackflyError
 from crackfly.base.files import write_atomically
 from crackfly.base.transforms import rigid
 from crackfly.base.yaml_files import Document, read_yaml, to_yaml, validate
@@ -77,15 +78,15 @@ class Wall(Document):
 
 def wall_ahead(width_m: float, height_m: float, distance_m: float = 1.0, bottom_m: float = 0.4) -> Wall:
     """A wall that faces a vehicle standing at the origin with no yaw."""
-    return Wall(
-        lower_left=(distance_m, width_m / 2, bottom_m),
-        lower_right=(distance_m, -width_m / 2, bottom_m),
-        height=height_m,
-    )
+    left, right = ((distance_m, side * width_m / 2, bottom_m) for side in (1, -1))
+    return validate(Wall, {"lower_left": left, "lower_right": right, "height": height_m}, "The wall")
 
 
 def read_wall(path: Path) -> Wall:
-    return validate(Wall, read_yaml(path), path)
+    values = read_yaml(path)
+    if "wall" in values:
+        raise CrackflyError(f"{path} is a plan, not a wall. Give the wall.yaml that it was made from.")
+    return validate(Wall, values, path)
 
 
 def write_wall(path: Path, wall: Wall) -> None:

@@ -15,6 +15,7 @@ from crackfly.flight_plans.optics import narrowest_crack_mm
 from crackfly.flight_plans.patterns import close_up_legs
 from crackfly.flight_plans.plan import make_plan, standoff_for_crack_m
 from crackfly.flight_plans.sortie import compile_sortie
+from crackfly.flight_plans.trial import plan_trial
 from crackfly.flight_plans.wall import Wall, wall_ahead
 
 PIPE = {"name": "pipe", "left": 2, "bottom": -1, "width": 0.1, "height": 4, "depth": 0.45}
@@ -269,3 +270,12 @@ def test_close_ups_follow_a_crack_and_avoid_keep_outs():
     flown = flown_by_steps(sortie.trajectory)[::6]
     assert seen_by_projection(plan, flown[flown[:, 0] > 0.76], [*crack, (3, 1)]).all()
     assert close_up_legs(plan, [], (0, 0, 0.4)) == []
+
+
+def test_a_trial_near_the_end_of_a_wall_asks_about_a_corner():
+    def risks(crack):
+        return " ".join(plan_trial(wall_ahead(2, 1), AI_DECK_CAMERA, crack=crack).risks)
+
+    assert "corner" not in risks((1, 0.5))
+    assert "free air beyond the wall's left end" in risks((0.1, 0.5))
+    assert "right end" in risks((1.9, 0.5))

@@ -68,7 +68,9 @@ def test_the_command_writes_a_plan_that_reads_back_and_its_picture(crackfly, wal
     plan_file.write_text(edited := plan_file.read_text().replace("standoff: 0.2", "standoff: 35 cm"))
     assert "never overwritten" in crackfly(*arguments, exits=1).stderr
     assert plan_file.read_text() == edited
+    drawn = plan_file.with_suffix(".png").read_bytes()
     assert "35 cm" in crackfly("plan", plan_file).stdout
+    assert plan_file.with_suffix(".png").read_bytes() != drawn
     assert sorted(file.name for file in plan_file.parent.iterdir()) == ["plan.png", "plan.yaml"]
 
 
@@ -206,3 +208,19 @@ def test_a_station_whose_rotation_is_not_one_is_refused(tmp_path):
     (tmp_path / "lh.yaml").write_text(yaml.safe_dump(values))
     with pytest.raises(CrackflyError, match="not a rotation"):
         read_base_stations(tmp_path / "lh.yaml")
+
+
+def test_the_picture_beside_a_plan_never_shows_changes_that_were_not_saved(crackfly, wall_file, tmp_path):
+    picture = save_plan(plan_from_files({}, wall_file=wall_file), tmp_path / "plan.yaml")
+    drawn = picture.read_bytes()
+    printed = crackfly("plan", tmp_path / "plan.yaml", "--keep-out", "1m,0m,10cm,1m").stdout
+    assert picture.read_bytes() == drawn
+    assert "WITHOUT these changes" in printed
+    assert "calibrate yours" in printed
+
+
+def test_a_wall_and_a_plan_are_told_apart(wall_file):
+    with pytest.raises(CrackflyError, match="is a wall, not a plan"):
+        read_plan(wall_file)
+    with pytest.raises(CrackflyError, match="is a plan, not a wall"):
+        read_wall(EXAMPLES / "room.yaml")

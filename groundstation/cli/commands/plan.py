@@ -46,8 +46,9 @@ def plan(
     as_json: JsonFlag = False,
 ) -> None:
     """Plan a safe flight over a wall, and say what it will see."""
+    from crackfly.calibration.camera import AI_DECK_CAMERA
     from crackfly.calibration.camera_file import parse_image_size
-    from crackfly.flight_plans.request import check_and_draw, plan_from_files, save_plan
+    from crackfly.flight_plans.request import plan_from_files, redraw_plan, save_plan
     from crackfly.flight_plans.settings import parse_keep_out, parse_point_m
 
     changes = {
@@ -74,8 +75,10 @@ def plan(
     )
     if output:
         written = f"Wrote {output} and {save_plan(preview, output)}."
+    elif base_plan and (picture := redraw_plan(preview, base_plan)):
+        written = f"Drew {picture}."
     elif base_plan:
-        written = f"Drew {check_and_draw(preview, base_plan)}. Add -o to save changes as a new plan."
+        written = f"Nothing was saved, so {base_plan} flies WITHOUT these changes. Add -o and a new name."
     else:
         preview.refuse_if_blind()
         written = "Add -o plan.yaml to save it."
@@ -84,4 +87,7 @@ def plan(
     if as_json:
         print_json(preview.summary())
     else:
-        print(*(f"{name:<17}{fact}" for name, fact in preview.facts().items()), written, sep="\n")
+        facts = preview.facts()
+        if preview.plan.camera == AI_DECK_CAMERA:
+            facts["Camera"] = "a typical AI deck; before a real flight, calibrate yours and give --camera"
+        print(*(f"{name:<17}{fact}" for name, fact in facts.items()), written, sep="\n")

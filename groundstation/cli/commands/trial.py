@@ -66,7 +66,7 @@ def trial(
 
         spots = [parse_spot_m(text) if text else None for text in (crack, sound)]
         planned, controls = plan_trial(read_wall(wall), lens, distances_m, *spots), Controls()
-        warn(f"The trial ends with the propellers {100 * planned.plan.clearance_m:.0f} cm from the wall.")
+        warn("\n".join(planned.risks))
         cockpit = Cockpit(controls, asks=not yes)
         with cockpit.progress_bar() as progress:
             result = run_trial(

@@ -17,7 +17,7 @@ from crackfly.base.errors import CrackflyError
 from crackfly.base.files import read_bytes, refuse_to_overwrite, write_atomically
 from crackfly.base.images import encode_image
 from crackfly.calibration.camera_file import write_camera
-from crackfly.flight_plans.plan import Plan, read_plan, write_plan
+from crackfly.flight_plans.plan import Plan, read_job, write_plan
 from crackfly.flight_plans.wall import write_wall
 from crackfly.groundstation.flight.vehicle.deck import Picture
 from crackfly.groundstation.inspection.poses import HEADER, Poses, pose_row, read_poses
@@ -167,8 +167,7 @@ class Recorder:
             raise CrackflyError(f"{self.folder / LOG_NAME} is damaged. Fly into another folder.") from None
         if log.complete and (log.close_ups or not close_ups):
             raise CrackflyError(f"{self.folder} already holds a finished inspection. Choose another name.")
-        flown, plan = read_plan(self.folder / "plan.yaml"), self._plan
-        if (flown.wall, flown.camera, flown.settings) != (plan.wall, plan.camera, plan.settings):
+        if not self._plan.has_choices_of(read_job(self.folder / "plan.yaml")):
             raise CrackflyError(
                 f"{self.folder} already holds an inspection of another plan. Choose another name, "
                 f"or resume it with {self.folder / 'plan.yaml'}."
@@ -177,7 +176,7 @@ class Recorder:
         self._next_number = max((int(stem) + 1 for stem in files.values() if stem.isdecimal()), default=0)
         if len(files) < 3:
             return log, None
-        poses = read_poses(self.folder / "poses.csv", plan.wall.facing_yaw_rad)
+        poses = read_poses(self.folder / "poses.csv", self._plan.wall.facing_yaw_rad)
         poses.trusted[[file not in files for file in poses.files]] = False
         self._first_time_s = float(poses.time_s.max()) + BETWEEN_SORTIES_S
         return log, poses
