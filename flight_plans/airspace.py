@@ -16,6 +16,7 @@ from crackfly.flight_plans.wall import Wall
 PointM = tuple[float, float, float]  # u, v, n in the wall's frame, in metres
 
 VEHICLE_RADIUS_M = 0.07  # to the propeller tips, at any heading
+TIPS_AHEAD_M = 0.056  # of the centre, when it faces the wall
 MIN_CLEARANCE_M = 0.05
 COLUMN_OVERSHOOT_M = 0.1  # of a pass up or down, by the stock controller's height integrator
 HOVER_M = 0.4  # above the floor, after takeoff and before landing

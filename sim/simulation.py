@@ -12,8 +12,9 @@ import numpy as np
 
 from crackfly.base.arrays import Grey
 from crackfly.base.attitude import quaternion_from_angles, rotation_from_quaternion
-from crackfly.base.transforms import rigid
+from crackfly.base.transforms import rigid, transform_points
 from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
+from crackfly.flight_plans.airspace import TIPS_AHEAD_M
 from crackfly.flight_plans.wall import Wall
 from crackfly.sim.deck import Deck, Firmware
 from crackfly.sim.faults import Fault
@@ -38,7 +39,8 @@ class Simulation:
     """Time passes when `clock` is slept on, or by itself within `run_in_real_time`.
 
     The camera sees the `surface` on the wall, or else a `scene`, or else plain numbered frames.
-    `speed` caps the clock's pace, in multiples of real time.
+    `speed` caps the clock's pace, in multiples of real time. With `has_hand`, whoever connects can have the
+    vehicle carried to the wall's corners, since another process cannot call `hold`.
     """
 
     def __init__(
@@ -57,6 +59,7 @@ class Simulation:
         radio_packets_per_s: float = RadioQuality.packets_per_s,
         radio_loss: float = RadioQuality.loss,
         controller_app: bool = False,
+        has_hand: bool = False,
         error_scale: float = 1.0,
         uptime_s: float = 20.0,
         start_m: Vector = (0.0, 0.0, 0.0),
@@ -79,6 +82,7 @@ class Simulation:
             protocol=protocol,
             error_scale=error_scale,
             has_app=controller_app,
+            carry=partial(self._carry, wall) if has_hand else None,
         )
         self.vehicle = self._power_on(seed=seed, uptime_s=uptime_s)
         quality = RadioQuality(radio_packets_per_s, radio_loss)
@@ -121,8 +125,7 @@ class Simulation:
     def change_battery(self) -> None:
         """What a person does between sorties: a fresh cell, and the vehicle upright on its takeoff point."""
         with self._lock:
-            self.hold(*self._start)
-            self._held = False
+            self._put_down()
             self.vehicle = self._radio.vehicle = self._power_on(seed=self._seed + self._steps)
 
     def hold(self, position_m: Vector, yaw_rad: float = 0.0) -> None:
@@ -131,6 +134,18 @@ class Simulation:
             airframe, self._held = self._airframe, True
             airframe.position_m, airframe.velocity_m_s = list(position_m), [0.0, 0.0, 0.0]
             airframe.roll_rad, airframe.pitch_rad, airframe.yaw_rad = 0.0, 0.0, yaw_rad
+
+    def _put_down(self) -> None:
+        self.hold(*self._start)
+        self._held = False
+
+    def _carry(self, wall: Wall, corner: int) -> None:
+        corners = {1: (0.0, 0.0), 2: (wall.width_m, 0.0), 3: (wall.width_m, wall.height)}
+        if corner in corners:
+            x, y, z = transform_points(wall.world_from_wall, (*corners[corner], TIPS_AHEAD_M)).tolist()
+            self.hold((x, y, z), wall.facing_yaw_rad)
+        else:
+            self._put_down()
 
     def _answer_radio(self) -> None:
         """A handshake needs no time to pass."""

@@ -85,6 +85,7 @@ def _installation_advice(error: ImportError) -> str | None:
         library = str(error).split(":")[0]
         return f"{library} is missing. On Debian or Ubuntu: sudo apt install libgl1 libglib2.0-0 libegl1"
     if error.name in ("torch", "safetensors", "onnx", "ziglang"):
-        extra = "firmware" if {"firmware", "--firmware"} & set(sys.argv) else "train"
+        for_the_deck = error.name == "onnx" and {"firmware", "--firmware"} & set(sys.argv)
+        extra = "firmware" if for_the_deck or error.name == "ziglang" else "train"
         return f"This needs {error.name}. In crackfly's folder, run: pip install '.[{extra}]'"
     return None

@@ -181,6 +181,12 @@ class _Flight:
             self._observer.checked(checks)
         if failed:
             raise CrackflyError(f"Not taking off ({failed[0].name}). {failed[0].finding}")
+        wanted, in_use = self._options.stations, rig.telemetry.health.stations
+        if wanted is not None and in_use is not None and wanted > in_use:
+            raise CrackflyError(
+                f"Not taking off (stations). --stations asks for {wanted}, but the vehicle uses {in_use}. "
+                "Bring more into sight, or ask for fewer."
+            )
         return job
 
     def _tell(self, news: FlightStatus | LiveFrame | str) -> None:

@@ -40,6 +40,8 @@ def prepare_simulation(
         raise CrackflyError(
             "The stock streamer runs no models. Add --firmware, or give them to crackfly fly."
         )
+    if (photo or chessboard) and (manner or finish != "concrete"):
+        raise CrackflyError("--finish and --manner are for a generated wall, not a photograph or a board.")
     surface: Surface | None = None
     if chessboard:
         from crackfly.groundstation.rehearsal.camera_setup import chessboard_scene
@@ -53,4 +55,4 @@ def prepare_simulation(
         from crackfly.sim.emulated_deck import EmulatedDeck
 
         options["firmware"] = EmulatedDeck(classifier, detector)
-    return Simulation(wall, surface, camera, seed=seed, **options)
+    return Simulation(wall, surface, camera, seed=seed, has_hand=True, **options)

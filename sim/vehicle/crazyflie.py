@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Callable
 from typing import Literal
 
 from crackfly.onboard.emulation import guardian
@@ -14,7 +15,7 @@ from crackfly.sim.vehicle.memories import STATIONS, LighthouseData, Memories
 from crackfly.sim.vehicle.planner import START, START_2, TAKEOFF, Planner
 from crackfly.sim.vehicle.supervisor import Supervisor, SupervisorState
 from crackfly.sim.vehicle.tables import Logs, Parameters
-from crackfly.sim.vehicle.variables import PARAMETERS, log_variables
+from crackfly.sim.vehicle.variables import CARRY_PARAMETER, PARAMETERS, log_variables
 
 PARAMETER, STICKS, MEMORY, LOG, LOCALISATION, GENERIC, HIGH_LEVEL = 2, 3, 4, 5, 6, 7, 8
 CONSOLE, SUPERVISOR, PLATFORM, LINK = 0, 9, 13, 15
@@ -34,6 +35,7 @@ class Crazyflie:
         error_scale: float = 1.0,
         uptime_s: float = 0.0,
         has_app: bool = False,
+        carry: Callable[[int], None] | None = None,
     ) -> None:
         self.airframe, self.lighthouse_data, self.protocol = airframe, lighthouse_data, protocol
         self.estimator = Estimator(airframe, lighthouse_data, seed, error_scale)
@@ -43,7 +45,9 @@ class Crazyflie:
         self.memories.trajectory_written = self.planner.memory_changed
         self.app = guardian.HostGuardian() if has_app else None
         self.logs = Logs(log_variables(self))
-        self.parameters = Parameters(PARAMETERS, self._set_parameter)
+        self._carry = carry
+        table = {**PARAMETERS, CARRY_PARAMETER: ("B", 0.0, 0)} if carry else PARAMETERS
+        self.parameters = Parameters(table, self._set_parameter)
         self.motors_on, self.is_connected = False, True
         self.disarms_at_takeoff: Literal["before", "after"] | None = None
         self._console: list[bytes] = []
@@ -197,6 +201,8 @@ class Crazyflie:
             if value and math.isfinite(x + y + z):
                 self.estimator.reset((x, y, z))
             return
+        if name == CARRY_PARAMETER and self._carry and not self.motors_on:
+            self._carry(int(value))
         if name == "stabilizer.stop" and value:
             self.supervisor.lock()
         if name == "lighthouse.systemType" and value != values[name]:

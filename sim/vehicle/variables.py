@@ -32,6 +32,8 @@ PARAMETERS: dict[str, tuple[str, float, int]] = {
     "pm.lowVoltage": ("f", 3.2, EXTENDED),
     "pm.criticalLowVoltage": ("f", 3.0, EXTENDED),
 }
+# No firmware has this either. 1 to 3 hold the vehicle at the corners that `crackfly wall` asks for.
+CARRY_PARAMETER = "crackfly.carryTo"
 
 
 def log_variables(vehicle: "Crazyflie") -> dict[str, Variable]:

@@ -53,7 +53,7 @@ def compare(
 def history(
     folders: Annotated[
         list[Path],
-        typer.Argument(metavar="DIR...", help="Visits to one wall, or the folder that holds them."),
+        typer.Argument(metavar="DIR", help="Visits to one wall, or the folder that holds them."),
     ],
     cracks: Annotated[
         list[int] | None, typer.Option("--crack", metavar="N", help="Only this crack. May be repeated.")

@@ -1,5 +1,7 @@
 """The commands that talk to a vehicle."""
 
+import shlex
+import sys
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -82,7 +84,7 @@ def fly(
     if not outcome.complete:
         raise CrackflyError(outcome.message)
     if not as_json:
-        print(f"{outcome.message} Next: crackfly map {output}")
+        print(f"{outcome.message} Next: crackfly map {shlex.quote(str(output))}")
 
 
 @commands.command(rich_help_panel="Fly")
@@ -119,8 +121,6 @@ def wall(
     ),
 ) -> None:
     """Measure a wall by holding the vehicle at three of its corners. The motors stay off."""
-    import sys
-
     from crackfly.base.files import refuse_to_overwrite
     from crackfly.flight_plans.wall import write_wall
     from crackfly.groundstation.flight.preflight.wall_corners import measure_wall
@@ -137,9 +137,8 @@ def wall(
     refuse_to_overwrite(output)
     measured = measure_wall(uri, ask)
     write_wall(output, measured)
-    print(
-        f"The wall is {measured.width_m:.2f} × {measured.height:.2f} m. Next: crackfly plan --wall {output}"
-    )
+    size = f"{measured.width_m:.2f} × {measured.height:.2f} m"
+    print(f"The wall is {size}. Next: crackfly plan --wall {shlex.quote(str(output))} -o plan.yaml")
 
 
 @commands.command(rich_help_panel="Prepare")

@@ -122,7 +122,7 @@ def _detail(help: str, metavar: str = "TEXT") -> Any:
 @commands.command(rich_help_panel="Results")
 def report(
     folders: Annotated[
-        list[Path], typer.Argument(metavar="DIR...", help="A project, some of its walls, or inspections.")
+        list[Path], typer.Argument(metavar="DIR", help="A project, some of its walls, or inspections.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A new .pdf or .html file.")],
     name: Annotated[str | None, _detail("The building.")] = None,

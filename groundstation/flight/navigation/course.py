@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from crackfly.flight_plans.airspace import PointM
+from crackfly.flight_plans.airspace import TIPS_AHEAD_M, PointM
 from crackfly.flight_plans.legs import SurveyJob
 from crackfly.flight_plans.trajectory import LAG_S
 from crackfly.groundstation.flight.safety.monitor import LINK_SILENT_S, OFF_COURSE_M, Readings
@@ -17,7 +17,6 @@ SETTLES_AFTER_JUMP_S = 0.5
 OTHER_SETPOINT_M = 0.1
 # The filter's sigma differs from place to place, so what counts as steady follows it, slowly and not far.
 STEADY_RISE_M, MOST_STEADY_M = 1e-4, 0.04  # the first is for one reading
-TIPS_AHEAD_M = 0.056  # of the vehicle's centre
 
 
 class Course:

@@ -63,9 +63,11 @@ def preflight(job: SurveyJob, rig: Rig, waived: Collection[str]) -> tuple[list[C
     if any(check.verdict == "failed" for check in checks):
         return checks, job
     try:
-        return [*checks, Check("takeoff", "ok", "The way to the wall is clear.")], _from_here(job, rig)
+        moved = _from_here(job, rig)
     except CrackflyError as error:
         return [*checks, Check("takeoff", "failed", str(error))], job
+    finding = f"The plan's wall is {moved.airspace.home[2]:.2f} m away. The vehicle cannot see obstacles."
+    return [*checks, Check("takeoff", "ok", finding)], moved
 
 
 def prepare_takeoff(job: SurveyJob, rig: Rig) -> tuple[Reflexes, ControllerApp]:

@@ -11,14 +11,15 @@ from crackfly.base.errors import CrackflyError
 from crackfly.base.progress import Progress, no_progress
 from crackfly.base.transforms import transform_points
 from crackfly.base.yaml_files import validate
+from crackfly.flight_plans.airspace import TIPS_AHEAD_M
 from crackfly.flight_plans.wall import Wall
-from crackfly.groundstation.flight.navigation.course import TIPS_AHEAD_M
 from crackfly.groundstation.flight.preflight.checks import check_vehicle
 from crackfly.groundstation.flight.vehicle.link import Link
 from crackfly.groundstation.flight.vehicle.telemetry import Pose, Telemetry
 
 CORNERS = ("lower left", "lower right", "upper right")
 STILL_S, STILL_M, MOVED_M, PATIENCE_S = 2.0, 0.008, 0.1, 60.0
+CARRY_PARAMETER = "crackfly.carryTo"  # a corner's number, or 0 for the floor
 MOST_LEAN_M = 0.08
 MOST_SKEW_RAD = math.radians(45)
 
@@ -33,9 +34,13 @@ def measure_wall(
             if check.verdict == "failed" and check.name in ("radio", "lighthouse-deck", "stations"):
                 raise CrackflyError(f"Cannot measure the wall ({check.name}). {check.finding}")
         held = [telemetry.pose]
-        for corner in CORNERS:
-            ask(corner)
-            held.append(_held_pose(link, telemetry, corner, held[-1], progress))
+        try:
+            for number, corner in enumerate(CORNERS, 1):
+                ask(corner)
+                _have_carried(link, number)
+                held.append(_held_pose(link, telemetry, corner, held[-1], progress))
+        finally:
+            _have_carried(link, 0)
     return wall_from_corners(*held[1:])
 
 
@@ -63,6 +68,13 @@ def wall_from_corners(left: Pose, right: Pose, top: Pose) -> Wall:
     shift_m = (max(lean_m, 0) - TIPS_AHEAD_M) * centres.world_from_wall[:3, 2]
     moved = {name: np.round(np.add((*end[:2], bottom_m), shift_m), 4).tolist() for name, end in ends.items()}
     return validate(Wall, {**moved, "height": round(centres.height, 4)}, "The measured wall")
+
+
+def _have_carried(link: Link, corner: int) -> None:
+    """Nobody can pick up the vehicle of `crackfly sim`, so it lends a hand. No real one has the parameter."""
+    if link.is_up and link.parameter(CARRY_PARAMETER) is not None:
+        link.cf.param.set_value(CARRY_PARAMETER, corner)
+        link.wait(lambda: link.parameter(CARRY_PARAMETER) == corner, 1.0)
 
 
 def _held_pose(link: Link, telemetry: Telemetry, corner: str, last: Pose, progress: Progress) -> Pose:

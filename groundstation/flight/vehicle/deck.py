@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 from crackfly.base.arrays import Grey
 from crackfly.base.clock import Clock, Receipts
 from crackfly.base.errors import CrackflyError
-from crackfly.onboard.protocol import DECK_PORT, DeckResults, Frame, StreamParser
+from crackfly.onboard.protocol import DECK_PORT, DeckResults, Frame, StreamParser, encode_mode_request
 
 LATENCY_S = 0.12  # from the middle of the exposure to the first byte: an estimate, which mapping refines
 NETWORK_S = 0.005  # the least that Wi-Fi adds
@@ -149,7 +149,7 @@ class DeckStream:
         self._socket = self._reader = None
 
     def _read(self, connection: socket.socket, receipts: Receipts, ended: threading.Event) -> None:
-        parser, began_s = StreamParser(), 0.0
+        parser, began_s, has_asked = StreamParser(), 0.0, False
         self._deck_delays_s.clear()  # the deck may have restarted its clock
         with suppress(OSError):
             while data := connection.recv(1 << 18):
@@ -157,6 +157,9 @@ class DeckStream:
                 now_s = self._clock.now()
                 began_s = began_s if parser.in_frame else now_s
                 for frame in parser.feed(data):
+                    if frame.grey is None and not has_asked:  # our firmware, exported with --results-only
+                        connection.sendall(encode_mode_request(images=True))
+                        has_asked = True
                     self._keep(frame, began_s)
                     began_s = now_s
                 receipts.add(len(data))

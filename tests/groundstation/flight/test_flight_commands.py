@@ -10,7 +10,8 @@ import time
 import pytest
 
 from crackfly.flight_plans.plan import make_plan, write_plan
-from crackfly.flight_plans.wall import wall_ahead, write_wall
+from crackfly.flight_plans.wall import read_wall, wall_ahead, write_wall
+from crackfly.groundstation.cli.main import main
 from tests.support.flights import pose_rows, serving
 
 WALL = wall_ahead(1.2, 0.5, distance_m=0.65, bottom_m=0.3)
@@ -143,3 +144,21 @@ def test_the_simulator_names_a_bad_fault_and_a_busy_port(crackfly):
             "Cannot listen"
             in crackfly("sim", "--port", 0, "--deck-port", busy.getsockname()[1], exits=1).stderr
         )
+
+
+def test_measuring_a_wall_can_be_rehearsed_and_leaves_the_vehicle_on_the_floor(files, crackfly):
+    with serving("--wall", files / "wall.yaml") as (_, addresses):
+        crackfly("wall", *addresses[:2], "-o", files / "measured.yaml", input="\n\n\n")
+        checks = crackfly("doctor", *addresses[:2]).stdout
+    measured = read_wall(files / "measured.yaml")
+    assert measured.lower_left == pytest.approx(WALL.lower_left, abs=0.005)
+    assert measured.size_mm == pytest.approx(WALL.size_mm, abs=5)
+    assert "x 0.00, y 0.00, z 0.00 m" in checks.replace("-0.00", "0.00")
+
+
+def test_the_controllers_app_names_the_extra_that_compiles_it(monkeypatch):
+    without_zig = subprocess.CompletedProcess([], 1, "", "No module named ziglang")
+    monkeypatch.setattr(subprocess, "run", lambda *command, **options: without_zig)
+    monkeypatch.setattr(sys, "argv", ["crackfly", "sim", "--controller-app", "--port=0", "--deck-port=0"])
+    with pytest.raises(SystemExit, match=r"\[firmware\]"):
+        main()

@@ -22,6 +22,7 @@ from crackfly.groundstation.flight.vehicle.deck import DeckStream
 from crackfly.groundstation.flight.vehicle.lighthouse_setup import write_base_stations
 from crackfly.groundstation.flight.vehicle.link import Link, explain_failure
 from crackfly.groundstation.flight.vehicle.telemetry import Pose
+from crackfly.onboard.protocol import DeckResults, encode_frame, encode_mode_request, encode_results
 from crackfly.sim.scenes import frame_number
 from crackfly.sim.vehicle import crazyflie, variables
 from tests.support.fault_flights import SMALL_CAMERA, blind_options, small_plan
@@ -219,6 +220,21 @@ def test_the_stream_gives_frames_in_order(jpeg_quality):
     assert all(bool(picture.jpeg) == bool(jpeg_quality) for picture in pictures)
     assert np.median(np.diff([picture.time_s for picture in pictures])) == pytest.approx(0.129, abs=0.015)
     assert jpeg_quality or [frame_number(picture.grey) for picture in pictures] == list(range(20))
+
+
+def test_a_deck_that_sends_results_alone_is_asked_for_images():
+    results = DeckResults(0, 0.0, 0.5, False, (), 0, 0.006, 1, 0.0)
+
+    def serve(server):
+        with server.accept()[0] as client:
+            client.sendall(encode_results(results))
+            if client.recv(64) == encode_mode_request(images=True):
+                client.sendall(encode_frame(np.full((8, 8), 7, np.uint8), results=results))
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, args=(server,), daemon=True).start()
+        with DeckStream(f"127.0.0.1:{server.getsockname()[1]}") as stream:
+            assert (next(stream.frames()).grey == 7).all()
 
 
 def test_a_wall_is_measured_by_holding_the_vehicle_at_its_corners():
