@@ -1,10 +1,9 @@
 """Calibrating a camera."""
 
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
 
-from crackfly.api.paths import File
+from crackfly.api.paths import File, listed_paths
 from crackfly.base.lengths import parse_length_m
 from crackfly.calibration.account import save_calibration
 from crackfly.calibration.board import Board
@@ -18,8 +17,7 @@ def calibrate(
 ) -> Calibration:
     """`board` counts a chessboard's inner corners, as in "9x6". `square` carries its unit, as in "24mm".
     A board of markers needs neither."""
-    given = [images] if isinstance(images, str | PathLike) else images
-    calibration = calibrate_images(map(Path, given), Board.parse(board, parse_length_m(square)))
+    calibration = calibrate_images(listed_paths(images), _board(board, square))
     if output is not None:
         save_calibration(calibration, Path(output))
     return calibration
@@ -27,4 +25,9 @@ def calibrate(
 
 def chessboard(output: File, *, board: str = "9x6", square: str = "24mm", paper: str = "a4") -> None:
     """Writes a PDF to print at true scale."""
-    write_chessboard(Path(output), Board.parse(board, parse_length_m(square)), paper)
+    write_chessboard(Path(output), _board(board, square), paper)
+
+
+def _board(corners: str, square: str) -> Board:
+    """As text, so that (9, 6) or 0.024 is told the right form."""
+    return Board.parse(str(corners), parse_length_m(str(square)))

@@ -1,12 +1,11 @@
 """Tracking through a video, and naming findings."""
 
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crackfly.api.models import Images, each_grey
-from crackfly.api.paths import File, optional_path
+from crackfly.api.paths import File, listed_paths, optional_path
 from crackfly.base.progress import Progress, no_progress
 from crackfly.groundstation.extensions.tracking import job
 
@@ -27,7 +26,7 @@ def track(
 ) -> job.Tracked:
     """One video, images in order, or an inspection. `output` is the video with ids."""
     return job.track(
-        [Path(each) for each in ([footage] if isinstance(footage, str | PathLike) else footage)],
+        listed_paths(footage),
         classifier=optional_path(classifier),
         detector=optional_path(detector),
         embedder=optional_path(embedder),

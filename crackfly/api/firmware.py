@@ -1,11 +1,10 @@
 """The apps for the deck and the flight controller. Checking and timing need the extra `firmware`."""
 
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from crackfly.api.paths import File, optional_path
+from crackfly.api.paths import File, listed_paths, optional_path
 from crackfly.onboard.compiler.export import ExportedApp, choose_settings, export_app
 from crackfly.onboard.controller import export as controller_export
 from crackfly.onboard.emulation.verify import Verification
@@ -43,9 +42,8 @@ def verify_firmware(
     random_networks: int = 16,
 ) -> Verification:
     """On files or folders, or else on sample photographs. Raises if the app must not be flashed."""
-    paths = [Path(each) for each in ([images] if isinstance(images, str | PathLike) else images)]
     models = optional_path(classifier), optional_path(detector)
-    result = deck_trials.verify_on(paths, *models, emulate, random_networks)
+    result = deck_trials.verify_on(listed_paths(images), *models, emulate, random_networks)
     result.raise_if_failed()
     return result
 

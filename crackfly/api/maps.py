@@ -1,19 +1,33 @@
 """Mapping an inspection, reviewing the map, and reporting on it."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from crackfly.api.paths import File, optional_path
+from crackfly.api.paths import File, listed_paths, optional_path
 from crackfly.base.progress import no_progress
 from crackfly.groundstation import actions
 from crackfly.groundstation.mapping.result.register import Register
 from crackfly.groundstation.review.session import Review
 
 
-def map_inspection(folder: File, *, scheme: str | None = None, segmenter: File | None = None) -> Register:
+def map_inspection(
+    folder: File,
+    *,
+    scheme: str | None = None,
+    segmenter: File | None = None,
+    classifier: File | None = None,
+    detector: File | None = None,
+    namer: File | None = None,
+) -> Register:
     """Rebuilds `map/`, and returns what its `cracks.json` holds."""
-    return actions.map_inspection(Path(folder), scheme=scheme, segmenter=optional_path(segmenter)).register
+    return actions.map_inspection(
+        Path(folder),
+        scheme=scheme,
+        segmenter=optional_path(segmenter),
+        classifier=optional_path(classifier),
+        detector=optional_path(detector),
+        namer=optional_path(namer),
+    ).register
 
 
 def export(folder: File, file: File) -> None:
@@ -28,6 +42,5 @@ def review(folder: File, *, author: str | None = None) -> Review:
 
 def report(folders: File | Iterable[File], file: File, **details: File) -> None:
     """One PDF or HTML report on projects, walls or inspections. `details` are keys of `project.yaml`."""
-    listed = [folders] if isinstance(folders, str | os.PathLike) else folders
     texts = {key: str(value) for key, value in details.items()}
-    actions.write_report([Path(folder) for folder in listed], Path(file), no_progress, **texts)
+    actions.write_report(listed_paths(folders), Path(file), no_progress, **texts)

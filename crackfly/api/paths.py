@@ -1,5 +1,6 @@
 """Paths as callers give them."""
 
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
@@ -8,3 +9,7 @@ File = str | PathLike[str]
 
 def optional_path(file: File | None) -> Path | None:
     return None if file is None else Path(file)
+
+
+def listed_paths(files: File | Iterable[File]) -> list[Path]:
+    return [Path(file) for file in ([files] if isinstance(files, str | PathLike) else files)]

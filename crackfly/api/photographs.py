@@ -1,10 +1,9 @@
 """Mapping a wall from photographs or a video."""
 
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
 
-from crackfly.api.paths import File, optional_path
+from crackfly.api.paths import File, listed_paths, optional_path
 from crackfly.base.lengths import parse_length_m
 from crackfly.groundstation import actions
 from crackfly.groundstation.importing import adding, job, marker_sheet
@@ -26,7 +25,7 @@ def import_photographs(
     text = ruler if ruler is None or isinstance(ruler, str) else ",".join(map(str, ruler))
     scale = scale_from(None if marker is None else parse_length_m(str(marker)), text)
     return job.import_photographs(
-        _paths(sources), Path(folder), scale, camera=optional_path(camera), name=name
+        listed_paths(sources), Path(folder), scale, camera=optional_path(camera), name=name
     )
 
 
@@ -35,13 +34,9 @@ def add_photographs(
 ) -> PhotographRecord:
     """To an inspection, which gives their scale. They count from its next map on."""
     saved = actions.open_review(Path(folder)).crack_map
-    return adding.add_photographs(_paths(sources), saved, camera=optional_path(camera))
+    return adding.add_photographs(listed_paths(sources), saved, camera=optional_path(camera))
 
 
 def markers(output: File, *, size: str = "50mm", count: int = 6, paper: str = "a4") -> None:
     """Writes a PDF to print at true size."""
-    marker_sheet.write_markers(Path(output), 1000 * parse_length_m(size), count, paper)
-
-
-def _paths(sources: File | Iterable[File]) -> list[Path]:
-    return [Path(source) for source in ([sources] if isinstance(sources, str | PathLike) else sources)]
+    marker_sheet.write_markers(Path(output), 1000 * parse_length_m(str(size)), count, paper)

@@ -35,3 +35,27 @@ def test_the_documented_examples_inspect_a_wall(tmp_path, monkeypatch):
 def test_every_documented_name_exists():
     for name in set(re.findall(r"crackfly\.(\w+)\(", PAGE.read_text("utf-8"))):
         assert callable(getattr(crackfly, name))
+
+
+def test_a_plan_is_saved_and_too_few_stations_keep_it_on_the_floor(tmp_path):
+    wall = crackfly.wall_ahead(0.8, 0.5)
+    crackfly.plan(wall, output=tmp_path / "plan.yaml")
+    with crackfly.Simulation(wall) as sim, pytest.raises(crackfly.CrackflyError, match="asks for 3"):
+        addresses = {"uri": sim.uri, "deck": sim.deck, "clock": sim.clock}
+        crackfly.fly(tmp_path / "plan.yaml", tmp_path / "out", stations=3, waive="battery", **addresses)
+    assert sim.truth.takeoff_s is None
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda file: crackfly.wall_ahead(80, 50), "must be in metres"),
+        (lambda file: crackfly.markers(file, size=50), "with its unit"),
+        (lambda file: crackfly.chessboard(file, square=0.024), "with its unit"),
+        (lambda file: crackfly.chessboard(file, board=(9, 6)), "9x6"),
+    ],
+)
+def test_a_bare_number_is_told_the_right_form(call, advice, tmp_path):
+    with pytest.raises(crackfly.CrackflyError, match=advice):
+        call(tmp_path / "sheet.pdf")
