@@ -38,7 +38,8 @@ class Backdrop:
             np.divide(worse.shape[::-1], self.register.wall_size_mm),
             self.register.wall_size_mm[1],
         )
-        paths = [np.array(path)[:, :2] for crack in self.register.cracks for path in crack.paths]
+        cracks = *self.register.cracks, *self.register.rejected_cracks
+        paths = [np.array(path)[:, :2] for crack in cracks for path in crack.paths]
         lines = [((path * (1, -1) + (0, height_mm)) * scale).astype(np.int32) for path in paths]
         cv2.polylines(worse, lines, False, (0,), int(np.clip(CLEAR_BAND_MM * scale[0], 1, 255)))
         return worse if worse.any() else None

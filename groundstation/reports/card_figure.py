@@ -9,6 +9,7 @@ from crackfly.groundstation.mapping.geometry.lines import distances_along
 from crackfly.groundstation.mapping.result.register import Crack
 from crackfly.groundstation.reports.backdrop import Backdrop
 from crackfly.groundstation.reports.elevation import WIDTH_PT, scale_bar, size_px
+from crackfly.groundstation.reports.facts import width_band_mm
 
 BOTTOM_PT, TOP_PT = 16, 152
 CLOSE_UP_PX = 70  # of the map, at least: any nearer shows only blur
@@ -65,22 +66,22 @@ def _photograph(
 
 
 def _profile(chart: Chart, crack: Crack) -> None:
-    """Each branch in turn, on a band in proportion to the interval of the mean."""
+    """Each branch in turn, on the band of its likely range."""
     paths = [np.array(path) for path in crack.paths]
     along = [distances_along(path) for path in paths]
     starts = np.cumsum([0] + [distances[-1] for distances in along])
     points = np.concatenate(paths)
     along_mm = np.concatenate([start + distances for start, distances in zip(starts, along, strict=False)])
-    below, above = np.divide(crack.width_interval_mm, max(crack.width_mean_mm, 1e-3))
+    low_mm, high_mm = width_band_mm(crack, points[:, 2])
     readings = [
         (along_mm[np.hypot(*(points[:, :2] - reading.at_mm).T).argmin()], reading.width_mm)
         for reading in crack.gauge_readings
     ]
-    tallest_mm = 1.1 * max(points[:, 2].max() * above, 0.01, *(width_mm for _, width_mm in readings))
+    tallest_mm = 1.1 * max(high_mm.max(), 0.01, *(width_mm for _, width_mm in readings))
     plot = chart.plot((336, 29, WIDTH_PT - 8, TOP_PT - 15), (0, 0, max(starts[-1], 1), tallest_mm))
     kept = np.union1d(np.linspace(0, len(points) - 1, MOST_POINTS).astype(int), [points[:, 2].argmax()])
-    profile = np.column_stack([along_mm, points[:, 2]])[kept]
-    plot.area(np.vstack([profile * (1, above), profile[::-1] * (1, below)]), PALE_BLUE)
+    low, profile, high = (np.column_stack([along_mm, each])[kept] for each in (low_mm, points[:, 2], high_mm))
+    plot.area(np.vstack([high, low[::-1]]), PALE_BLUE)
     breaks = np.cumsum([len(path) for path in paths[:-1] if len(paths) <= MOST_BRANCHES])
     for start in starts[1 : len(breaks) + 1]:
         plot.line([(start, 0), (start, tallest_mm)], RULE, 0.5)

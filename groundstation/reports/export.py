@@ -1,6 +1,7 @@
 """Writes a map in any format. The libraries of the rarer formats load only when they are wanted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
 from crackfly.base.chart_files import png_of
@@ -39,17 +40,15 @@ def _tiff(saved: CrackMap) -> bytes:
     return tiff_layers(saved)
 
 
-# By the name that each has in `map/`.
+# All but the reports, by the name that each has in `map/`.
 WRITERS: dict[str, Callable[[CrackMap], bytes]] = {
-    "report.html": lambda saved: html_report(compose_alone(saved)),
-    "report.pdf": lambda saved: pdf_of(compose_alone(saved)),
     "cracks.csv": lambda saved: csv_register(saved.register),
     "cracks.json": lambda saved: saved.register.model_dump_json().encode(),
     "cracks.dxf": _dxf,
     "mosaic.tiff": _tiff,
     "overview.png": lambda saved: png_of(elevation(Backdrop(saved), alone=True), 4),
 }
-FORMATS = {name.rpartition(".")[2]: name for name in WRITERS}
+FORMATS = {name.rpartition(".")[2]: name for name in ("report.html", "report.pdf", *WRITERS)}
 ALWAYS_WRITTEN = ("cracks.json", "cracks.csv")
 
 
@@ -62,13 +61,21 @@ def name_of_format(format_or_suffix: str) -> str:
 
 
 def write_export(saved: CrackMap, path: Path) -> None:
-    """The file's suffix chooses the format."""
-    write_atomically(path, WRITERS[name_of_format(path.suffix)](saved))
+    list(write_exports(saved, [path]))
+
+
+def write_exports(saved: CrackMap, paths: Iterable[Path]) -> Iterator[Path]:
+    """Each suffix chooses a format. Yields a file once it is written. PDF and HTML share their drawings."""
+    report = cache(partial(compose_alone, saved))
+    for path in paths:
+        layout = REPORT_LAYOUTS.get(path.suffix.lower())
+        write_atomically(path, layout(report()) if layout else WRITERS[name_of_format(path.suffix)](saved))
+        yield path
 
 
 def publish(saved: CrackMap) -> None:
     """Bring `map/` up to date: the usual files, and any other export that is there and would go stale."""
-    for name in WRITERS:
+    for name in FORMATS.values():
         if name == "report.html":
             write_atomically(saved.folder / name, html_report(compose_alone(saved, QUICK_CARDS)))
         elif name in ALWAYS_WRITTEN or (saved.folder / name).exists():

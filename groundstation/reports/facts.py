@@ -1,12 +1,15 @@
 """How far a map can be believed, in the words that the report and the window share."""
 
+import numpy as np
+
+from crackfly.base.arrays import Floats
 from crackfly.groundstation.mapping.result.areas import shape_of
-from crackfly.groundstation.mapping.result.register import Area, Register, RejectedLine
+from crackfly.groundstation.mapping.result.register import Area, Crack, Register, RejectedLine
 from crackfly.groundstation.mapping.result.severity import find_scheme
 from crackfly.groundstation.reports import phrases
 
 
-def quality_facts(register: Register, hand_held: bool = False) -> list[tuple[str, str]]:
+def quality_facts(register: Register) -> list[tuple[str, str]]:
     quality, frames = register.quality, register.frames
     agreement, narrowest = quality.neighbour_error_mm, register.narrowest_crack_mm
     facts = [
@@ -25,7 +28,16 @@ def quality_facts(register: Register, hand_held: bool = False) -> list[tuple[str
         ("Wall's distance corrected by", f"{quality.wall_offset_mm:+z.1f} mm"),
         ("Pictures' delay corrected by", f"{1000 * quality.frame_delay_s:+z.0f} ms"),
     ]
-    return [(name, value) for name, value in facts + ([] if hand_held else flown) if value]
+    is_corrected = bool(quality.wall_offset_mm or quality.frame_delay_s)  # photographs never are
+    return [(name, value) for name, value in facts + flown * is_corrected if value]
+
+
+def width_band_mm(crack: Crack, widths_mm: Floats) -> tuple[Floats, Floats]:
+    """The low and high ends for widths along it. At the mean and the greatest they are the register's."""
+    known_mm = np.maximum([crack.width_mean_mm, crack.width_max_mm], 1e-3)
+    shares = np.transpose([crack.width_interval_mm, crack.width_max_interval_mm]) / known_mm
+    low_mm, high_mm = (widths_mm * np.interp(widths_mm, known_mm, end) for end in shares)
+    return low_mm, high_mm
 
 
 def limits(register: Register) -> list[str]:

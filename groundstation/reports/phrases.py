@@ -67,7 +67,7 @@ def moment(time: datetime.datetime) -> str:
 def direction(crack: Crack) -> str:
     names = "Horizontal", "Diagonal, rising to the right", "Vertical", "Diagonal, rising to the left"
     across, along = np.linalg.eigvalsh(np.cov(np.concatenate(crack.paths)[:, :2].T, bias=True))
-    if crack.crazed_area_mm2 or across > 0.25 * along:
+    if across > 0.25 * along:  # a long crack keeps its course, even with a patch of crazing on it
         return "A mesh" if crack.crazed_area_mm2 else "In several directions"
     return names[round(crack.direction_deg / 45) % 4]
 
@@ -121,7 +121,7 @@ def remarks(crack: Crack) -> list[str]:
 def marks(crack: Crack) -> list[str]:
     """The remarks in a word or two each, for a table."""
     found = {
-        crack.kind: crack.kind != "crack",
+        crack.kind: crack.kind != "crack" and not (crack.kind == "crazing" and crack.crazed_area_mm2),
         f"crazing over {area(crack.crazed_area_mm2 or 0)}": crack.crazed_area_mm2,
         counted(len(crack.chips), "chip"): crack.chips,
         "gauged": crack.gauge_readings,

@@ -37,7 +37,7 @@ def record_section(wall: ReportedWall, backdrop: Backdrop, number: str) -> Secti
     register, folder = wall.register, wall.crack_map.inspection
     facts = [
         *_camera(folder, wall.visit.hand_held),
-        *quality_facts(register, wall.visit.hand_held),
+        *quality_facts(register),
         *_software(folder),
     ]
     blocks: list[Block] = [FactTable(facts)]
@@ -78,12 +78,11 @@ def _camera(inspection: Path, hand_held: bool) -> Facts:
         camera = read_camera(find_entry(inspection, "camera.yaml"))
     except CrackflyError:
         return [("Camera", "Its file is not with this map")]
-    if hand_held:
-        calibration = "Worked out from the photographs themselves"
-    elif camera.focal_sd_px is None:
-        calibration = "None on record: the camera's figures are typical, or come from elsewhere"
-    else:
+    if camera.focal_sd_px is not None:
         calibration = f"Focal length known to {camera.focal_sd_px:.2f} px, one standard deviation"
+    else:
+        origin = "estimated" if hand_held else "typical"
+        calibration = f"None on record: the camera's figures are {origin}, or come from elsewhere"
     return [
         (
             "Camera",

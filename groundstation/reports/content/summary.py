@@ -26,26 +26,30 @@ from crackfly.groundstation.reports.content.walls import ReportedWall, widest_of
 MOST_WALLS, MOST_CRACKS, MOST_POINTS = 5, 5, 3
 ROOM_FOR_A_PICTURE = 4  # lines about the walls
 LONGEST_CONCLUSIONS, MOST_LINES = 700, 6  # more get a section of their own
+WITHOUT_SIMULATED = "These figures, and the worst cracks below, leave out the simulated walls."
 
 
 def summary_sections(
     walls: Sequence[ReportedWall], unvisited: Sequence[str], job: JobDetails, cards: Mapping[str, Card]
 ) -> list[Section]:
-    cracks = [crack for wall in walls for crack in wall.register.cracks]
-    areas_mm2 = [_area_mm2(wall.register) for wall in walls]
-    seen_mm2 = sum(size * wall.register.coverage for size, wall in zip(areas_mm2, walls, strict=True))
+    counted = list(_counted(walls).values())
+    cracks = [crack for wall in counted for crack in wall.register.cracks]
+    areas_mm2 = [_area_mm2(wall.register) for wall in counted]
+    seen_mm2 = sum(size * wall.register.coverage for size, wall in zip(areas_mm2, counted, strict=True))
     seen = int(1000 * seen_mm2 / max(sum(areas_mm2), 1) + 1e-6) / 10  # down, so that 100% means all
+    shares = {seen_share(wall.register) for wall in counted}
     figures = [
         ("Wall inspected", f"{sum(areas_mm2) / 1e6:.{2 if sum(areas_mm2) < 1e7 else 1}f} m²"),
         ("Cracks", str(len(cracks))),
         widest_of(cracks),
-        ("Wall seen", seen_share(walls[0].register) if len(walls) == 1 else f"{seen:g}%"),
+        ("Wall seen", shares.pop() if len(shares) == 1 else f"{seen:g}%"),
     ]
     is_long = len(job.conclusions) > LONGEST_CONCLUSIONS or job.conclusions.strip().count("\n") >= MOST_LINES
     opening = textwrap.shorten(job.conclusions, LONGEST_CONCLUSIONS // 2, placeholder=" …")
     conclusions = f"{opening} (In full under “Conclusions”.)" if is_long else job.conclusions.strip()
     blocks: list[Block] = [
         KeyFigures(figures),
+        *[Words(WITHOUT_SIMULATED, "faint")] * (len(counted) < len(walls)),
         Heading("What was inspected"),
         _schedule(walls) if len(walls) <= MOST_WALLS else Words(_inspected(walls)),
         Heading("The worst cracks"),
@@ -78,6 +82,12 @@ def period(walls: Sequence[ReportedWall]) -> str:
     )
 
 
+def _counted(walls: Sequence[ReportedWall]) -> dict[int, ReportedWall]:
+    """By their numbers in the report. Invented cracks must not be added to real ones, nor outrank them."""
+    numbered = dict(enumerate(walls, 1))
+    return {number: wall for number, wall in numbered.items() if not wall.visit.simulated} or numbered
+
+
 def _area_mm2(register: Register) -> float:
     width_mm, height_mm = register.wall_size_mm
     return float(width_mm * height_mm - union_of(register.not_wall, register.wall_size_mm).area)
@@ -108,7 +118,9 @@ def _schedule(walls: Sequence[ReportedWall]) -> Listing:
 
 
 def _worst(walls: Sequence[ReportedWall], cards: Mapping[str, Card]) -> list[Block]:
-    cracks = [(number, wall, crack) for number, wall in enumerate(walls, 1) for crack in wall.register.cracks]
+    counted = _counted(walls)
+    registers = [wall.register for wall in counted.values()]
+    cracks = [(number, wall, crack) for number, wall in counted.items() for crack in wall.register.cracks]
     cracks.sort(key=lambda entry: phrases.gravity(entry[2], entry[1].register), reverse=True)
     rows = [
         (
@@ -122,7 +134,7 @@ def _worst(walls: Sequence[ReportedWall], cards: Mapping[str, Card]) -> list[Blo
     ]
     links = [f"wall-{number}-crack-{crack.id}" for number, _, crack in cracks[:MOST_CRACKS]]
     shares = {"Crack": 31, "Greatest width": 19, "Length": 9, "Class": 29, "Review": 13}
-    is_seen = any(wall.register.coverage for wall in walls)
+    is_seen = any(register.coverage for register in registers)
     nothing = (
         "No crack was found on the wall that was seen." if is_seen else "Nothing is known of the cracks."
     )
@@ -134,12 +146,14 @@ def _worst(walls: Sequence[ReportedWall], cards: Mapping[str, Card]) -> list[Blo
     notes = []
     if waiting := sum(crack.review == "unreviewed" for _, _, crack in cracks):
         notes.append(f"Not reviewed by the inspector: {waiting} of {phrases.counted(len(cracks), 'crack')}.")
-    if lines := sum(len(wall.register.rejected_lines) for wall in walls):
-        notes.append(f"Set aside as no cracks, such as joints: {phrases.counted(lines, 'line')}.")
-    if unmatched := sum(len(wall.register.unmatched_reviews) for wall in walls):
+    if rejected := sum(len(register.rejected_cracks) for register in registers):
+        notes.append(f"Rejected in review: {rejected}.")
+    if lines := sum(len(register.rejected_lines) for register in registers):
+        notes.append(f"Set aside as joints or other marks: {phrases.counted(lines, 'line')}.")
+    if unmatched := sum(len(register.unmatched_reviews) for register in registers):
         notes.append(f"Not applied: {unmatched} of the inspector's edits.")
     defects = Counter[str]()
-    for defect in (defect for wall in walls for defect in wall.register.defects):
+    for defect in (defect for register in registers for defect in register.defects):
         defects[defect.name.lower()] += round(defect.area_mm2)
     if defects:
         sizes = (f"{name} over {phrases.area(size)}" for name, size in defects.most_common())
@@ -148,7 +162,7 @@ def _worst(walls: Sequence[ReportedWall], cards: Mapping[str, Card]) -> list[Blo
 
 
 def _moved(walls: Sequence[ReportedWall]) -> Block:
-    compared = [(wall.name, wall.movement) for wall in walls if wall.movement]
+    compared = [(wall.title, wall.movement) for wall in walls if wall.movement]
     if not compared:
         return Words("No earlier visit was compared, so this report says nothing of movement.")
     compared.sort(key=lambda pair: -pair[1].weight)
@@ -172,7 +186,7 @@ def _not_seen(walls: Sequence[ReportedWall], unvisited: Sequence[str]) -> Block:
     for wall in partly[:MOST_POINTS]:
         causes = "; ".join(each.cause for each in wall.register.unseen[:2])
         lines.append(
-            f"{wall.name}: {round(100 * (1 - wall.register.coverage), 1):g}% was not seen"
+            f"{wall.title}: {round(100 * (1 - wall.register.coverage), 1):g}% was not seen"
             + (f": {causes}." if causes else ".")
         )
     if len(partly) > MOST_POINTS:

@@ -162,7 +162,9 @@ def _areas(register: Register, areas: Sequence[Area]) -> Listing:
         )
 
     shares = {"No.": 6, "What": 20, "Middle": 22, "Width × height": 15, "Area": 10, "Note": 29}
-    return Listing(shares, [row(area) for area in areas])
+    columns = zip(shares, zip(*map(row, areas), strict=True), strict=True)
+    filled = {heading: cells for heading, cells in columns if any(cells)}
+    return Listing({heading: shares[heading] for heading in filled}, list(zip(*filled.values(), strict=True)))
 
 
 def _card(backdrop: Backdrop, crack: Crack, anchor: str) -> Card:

@@ -1,9 +1,13 @@
 """A report's blocks as reportlab's flowables."""
 
+import io
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from reportlab import platypus
+from reportlab.lib.pagesizes import A4
+from reportlab.pdfgen.canvas import Canvas
 
 from crackfly.base.charts import INK, ORANGE, PAPER, RULE, paint
 from crackfly.base.fonts import width_of
@@ -15,7 +19,7 @@ from crackfly.groundstation.reports.layout.pdf_text import paragraph
 _ALL, _FIRST_ROW = ((0, 0), (-1, -1)), ((0, 0), (-1, 0))
 _RULED = ("LINEBELOW", *_ALL, 0.4, paint(RULE))
 _TONES = {"plain": text.BODY, "lead": text.LEAD, "faint": text.ASIDE}
-LEAST_UNDER_HEADING_PT = 60
+LEAST_UNDER_HEADING_PT, MOST_UNDER_HEADING_PT = 60, 600
 
 
 def flowables(parts: Sequence[blocks.Block]) -> list[Any]:
@@ -23,10 +27,7 @@ def flowables(parts: Sequence[blocks.Block]) -> list[Any]:
     result: list[Any] = []
     for block, following in zip(parts, [*parts[1:], None], strict=True):
         if isinstance(block, blocks.Heading):
-            chart = getattr(following, "chart", None)
-            result.append(
-                platypus.CondPageBreak(35 + LEAST_UNDER_HEADING_PT + (chart.height_pt + 35 if chart else 0))
-            )
+            result.append(platypus.CondPageBreak(35 + min(_start_pt(following), MOST_UNDER_HEADING_PT)))
         result += _flowables(block)
     return result
 
@@ -36,6 +37,27 @@ def table(rows: Sequence[Sequence[Any]], shares: Sequence[float], *looks: Any, *
     usual.append(("FONTNAME", *_ALL, text.CELL.fontName))  # or the file would name a font that it lacks
     widths = [WIDTH_PT * share / sum(shares) for share in shares]
     return platypus.LongTable(rows, widths, style=[*usual, *looks], hAlign="LEFT", **options)
+
+
+def _start_pt(block: blocks.Block | None) -> float:
+    """The room for as much of it as cannot be parted."""
+    match block:
+        case blocks.Listing():
+            first_row = _listing(replace(block, rows=block.rows[:1], links=()))
+            return max(LEAST_UNDER_HEADING_PT, _height_pt([first_row]))
+        case blocks.Illustration():
+            return _height_pt(_flowables(block))
+        case blocks.Card():
+            return _height_pt(_card(block)[0])
+    return LEAST_UNDER_HEADING_PT
+
+
+def _height_pt(parts: Sequence[Any]) -> float:
+    page = Canvas(io.BytesIO())
+    heights = (
+        part.wrapOn(page, WIDTH_PT, A4[1])[1] + part.getSpaceBefore() + part.getSpaceAfter() for part in parts
+    )
+    return float(sum(heights))
 
 
 def _flowables(block: blocks.Block) -> list[Any]:
@@ -69,7 +91,8 @@ def _flowables(block: blocks.Block) -> list[Any]:
         case blocks.Flicker():
             return []
         case blocks.Card():
-            return _card(block)
+            together, rest = _card(block)
+            return [platypus.KeepTogether(together), *rest, platypus.Spacer(0, 12)]
         case blocks.SignOff():
             labels = [paragraph(name, text.LABEL) for name in ("Inspector", "Signature", "Date")]
             rows = [[paragraph(block.inspector), "", "", "", ""], [labels[0], "", labels[1], "", labels[2]]]
@@ -114,7 +137,8 @@ def _listing(listing: blocks.Listing) -> Any:
     )
 
 
-def _card(card: blocks.Card) -> list[Any]:
+def _card(card: blocks.Card) -> tuple[list[Any], list[Any]]:
+    """What stays on one page, and what may run on."""
     looks = (
         ("BACKGROUND", *_ALL, text.TINT),
         ("LINEABOVE", *_ALL, 0.8, paint(INK)),
@@ -126,5 +150,4 @@ def _card(card: blocks.Card) -> list[Any]:
     parts = [platypus.flowables.AnchorFlowable(card.anchor), head, card.chart.drawing, facts]
     is_short = sum(len(getattr(extra, "text", "")) for extra in card.extras) < 1500
     extras = flowables(card.extras) if card.extras else []
-    kept = platypus.KeepTogether(parts + extras if is_short else parts)
-    return [kept, *([] if is_short else extras), platypus.Spacer(0, 12)]
+    return (parts + extras, []) if is_short else (parts, extras)

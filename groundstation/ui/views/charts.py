@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QGraphicsPathItem, QWidget
 from crackfly.base.arrays import Floats
 from crackfly.groundstation.mapping.geometry.lines import distances_along
 from crackfly.groundstation.mapping.result.register import Crack
+from crackfly.groundstation.reports.facts import width_band_mm
 from crackfly.groundstation.ui.look.layout import STRETCH, column, row
 from crackfly.groundstation.ui.look.theme import colour
 from crackfly.groundstation.ui.look.widgets import ShortLabel, label
@@ -99,7 +100,7 @@ class TimeChart(QWidget):
 
 
 class WidthProfile(SmallChart):
-    """Each branch in turn, on a band in proportion to the interval of the mean."""
+    """Each branch in turn, on the band of its likely range."""
 
     def __init__(self) -> None:
         super().__init__("Width along the crack")
@@ -116,7 +117,7 @@ class WidthProfile(SmallChart):
         along_mm, widths_mm = np.vstack(profiles).T
         self.curve.setData(along_mm, widths_mm)
         along_mm, widths_mm = along_mm[np.isfinite(along_mm)], widths_mm[np.isfinite(along_mm)]
-        below, above = np.outer(crack.width_interval_mm, widths_mm) / max(crack.width_mean_mm, 1e-3)
+        below, above = width_band_mm(crack, widths_mm)
         self.set_band(along_mm, below, above)
         self.plotItem.getViewBox().setRange(
             xRange=(0, max(start_mm, 1)), yRange=(0, 1.1 * above.max() + 0.01), padding=0.01

@@ -1,3 +1,4 @@
+import io
 import json
 import re
 
@@ -6,6 +7,7 @@ import pypdf
 import pypdfium2
 import pytest
 from PIL import Image
+from reportlab import platypus
 
 from crackfly.base.errors import CrackflyError
 from crackfly.base.images import write_image
@@ -17,8 +19,12 @@ from crackfly.groundstation.mapping.result.register import (
     read_register,
     write_register,
 )
+from crackfly.groundstation.reports import phrases
 from crackfly.groundstation.reports.backdrop import Backdrop
+from crackfly.groundstation.reports.content.blocks import Heading, Listing
 from crackfly.groundstation.reports.export import FORMATS
+from crackfly.groundstation.reports.facts import width_band_mm
+from crackfly.groundstation.reports.layout.pdf_blocks import flowables
 from crackfly.groundstation.reports.palette import LESS_SHARP
 from crackfly.groundstation.review.session import Review
 from crackfly.sim.walls.generate import generate_wall
@@ -153,6 +159,43 @@ def test_a_simulated_flight_says_so_on_every_page_and_in_every_file(tmp_path):
     files = {kind: actions.export_map(saved, kind) for kind in FORMATS if kind != "png"}
     assert all("Simulated flight" in page for page in pages_of(files.pop("pdf")))
     assert all(b"Simulated flight" in file.read_bytes() for file in files.values())
+
+
+def test_a_rehearsal_is_left_out_of_the_real_walls_summary(tmp_path):
+    known_map(tmp_path / "real", WALL, name="Real", missed=[0])
+    known_map(tmp_path / "rehearsed", WALL, name="Rehearsed")
+    (tmp_path / "rehearsed/flight.json").write_text(json.dumps({"simulated": True}))
+    actions.write_report([tmp_path / "rehearsed", tmp_path / "real"], tmp_path / "both.pdf")
+    figures, worst = pages_of(tmp_path / "both.pdf")[2].split("What moved")[0].split("The worst cracks")
+    assert "Wall inspected 0.24 m² Cracks 2 " in figures and "leave out the simulated" in figures
+    assert "Real, no. 1" in worst and "Rehearsed" not in worst
+
+
+def test_walls_that_were_each_seen_whole_are_so_together(tmp_path):
+    for name in "ab":
+        with_found(known_map(tmp_path / name, WALL).inspection, coverage=0.9997)
+    actions.write_report([tmp_path / "a", tmp_path / "b"], tmp_path / "both.pdf")
+    assert re.findall(r"[\d.]+%", pages_of(tmp_path / "both.pdf")[2]) == ["100%"] * 3
+
+
+@pytest.mark.parametrize("filler_pt", (520, 600, 680))
+def test_a_heading_is_never_left_at_the_foot_of_a_page(filler_pt):
+    parts = [Heading("Register"), Listing({"No.": 1}, [["first" + "\nmore" * 8], ["second"]])]
+    output = io.BytesIO()
+    platypus.SimpleDocTemplate(output, topMargin=50, bottomMargin=50).build(
+        [platypus.Spacer(0, filler_pt), *flowables(parts)]
+    )
+    assert all(("Register" in page) == ("first" in page) for page in pages_of(output))
+
+
+def test_a_cards_band_and_words_agree_with_the_register(tmp_path):
+    sizes = {"width_mean_mm": 1, "width_interval_mm": (0.3, 2), "width_max_mm": 5}
+    crack = known_map(tmp_path, WALL).register.cracks[0].model_copy(update=sizes)
+    crack.width_max_interval_mm, crack.kind, crack.crazed_area_mm2 = (4, 6), "crazing", 900
+    crack.paths = [[(100, v, 1) for v in range(400)]]
+    crack.direction_deg = 90
+    assert np.transpose(width_band_mm(crack, np.array([1.0, 5.0]))).ravel() == pytest.approx((0.3, 2, 4, 6))
+    assert (phrases.direction(crack), phrases.marks(crack)) == ("Vertical", ["crazing over 9 cm²"])
 
 
 def test_long_words_and_many_cracks_still_fit_their_pages(tmp_path):
