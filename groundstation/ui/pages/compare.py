@@ -58,6 +58,7 @@ class ComparePage(Page):
         self.overlay: Overlay | None = None
         self.history: History | None = None
         self._following: Job | None = None
+        self._offered: Path | None = None
         self.old = PathField(partial(workspace.files.folder, "The earlier visit"), "An inspection's folder")
         self.new = PathField(
             partial(workspace.files.folder, "The later visit"), "A later one, of the same wall"
@@ -75,13 +76,18 @@ class ComparePage(Page):
         self.bind("V", self._flick)
 
     def showEvent(self, event: QShowEvent) -> None:
+        """Offers the open inspection, once, with its wall's visit before."""
         folder = self.workspace.inspection.folder
-        if folder and self.new.path is None:
+        if folder is None or folder == self._offered or not self.compare.isEnabled():
+            return
+        self._offered = folder
+        if folder in (self.old.path, self.new.path):
+            return
+        if earlier := _visit_before(folder):
+            self.old.show_path(earlier)
+        if earlier or self.new.path is None:
             self.new.show_path(folder)
-            with suppress(CrackflyError, OSError, ValueError):  # the user can still choose one
-                visits = visits_of(folder)
-                if self.old.path is None and (place := visits.index(folder.resolve())):
-                    self.old.show_path(visits[place - 1])
+            self._forget_changes()
 
     def _make_view(self) -> QFrame:
         self.view, self.chart = ChangesView("The changes on the wall"), HistoryView()
@@ -140,10 +146,13 @@ class ComparePage(Page):
         elif job := self._start("Comparing", prepare, tasks.compare, old, new):
             job.ended.connect(lambda: self.compare.setEnabled(True))
             self.compare.setEnabled(False)
-            if self._following:
-                self._following.cancel()
-            self.overlay = self.history = None
-            self._stack.setCurrentIndex(0)
+            self._forget_changes()
+
+    def _forget_changes(self) -> None:
+        if self._following:
+            self._following.cancel()
+        self.overlay = self.history = None
+        self._stack.setCurrentIndex(0)
 
     def _show(self, overlay: Overlay) -> None:
         self.overlay, comparison = overlay, overlay.comparison
@@ -251,6 +260,14 @@ class ComparePage(Page):
         if reveal and self.view.selected_mm is not None:
             self.view.reveal(self.view.selected_mm)
         self.view.redraw()
+
+
+def _visit_before(inspection: Path) -> Path | None:
+    with suppress(CrackflyError, OSError, ValueError):  # the user can still choose one
+        visits = visits_of(inspection)
+        if place := visits.index(inspection.resolve()):
+            return visits[place - 1]
+    return None
 
 
 def _row(index: int, change: Change) -> Row:

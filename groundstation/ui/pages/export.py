@@ -7,7 +7,6 @@ from pathlib import Path
 from PySide6.QtWidgets import QBoxLayout, QFrame, QLineEdit, QStackedWidget, QWidget
 
 from crackfly.groundstation.mapping.result.wording import verdict
-from crackfly.groundstation.reports.export import FORMATS
 from crackfly.groundstation.ui.look.inputs import PathField
 from crackfly.groundstation.ui.look.layout import (
     GAP,
@@ -65,7 +64,7 @@ class ExportPage(Page):
             words = column(box, row(24, ShortLabel(KINDS[kind][1], "small"), gap=0), gap=2)
             lines += [rule(), row(words, self.openers[kind], grow=words)]
         self.folder = PathField(
-            partial(self.workspace.files.folder, "Export into"), "The inspection's own folder"
+            partial(self.workspace.files.folder, "Export into"), "The inspection's “exports” folder"
         )
         self.file_name = QLineEdit(maxLength=150)
         self.write = Button("Export", self._export, "export", "primary")
@@ -107,23 +106,20 @@ class ExportPage(Page):
             self._view.show_map(layers, shapes, ("mosaic", "centrelines", "coverage"))
 
     def _export(self) -> None:
-        inspection, into = self._inspection.folder, self.folder.path
+        inspection = self._inspection.folder
         kinds = [kind for kind, box in self.kinds.items() if box.isChecked()]
         if inspection is None or not kinds:
             self.workspace.say("Choose at least one format.", "warning")
             return
-        if into is None and self.file_name.text().strip():  # in `map/` the names are fixed
-            into = inspection / "exports"
-        targets: dict[str, Path | str] = {kind: kind for kind in kinds if kind in FORMATS}
-        if into:
-            stem = file_stem(self.file_name.text()) or self.file_name.placeholderText()
-            targets = {**_free_files(into, stem, list(targets))}
+        into = self.folder.path or inspection / "exports"  # what lies in `map/` is rewritten after each edit
+        stem = file_stem(self.file_name.text()) or self.file_name.placeholderText()
+        targets = _free_files(into, stem, [kind for kind in kinds if kind != tasks.LABELS])
         if tasks.LABELS in kinds:
-            targets[tasks.LABELS] = self.workspace.new_folder("labels", into or inspection)
+            targets[tasks.LABELS] = self.workspace.new_folder("labels", into)
         job = Job("Exporting", tasks.export, inspection, targets)
         job.must_finish = True
         job.reported.connect(partial(self._note_written, inspection))
-        job.succeeded.connect(lambda _: self.workspace.say(f"Exported to {into or inspection / 'map'}."))
+        job.succeeded.connect(lambda _: self.workspace.say(f"Exported to {into}."))
         job.ended.connect(lambda: self.write.setEnabled(True))
         self.write.setEnabled(False)
         self.workspace.say("")
@@ -145,7 +141,7 @@ class ExportPage(Page):
 
 def _free_files(folder: Path, stem: str, kinds: list[str]) -> dict[str, Path]:
     """If one name is taken, all get a number, so that the files of one export stay alike."""
-    stem = stem.removesuffix(Path(stem).suffix) if Path(stem).suffix[1:].lower() in FORMATS else stem
+    stem = stem.removesuffix(Path(stem).suffix) if Path(stem).suffix[1:].lower() in KINDS else stem
     stems = (stem if number == 1 else f"{stem} ({number})" for number in itertools.count(1))
     choices = ({kind: folder / f"{each}.{kind}" for kind in kinds} for each in stems)
     return next(files for files in choices if not any(file.exists() for file in files.values()))

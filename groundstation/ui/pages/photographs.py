@@ -51,7 +51,9 @@ class PhotographsPage(Page):
         self.source.editor.editingFinished.connect(self._look)
         self.scale.chosen.connect(self._follow)
         self.view.changed.connect(self._follow)
+        workspace.project.visit_began.connect(self._follow_visit)
         self._follow()
+        self._follow_visit()
 
     def _make_choices(self) -> QFrame:
         files = self.workspace.files
@@ -73,7 +75,7 @@ class PhotographsPage(Page):
         self._advice, self.findings = label(role="muted", wrap=True), Checklist()
         self.camera = PathField(partial(files.existing, "A camera file"), "Solved from the pictures")
         self.wall_name = QLineEdit(placeholderText="For reports")
-        self.folder = PathField(partial(files.folder, "An empty folder"), "A new folder")
+        self.folder = PathField(partial(files.folder, "An empty folder"))
         self._new = _fields(form({"Wall's name": self.wall_name, "Into": self.folder}, LABEL_PX))
         self.start = Button("Import and map", self._import, "onward", "primary")
         listed = column(
@@ -146,6 +148,17 @@ class PhotographsPage(Page):
         self._new.setVisible(way != OPEN_MAP)
         self.view.set_picking(way == RULER)
 
+    def _follow_visit(self) -> None:
+        """What was chosen for the last wall must not send this one's pictures elsewhere."""
+        name = self.workspace.wall_name
+        self.wall_name.setText(name)
+        self.wall_name.setEnabled(not name)
+        self.folder.show_path(None)
+        self.folder.editor.setPlaceholderText(f"A new visit to {name}" if name else "A new folder")
+        if name and self.scale.value == OPEN_MAP:
+            self.scale.show_value(MARKERS)
+            self._follow()
+
     def _import(self) -> None:
         self._look()
         space, source, way = self.workspace, self.source.path, self.scale.value
@@ -159,7 +172,7 @@ class PhotographsPage(Page):
         else:
             folder, name = (
                 self.folder.path or space.new_visit("photographs"),
-                self.wall_name.text().strip() or space.wall_name,
+                self.wall_name.text().strip(),
             )
             points, length_mm = (
                 (self.view.points_px, self.distance.amount) if way == RULER else ([], self.marker.amount)

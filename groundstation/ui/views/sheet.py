@@ -97,6 +97,10 @@ class Sheet:
         face = font(12, bold=True)
         width = max(QFontMetricsF(face).horizontalAdvance(words) + 12, 20)
         x, y = np.rint(self.pixels(place) + shift_px - (align * width, 10)).tolist()
+        room = self.painter.clipBoundingRect()
+        if self.painter.hasClipping() and room.contains(QPointF(*self.pixels(place).tolist())):
+            x = min(max(x, room.left()), room.right() - width)  # a place in sight has its label in sight
+            y = min(max(y, room.top()), room.bottom() - 20)
         outline = QRectF(x, y, width, 20)
         self._hold(fill, None, 0)
         self.painter.drawRoundedRect(outline, 5, 5)

@@ -45,18 +45,24 @@ def publish(channel: Channel, inspection: Path) -> None:
     Review(inspection).publish()
 
 
-def export(channel: Channel, inspection: Path, targets: dict[str, Path | str]) -> None:
+def export(channel: Channel, inspection: Path, targets: dict[str, Path]) -> None:
     """By format, or `LABELS`. Each is told with its path as soon as it is written."""
     _give_way()
-    from crackfly.groundstation.actions import export_map, open_review
+    from crackfly.base.files import refuse_to_overwrite
+    from crackfly.groundstation.actions import open_review
+    from crackfly.groundstation.reports.export import write_exports
     from crackfly.groundstation.review.labels import export_labels
 
     saved = open_review(inspection, channel.progress).crack_map
+    files = write_exports(saved, (target for kind, target in targets.items() if kind != LABELS))
     for number, (kind, target) in enumerate(targets.items()):
         channel.progress(kind.upper() if kind != LABELS else "Training labels", number / len(targets))
+        refuse_to_overwrite(target)
         if kind == LABELS:
-            export_labels(saved, Path(target))
-        channel.tell((kind, Path(target) if kind == LABELS else export_map(saved, target)))
+            export_labels(saved, target)
+        else:
+            next(files)
+        channel.tell((kind, target))
 
 
 def compare(channel: Channel, old: Path, new: Path) -> "Comparison":

@@ -9,7 +9,7 @@ import pytest
 from PySide6.QtTest import QTest
 
 from crackfly.flight_plans.wall import Wall, wall_ahead, write_wall
-from crackfly.groundstation.inspection.project import read_details
+from crackfly.groundstation.inspection.project import read_details, write_details
 from crackfly.groundstation.mapping.result.wording import greatest_width
 from crackfly.groundstation.review.session import Review
 
@@ -86,6 +86,30 @@ def test_keep_outs_stay_with_their_wall(user, tmp_path):
     user.rest()
     assert not user.space.preview.plan.settings.keep_outs and user.space.wall_is_example
     assert user.go("Fly").heading.text().startswith("Cellar")
+
+
+def test_another_buildings_wall_of_the_same_name_starts_afresh(user, tmp_path):
+    plan, photographs = user.window.plan, user.window.photographs
+    for building in ("Mill", "Barn"):
+        user.space.project.create(tmp_path / building)
+        user.rest()
+        add_wall(user, "North")
+        user.click(user.window.project.fly)
+        user.rest()
+        assert not plan.form.draft.settings["keep_outs"] and photographs.folder.path is None
+        assert photographs.wall_name.text() == "North" and photographs.scale.value == "markers"
+        photographs.scale.show_value("map")
+        plan.form.add.click()
+        photographs.folder.show_path(tmp_path / "elsewhere")
+
+
+def test_compare_offers_the_visits_of_the_wall_that_is_open(user, mapped, tmp_path):
+    write_details(tmp_path / "Mill")
+    for wall in ("North", "East"):
+        visits = [shutil.copytree(mapped, tmp_path / f"Mill/{wall}/{year}-01-05") for year in (2025, 2026)]
+        user.open_inspection(visits[1])
+        page = user.go("Compare")
+        assert [page.old.path, page.new.path] == visits
 
 
 def test_a_class_a_gauge_reading_and_areas_are_entered_on_the_map(user, mapped, wall):

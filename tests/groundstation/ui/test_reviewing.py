@@ -199,3 +199,13 @@ def test_export_writes_training_labels_and_overwrites_nothing(user, mapped, tmp_
     user.click(page.write)
     user.rest()
     assert (tmp_path / "out/North (2).csv").exists() and (tmp_path / "out/North.csv").read_text() == "mine"
+
+
+def test_an_export_takes_the_name_that_is_shown_and_stays_out_of_the_maps_folder(user, mapped):
+    user.open_inspection(mapped)
+    page = user.go("Export")
+    for kind, box in page.kinds.items():
+        box.setChecked(kind == "csv")
+    user.click(page.write)
+    user.rest()
+    assert [file.stem for file in (mapped / "exports").iterdir()] == [page.file_name.placeholderText()]

@@ -81,7 +81,11 @@ class Setup(QFrame):
         ordered = sorted(checks, key=lambda check: -list(_TONES).index(check.verdict))
         self.checks.set(
             [
-                (_TONES[each.verdict], _NAMES.get(each.name, each.name.capitalize()), each.finding)
+                (
+                    _TONES[each.verdict],
+                    _NAMES.get(each.name, each.name.capitalize().replace("-", " ")),
+                    each.finding,
+                )
                 for each in ordered
             ]
         )

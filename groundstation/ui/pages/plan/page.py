@@ -38,6 +38,7 @@ class PlanPage(Page):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
+        self._visited: Path | None = None  # the project's wall that the draft is for
         self.planner = Background(self)
         self.planner.failed.connect(workspace.complain)
         self.measuring = MeasuringDialog(self, workspace)
@@ -170,13 +171,18 @@ class PlanPage(Page):
 
     def _start_new_wall(self) -> None:
         self.workspace.project.visit(None)
+        self._visited = None
         self._use(self.form.draft.for_new_wall())
 
     def _follow_visit(self) -> None:
         """A wall of the project takes up the plan of its last flight, or one saved in its folder since."""
         wall = self.workspace.project.visiting
         self.form.name.setEnabled(wall is None)
-        if wall is None or wall.folder.name == self.form.draft.wall["name"]:
+        if wall is None:
+            return
+        before, self._visited = self._visited, wall.folder
+        # Many buildings have a "North wall".
+        if wall.folder.name == self.form.draft.wall["name"] and before in (None, wall.folder):
             return
         self._use(self.form.draft.for_new_wall(wall.folder.name))
         # A rehearsal's wall may stand anywhere, and that of photographs stands nowhere.
