@@ -35,7 +35,7 @@ from crackfly.groundstation.mapping.result.severity import DEFAULT_SCHEME, find_
 from crackfly.groundstation.reports import phrases
 from crackfly.groundstation.reports.content.walls import ReportedMovement, ReportedWall
 from crackfly.groundstation.reports.content.whole import compose, logo_of
-from crackfly.groundstation.reports.export import REPORT_LAYOUTS, name_of_format, publish, write_export
+from crackfly.groundstation.reports.export import REPORT_LAYOUTS, name_of_format, publish, write_exports
 from crackfly.groundstation.review.edits import decode_edits, stored_review
 from crackfly.groundstation.review.session import Review
 from crackfly.groundstation.review.tying import Tying
@@ -106,13 +106,13 @@ def open_review(inspection: Path, progress: Progress = no_progress, author: str 
     return Review(inspection, author=author)
 
 
-def export_map(saved: CrackMap, target: Path | str) -> Path:
-    """`target` is a new file, whose suffix chooses the format, or a format's name, to write in `map/`."""
-    if isinstance(target, Path):
-        refuse_to_overwrite(target)
-    path = target if isinstance(target, Path) else saved.folder / name_of_format(target)
-    write_export(saved, path)
-    return path
+def export_map(saved: CrackMap, *targets: Path | str) -> list[Path]:
+    """Each is a new file, whose suffix chooses the format, or a format's name, to write in `map/`."""
+    for target in targets:
+        if isinstance(target, Path):
+            refuse_to_overwrite(target)
+    paths = [one if isinstance(one, Path) else saved.folder / name_of_format(one) for one in targets]
+    return list(write_exports(saved, paths))
 
 
 def compare_inspections(old: Path, new: Path, progress: Progress = no_progress) -> "Comparison":

@@ -135,7 +135,7 @@ class Plot:
         low, high = self.box_pt if corners is None else np.sort(self.to_pt(np.reshape(corners, (2, 2))), 0)
         jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
         place = *low.tolist(), *(high - low).tolist()
-        self._shapes.add(_OnPage(lambda page: page.drawImage(ImageReader(io.BytesIO(jpeg)), *place)))
+        self._shapes.add(_OnPage(lambda page: page.drawImage(_Jpeg(io.BytesIO(jpeg)), *place)))
 
     def cells(self, corners: ArrayLike, cells: Mask, colour: Colour, otherwise: Colour) -> None:
         """Stretches a grid, whose first row is the top one, over a box."""
@@ -204,6 +204,15 @@ class _OnPage(shapes.DirectDraw):  # type: ignore[misc]
 
     def drawDirectly(self, renderer: Any) -> None:
         self._draw(renderer._canvas)
+
+
+class _Jpeg(ImageReader):  # type: ignore[misc]
+    """reportlab would decode it, and keep the pixels, only to tell it from other pictures."""
+
+    _dataA = None
+
+    def getRGBData(self) -> bytes:
+        return bytes(self.fp.getvalue())
 
 
 def _corners(box: Floats) -> Floats:

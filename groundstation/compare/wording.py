@@ -82,11 +82,12 @@ def visit_name(saved: CrackMap, date: datetime.date | None) -> str:
 def visit_names(comparison: Comparison) -> tuple[str, str]:
     """By date, and by folder too where the dates do not tell them apart."""
     maps, dates = (comparison.old, comparison.new), comparison.dates
-    old, new = (
-        visit_name(saved, date) + (f" ({visit_name(saved, None)})" if date and dates[0] == dates[1] else "")
-        for saved, date in zip(maps, dates, strict=True)
-    )
-    return old, new
+
+    def name(saved: CrackMap, date: datetime.date | None) -> str:
+        day, folder = visit_name(saved, date), visit_name(saved, None)
+        return day if dates[0] != dates[1] else folder if day in folder else f"{day} ({folder})"
+
+    return name(maps[0], dates[0]), name(maps[1], dates[1])
 
 
 def threshold(comparison: Comparison) -> str:

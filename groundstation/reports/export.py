@@ -60,10 +60,6 @@ def name_of_format(format_or_suffix: str) -> str:
     return name
 
 
-def write_export(saved: CrackMap, path: Path) -> None:
-    list(write_exports(saved, [path]))
-
-
 def write_exports(saved: CrackMap, paths: Iterable[Path]) -> Iterator[Path]:
     """Each suffix chooses a format. Yields a file once it is written. PDF and HTML share their drawings."""
     report = cache(partial(compose_alone, saved))
@@ -79,5 +75,5 @@ def publish(saved: CrackMap) -> None:
         if name == "report.html":
             write_atomically(saved.folder / name, html_report(compose_alone(saved, QUICK_CARDS)))
         elif name in ALWAYS_WRITTEN or (saved.folder / name).exists():
-            write_export(saved, saved.folder / name)
+            list(write_exports(saved, [saved.folder / name]))
     write_atomically(saved.folder / STANDING_NAME, standing_of(saved.register).model_dump_json())

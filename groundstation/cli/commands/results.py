@@ -105,7 +105,7 @@ def export(
     targets: list[Path | str] = [output] if output else [*(formats or ([] if labels else FORMATS))]
     with progress_bar() as progress:
         saved = open_review(inspection, progress).crack_map
-    written = [export_map(saved, target) for target in targets]
+    written = export_map(saved, *targets)
     if labels:
         export_labels(saved, labels)
         written.append(labels)

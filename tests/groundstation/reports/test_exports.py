@@ -47,7 +47,7 @@ class Page(HTMLParser):
 
 
 def test_html_stands_alone_and_keeps_text_as_text(saved):
-    page = Page(export_map(saved, "html"))
+    page = Page(export_map(saved, "html")[0])
     assert len(page.pictures) == 2 + 2
     assert not page.tags & {"script", "b", "i", "link"}
     for expected in (HOSTILE, "<i>North</i>", "90% of the wall", "Rejected in review", "from its left end"):
@@ -56,7 +56,7 @@ def test_html_stands_alone_and_keeps_text_as_text(saved):
 
 
 def test_pdf_says_what_the_html_says(saved):
-    pages = pypdf.PdfReader(export_map(saved, "pdf")).pages
+    pages = pypdf.PdfReader(export_map(saved, "pdf")[0]).pages
     text = " ".join(" ".join(page.extract_text() for page in pages).split())
     for expected in ("<script>alert(1)</script>", "Трещина", "裂缝", "90% of the wall", "Rejected in review"):
         assert expected in text
@@ -65,7 +65,7 @@ def test_pdf_says_what_the_html_says(saved):
 
 
 def test_csv_names_its_units_and_defuses_formulas(saved):
-    with export_map(saved, "csv").open(encoding="utf-8", newline="") as file:
+    with export_map(saved, "csv")[0].open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     assert [float(row["length_mm"]) for row in rows] == pytest.approx(
         [c.length_mm for c in WALL.cracks[:2]], 1e-4
@@ -74,7 +74,7 @@ def test_csv_names_its_units_and_defuses_formulas(saved):
 
 
 def test_json_states_units_and_keeps_rejected_cracks_apart(saved):
-    register = json.loads(export_map(saved, "json").read_bytes())
+    register = json.loads(export_map(saved, "json")[0].read_bytes())
     assert (register["format"], register["units"]) == (1, "mm")
     assert [[crack["id"] for crack in register[key]] for key in ("cracks", "rejected_cracks")] == [
         [1, 2],
@@ -83,7 +83,7 @@ def test_json_states_units_and_keeps_rejected_cracks_apart(saved):
 
 
 def test_dxf_is_in_millimetres_with_a_layer_for_each_class(saved):
-    drawing = ezdxf.readfile(export_map(saved, "dxf"))
+    drawing = ezdxf.readfile(export_map(saved, "dxf")[0])
     assert drawing.units == ezdxf.units.MM
     assert not drawing.audit().has_errors
     lines = [line for line in drawing.modelspace().query("LWPOLYLINE") if line.dxf.layer.startswith("CRACKS")]
@@ -97,7 +97,7 @@ def test_dxf_is_in_millimetres_with_a_layer_for_each_class(saved):
 
 
 def test_tiff_is_tiled_and_carries_its_scale(saved):
-    with Image.open(export_map(saved, "tiff")) as tiff:
+    with Image.open(export_map(saved, "tiff")[0]) as tiff:
         assert 25.4 / tiff.info["dpi"][0] == pytest.approx(MM_PER_PX)
         assert tiff.tag_v2[322] == 256  # TileWidth
         np.testing.assert_array_equal(np.asarray(tiff), saved.mosaic)

@@ -156,7 +156,7 @@ def test_the_elevation_is_printed_at_its_stated_scale(pdf):
 def test_a_simulated_flight_says_so_on_every_page_and_in_every_file(tmp_path):
     (tmp_path / "flight.json").write_text(json.dumps({"simulated": True}))
     saved = known_map(tmp_path, WALL, name="North").crack_map
-    files = {kind: actions.export_map(saved, kind) for kind in FORMATS if kind != "png"}
+    files = {kind: actions.export_map(saved, kind)[0] for kind in FORMATS if kind != "png"}
     assert all("Simulated flight" in page for page in pages_of(files.pop("pdf")))
     assert all(b"Simulated flight" in file.read_bytes() for file in files.values())
 
