@@ -15,6 +15,7 @@ USUAL_FOCAL_MM = 30.0  # as on full frame
 EXIF_FOCAL_SD = 0.05  # it is rounded, and holds for a lens focused far away
 UNKNOWN_FOCAL_SD = 0.4
 CALIBRATED_FOCAL_SD = 0.005
+_SENSOR_SHAPES = (1, 4 / 3, 3 / 2, 16 / 9)
 _MM_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}
 _QUARTER_TURNS = {6: 1, 3: 2, 8: 3}  # clockwise, by EXIF orientation
 
@@ -35,7 +36,9 @@ def guess_lens(size_px: tuple[int, int], exif: Image.Exif | None, given: Camera 
         focal_px = diagonal_px * USUAL_FOCAL_MM / FULL_FRAME_DIAGONAL_MM
     camera = Camera(*size_px, focal_px, focal_px, (size_px[0] - 1) / 2, (size_px[1] - 1) / 2, response="srgb")
     name = " ".join(str(tags[tag]) for tag in (Base.Make, Base.Model, Base.FocalLength) if tag in tags)
-    return LensGuess(camera, EXIF_FOCAL_SD if known else UNKNOWN_FOCAL_SD, name=name)
+    is_cropped = min(abs(max(size_px) / min(size_px) / shape - 1) for shape in _SENSOR_SHAPES) > 0.008
+    focal_sd = EXIF_FOCAL_SD if known and not is_cropped else UNKNOWN_FOCAL_SD
+    return LensGuess(camera, focal_sd, name=name, is_cropped=is_cropped)
 
 
 def _exif_focal_px(size_px: tuple[int, int], tags: dict[int, Any]) -> float:

@@ -334,6 +334,24 @@ def test_label_studio_finds_the_files_that_it_renamed_and_the_class_beside_a_sha
     assert_the_set(tmp_path, 0.75)
 
 
+def test_label_studios_short_export_gives_the_class_under_any_name(tmp_path):
+    photographs(tmp_path)
+    write_image(tmp_path / "runs/detect/train/train_batch0.jpg", WALLS["w0"][0])
+    tasks = [
+        {
+            "image": f"/data/{name}.jpg",
+            "annotation_id": 1,
+            "state": "Crack" if name in CRACKED else "No crack",
+        }
+        for name in WALLS
+    ]
+    write_text(tmp_path / "project-3.json", json.dumps(tasks))
+    assert "crack in 3; 1 sound" in read_dataset(tmp_path).describe()[0]
+    write_text(tmp_path / "project-3.json", json.dumps([task | {"site": "north"} for task in tasks]))
+    with pytest.raises(CrackflyError, match="site, state"):
+        read_dataset(tmp_path)
+
+
 def test_labelmes_ignored_areas_are_no_class(tmp_path):
     photographs(tmp_path)
     DRAWN["LabelMe polygons"](tmp_path)

@@ -11,6 +11,8 @@ from crackfly.groundstation.mapping.result.register import Chip
 from crackfly.groundstation.mapping.settings import MeasuringSettings
 from crackfly.groundstation.mapping.tracing.networks import Branch
 
+HOLE_WIDTHS, HOLE_LENGTHS = 5, 8  # a place so many times as wide as its crack may be so many times as long
+
 
 def find_chips(
     branch: Branch, widths_mm: Floats, beside_mm: float, unit_mm: float, settings: MeasuringSettings
@@ -21,9 +23,12 @@ def find_chips(
     """
     points_mm, length_mm = branch.points_mm, length_of(branch.points_mm)
     step_mm = length_mm / (len(points_mm) - 1) + 1e-9
-    longest_mm = max(settings.longest_chip_mm, 4 * float(np.median(widths_mm)))
+    mostly_mm, widest_mm = np.percentile(widths_mm, (50, 98)).tolist()
+    hole_mm = HOLE_LENGTHS * widest_mm * (widest_mm > HOLE_WIDTHS * mostly_mm)
+    reach = min(round(max(settings.longest_chip_mm, 4 * mostly_mm, hole_mm) / step_mm), len(widths_mm))
+    # Mirrored, a hole at a crack's tip would be twice as long.
     usual_mm = median_filter(
-        widths_mm, 2 * min(round(longest_mm / step_mm), len(widths_mm)) + 1, mode="reflect"
+        widths_mm, 2 * reach + 1, mode="constant" if hole_mm else "reflect", cval=mostly_mm
     )
     if length_mm < settings.longest_chip_mm:
         usual_mm = np.minimum(usual_mm, 1.5 * beside_mm)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.ndimage import median_filter
 
 from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.base.parallel import in_parallel
@@ -18,6 +19,7 @@ REGIONS = (6, 4)  # across and down a frame
 SHARPEST_PX = 0.65  # σ of a good lens with its pixel
 SHAKE_GAIN = 2.0  # a shake has hard ends, which leave fine contrast although a line is spread thin
 DEPTH_IN_BLOCK_STEPS = 4.0  # a hairline that is less deep rounds to nothing in its block
+BLANK_PX = 8.0  # the blur of a region that shows nothing, in a picture that has grain elsewhere
 WITNESS_FRAMES = 60  # before and after, within which the focus is taken to hold
 _SCALES_PX = np.array([1.0, 2.24, 4.58])  # σ of the smoothing at each level of the pyramid
 _NOISE_GAINS = np.array([0.115, 0.016, 0.0035])  # of the energy of white noise, at each level
@@ -35,6 +37,7 @@ _KERNELS = np.array(
 class Clarity:
     blur_px: Floats  # σ for each frame; infinite where it shows nothing to judge by
     clear: Array  # frame, row, column: false in regions of the lens that stay blank, as under a smear
+    local_blur_px: Floats  # frame, row, column: more than the frame's where a part of a photograph is soft
     least_depth: Floats  # for each frame, of a fine line that its compression would keep
 
 
@@ -57,7 +60,9 @@ def measure_clarity(placed: PlacedFrames) -> Clarity:
     own = np.sqrt(each[0] ** 2 + SHAKE_GAIN**2 * shake)
     usual = np.median(np.maximum(energies, floors[..., None, None]), axis=(2, 3)) / levels[:, None] ** 2
     clear = np.broadcast_to(_clear_regions(energies[:, 1]), blurs.shape[1:]) | is_hand_held
-    return Clarity(_with_witnesses(own, usual, levels), clear, DEPTH_IN_BLOCK_STEPS * block_steps)
+    blur_px = _with_witnesses(own, usual, levels)
+    local_px = np.maximum(blur_px[:, None, None], _soft_parts_px(blurs[0]) * is_hand_held)
+    return Clarity(blur_px, clear, local_px, DEPTH_IN_BLOCK_STEPS * block_steps)
 
 
 def _energies(grey: Grey, kernels: Floats) -> tuple[Floats, Floats, float]:
@@ -108,6 +113,14 @@ def _blurs_px(energies: Floats, floors: Floats) -> Floats:
     hidden = np.maximum(np.maximum(fine, coarse), 1.5)
     finest_shown = list(np.moveaxis(shown, 1, 0))
     return np.asarray(np.select(finest_shown, [fine, hidden, np.maximum(hidden, 4.0)], np.inf))
+
+
+def _soft_parts_px(blurs_px: Floats) -> Floats:
+    """A shallow focus or a portrait mode blurs one part of a picture whose other parts show sharp grain."""
+    usual = median_filter(blurs_px.clip(max=BLANK_PX), (1, 3, 3), mode="nearest")
+    # One crack across plain paint does not outlast the median, and grain does.
+    has_grain = (usual < 2 * SHARPEST_PX).any(axis=(1, 2), keepdims=True)
+    return np.asarray(np.where(has_grain & (usual > 4 * SHARPEST_PX), usual, 0))
 
 
 def _with_witnesses(blurs_px: Floats, usual: Floats, levels: Floats) -> Floats:

@@ -36,6 +36,7 @@ class _Layer:
     gain: Floats
     weight: Floats
     mm_per_px: Floats
+    blur_px: Floats
     inside_px: Floats
     cause: Array
 
@@ -83,9 +84,7 @@ class _Painter:
             self._add_frame(picture, layer, share[layer.cells])
             pixel_mm[layer.cells] += share[layer.cells] * layer.mm_per_px
             least_depth[layer.cells] += share[layer.cells] * self._clarity.least_depth[layer.frame]
-            blur_mm[layer.cells] += (
-                share[layer.cells] * layer.mm_per_px * min(self._clarity.blur_px[layer.frame], 20)
-            )
+            blur_mm[layer.cells] += share[layer.cells] * layer.mm_per_px * layer.blur_px
         if self._placed.fusable and self._canvas.gain > 1.1:
             # One frame alone is too noisy to be sharpened, and a close-up has no need.
             averaged = 1 / (np.square(shares).sum(axis=0) + 1e-9)
@@ -128,8 +127,17 @@ class _Painter:
         cause = np.select(list(faults.values()), list(faults), Cause.SEEN)
         weight = sight.weight * np.where(cause == Cause.SEEN, 1, 1e-6)
         gain = placed.shading.gain_at(frame, places)
+        local_px = self._clarity.local_blur_px[frame, y, x].clip(max=20)
         return _Layer(
-            frame, (rows, columns), sight.pixels, gain, weight, sight.mm_per_px, sight.inside_px, cause
+            frame,
+            (rows, columns),
+            sight.pixels,
+            gain,
+            weight,
+            sight.mm_per_px,
+            local_px,
+            sight.inside_px,
+            cause,
         )
 
     def _shares(self, layers: list[_Layer], shape: tuple[int, ...]) -> tuple[Floats, Floats]:

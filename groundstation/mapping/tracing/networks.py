@@ -46,6 +46,7 @@ from crackfly.groundstation.mapping.tracing.twigs import without_false_twigs
 
 LEAST_PEAK = 0.6  # probability, somewhere on a piece
 SOFT_DEPTH = 0.25  # a crack that spans many pixels would be darker
+MESH_SHARE = 0.1  # of a network's hull, which its cells must fill
 BROAD = "It is broad and pale, as a stain or a blurred crack is."
 PLAIN_DEPTH = 0.35  # a piece so dark is followed even if the segmenter is nowhere sure of it
 
@@ -136,10 +137,11 @@ def _judge(
     elif lies_in_line(np.concatenate([one.points_mm for one in branches]), joints_mm, canvas.mm_per_px):
         doubt = "It lies in line with a joint."
     cells = shapely.get_parts(shapely.polygonize(shapes_of(network)))
-    # A loop round a flake is no cell of a mesh.
+    # A loop round a flake is no cell of a mesh, and a long crack that frays in one place is no crazing.
     widest_px = max(branch.radius_mm for branch in branches[:3]) / canvas.mm_per_px
-    is_crazing = (
-        np.count_nonzero(shapely.area(cells) > widest_px * shapely.length(cells)) >= settings.crazing_cells
+    wide = cells[shapely.area(cells) > widest_px * shapely.length(cells)]
+    is_crazing = len(wide) >= settings.crazing_cells and (
+        shapely.area(cells).sum() > MESH_SHARE * shapely.multilinestrings(shapes_of(network)).convex_hull.area
     )
     area_mm2 = round(float(shapely.area(cells).sum()) * canvas.mm_per_px**2) if is_crazing else None
     return TracedCrack(branches, doubt, area_mm2)

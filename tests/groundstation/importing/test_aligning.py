@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 import shapely
+from PIL import Image
 
 import crackfly
 from crackfly.base.images import read_colour, read_grey, write_image
@@ -91,6 +92,31 @@ def test_shaken_photographs_do_not_claim_that_a_fine_crack_would_have_shown(tmp_
         crackfly.import_photographs(file, tmp_path / file.stem, ruler=(100, 300, 700, 300, "50cm"))
         narrowest_mm.append(crackfly.map_inspection(tmp_path / file.stem).narrowest_crack_mm or np.inf)
     assert narrowest_mm[1] > 2.5 * narrowest_mm[0]
+
+
+def test_the_soft_half_of_a_photograph_does_not_claim_what_the_sharp_half_shows(tmp_path):
+    photograph(tmp_path / "photos", poses=[aimed_at((320, 200), 520)], markers=[])
+    picture = read_grey(tmp_path / "photos/IMG_0001.jpg")
+    picture[:, :400] = cv2.GaussianBlur(picture, (0, 0), 6)[:, :400]
+    write_image(tmp_path / "soft.png", picture)
+    crackfly.import_photographs(tmp_path / "soft.png", tmp_path / "wall", ruler=(100, 300, 700, 300, "50cm"))
+    crackfly.map_inspection(tmp_path / "wall")
+    soft, sharp = np.array_split(read_grey(tmp_path / "wall/map/narrowest.png"), 2, axis=1)
+    assert np.median(soft) > 2 * np.median(sharp)
+
+
+@pytest.mark.parametrize("edit", ["cropped", "dark"])
+def test_cropped_and_dark_photographs_are_placed(tmp_path, edit):
+    photograph(tmp_path / "photos", tilt_deg=12)
+    for number, file in enumerate(sorted((tmp_path / "photos").iterdir())):
+        picture = Image.open(file)
+        box = (130, 0, 800, 560) if number in (1, 4) else None
+        edited = picture.crop(box) if edit == "cropped" else picture.point(lambda level: level // 9)
+        edited.save(file, quality=97, exif=picture.getexif())
+    record = imported(tmp_path)
+    assert not record.left_out
+    middles = {area.name: shapely.Polygon(area.outline_mm).centroid for area in record.not_wall}
+    assert middles["marker 3"].distance(middles["marker 11"]) == pytest.approx(530, rel=0.008)
 
 
 def test_the_scale_of_one_photograph_is_as_uncertain_as_stated(tmp_path):

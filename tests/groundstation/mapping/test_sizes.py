@@ -166,6 +166,24 @@ def test_a_scrap_of_crack_in_line_with_a_joint_is_doubtful(scene):
     assert "in line with a joint" in crack.doubt
 
 
+def test_a_long_blowhole_at_a_hairlines_tip_is_a_chip(scene):
+    path = ray(0, -60, 60, 0.6)
+    path[-22:, 2] = 4.5
+    (crack,) = measure(*scene([path]))
+    assert crack.width_max_mm < 1.5
+    assert crack.chips
+
+
+def test_a_long_crack_that_frays_into_a_few_cells_is_no_crazing(scene):
+    def line(*ends):
+        return np.column_stack([np.linspace(*ends, 101), np.ones(101)])
+
+    rungs = [line((u, 40), (u, 60)) for u in range(20, 141, 20)]
+    frayed = [line((20, 40), (280, 40)), line((20, 60), (140, 60)), *rungs]
+    assert [one.kind for one in measure(*scene(frayed))] == ["crazing"]
+    assert [one.kind for one in measure(*scene([*frayed, line((280, 40), (240, 280))]))] == ["crack"]
+
+
 def test_a_broad_pale_streak_is_doubtful(scene):
     (crack,) = measure(*scene([ray(70, -60, 60, 12)], floor=0.82, mask_px=10))
     assert "stain" in crack.doubt

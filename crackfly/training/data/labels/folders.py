@@ -39,6 +39,7 @@ _KIND_WORDS = IMAGE_WORDS | MASK_WORDS | LABEL_WORDS | {"lab", "bw"}
 _FILLER_WORDS = _KIND_WORDS | {"data", "set", "dataset", "obj"}
 _MASK_ENDING = re.compile(r"[-_ .](mask|gt|label)$")
 _MASK_START = re.compile(r"^(mask|gt|label)[-_ ]")
+_PLOTS = re.compile(r"(^|/)runs/(detect|segment|classify|obb|train|val)/")
 _PREVIEW = re.compile(r"visuali[sz]ations?$|(^|[-_ ])(viz|previews?|overlays?)$")
 _PART_FOLDER = re.compile(rf"({'|'.join(PARTS)})(crop|data|set|images|imgs?|masks|labels)?\d*")
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio adds one to each file
@@ -81,8 +82,9 @@ def is_mask(relative: PurePath) -> bool:
 
 
 def is_preview(relative: PurePath) -> bool:
-    """Such as LabelMe's `AnnotationsVisualization/` and `label_viz.png`."""
-    return any(_PREVIEW.search(name.casefold()) for name in (*relative.parent.parts, relative.stem))
+    """Such as LabelMe's `AnnotationsVisualization/` and `label_viz.png`, or Ultralytics's plots."""
+    names = (*relative.parent.parts, relative.stem)
+    return bool(_PLOTS.search(relative.as_posix())) or any(_PREVIEW.search(one.casefold()) for one in names)
 
 
 class Partners:

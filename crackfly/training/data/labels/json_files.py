@@ -27,6 +27,7 @@ from crackfly.training.data.labels.marks import (
 from crackfly.training.data.records import Region
 
 Entry = dict[str, Any]
+_BOOKKEEPING = {"image", "id", "annotator", "created_at", "updated_at"}
 
 
 def read_json(path: Path) -> tuple[str, list[ImageMarks]] | None:
@@ -116,6 +117,7 @@ def _labelme(content: Entry) -> Iterator[ImageMarks]:
 
 def _label_studio(tasks: list[Entry]) -> Iterator[ImageMarks]:
     """Its full export and its short one. Places are percentages. A task that nobody finished is left out."""
+    choice_key = _choice_key(tasks)
     for task in tasks:
         data = task.get("data", task)
         if "annotations" in task:
@@ -127,10 +129,23 @@ def _label_studio(tasks: list[Entry]) -> Iterator[ImageMarks]:
         else:
             lists = (entry for entry in task.values() if isinstance(entry, list))
             values = [each for entry in lists for each in entry if isinstance(each, dict)]
-            tags = [task["choice"]] if "choice" in task else []
+            chosen = task.get(choice_key, [])
+            tags = [chosen] if isinstance(chosen, str) else chosen["choices"] if chosen else []
         image = data.get("image") or next(text for text in [*data.values(), ""] if isinstance(text, str))
         regions = [each for value in _one_for_each_place(values) for each in _label_studio_regions(value)]
         yield ImageMarks(str(image), regions, (100, 100), tuple(map(str, tags)))
+
+
+def _choice_key(tasks: list[Entry]) -> str:
+    """The short export puts a picture's class under whatever name the project gave to the question."""
+    entries = [(key, value) for task in tasks if "annotations" not in task for key, value in task.items()]
+    keys = {key for key, value in entries if isinstance(value, str | dict) and "/" not in value}
+    keys -= _BOOKKEEPING
+    if "choice" in keys or not keys or any(isinstance(value, list) and value for _, value in entries):
+        return "choice"
+    if len(keys) > 1:
+        raise ValueError(f"any of {', '.join(sorted(keys))} may hold the class; export it as full JSON")
+    return keys.pop()
 
 
 def _one_for_each_place(values: list[Entry]) -> list[Entry]:

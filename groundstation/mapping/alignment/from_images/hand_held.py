@@ -21,7 +21,8 @@ LONE_TILT_SD = 0.08  # whoever measures in one photograph holds the camera squar
 _HELD = 1e-5
 _ROUGH_SD = 0.02
 _LENS_SD = np.array([0.0, 0.05, 0.02, 0.01, 0.01])  # the first is the guess's own
-_CROPPED_LENS_SD = np.array([0.0, 0.05, 0.02, 0.03, 0.03])  # as a picture without EXIF data may be
+_UNNAMED_LENS_SD = np.array([0.0, 0.05, 0.02, 0.03, 0.03])  # a picture without EXIF data may be trimmed
+_CROPPED_LENS_SD = np.array([0.0, 0.05, 0.02, 0.12, 0.12])
 _CALIBRATED_LENS_SD = np.array([0.0, 0.003, 0.002, 0.002, 0.002])
 # From one picture to the next, focusing changes the focal length and a stabiliser moves the centre.
 _BREATHING_SD = np.array([0.003, _HELD, _HELD, 0.002, 0.002])
@@ -125,7 +126,8 @@ class HandHeld:
 
 
 def _lens_sd(guess: LensGuess) -> Floats:
-    sds = _CALIBRATED_LENS_SD if guess.calibrated else _LENS_SD if guess.name else _CROPPED_LENS_SD
+    sds = _CALIBRATED_LENS_SD if guess.calibrated else _LENS_SD if guess.name else _UNNAMED_LENS_SD
+    sds = _CROPPED_LENS_SD if guess.is_cropped else sds
     return np.append(guess.focal_sd, sds[1:])
 
 

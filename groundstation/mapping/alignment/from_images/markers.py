@@ -11,6 +11,7 @@ DICTIONARY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
 CELLS = 6  # across the black square
 SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
 LEAST_SIDE_PX = 16
+DIMMEST_WHITE = 120  # a darker picture is brightened for the search
 _LARGEST_MISFIT = 0.07  # of a cell: a chance pattern of bricks or windows has no such straight edges
 _REACH_PX = 8.0  # to each side of an edge
 _LIGHT = (np.arange(256, dtype=np.float32) / 255) ** 2.2
@@ -27,7 +28,8 @@ def find_markers(grey: Grey) -> list[MarkerSighting]:
     settings.adaptiveThreshConstant = 12  # grain then gives few outlines to examine
     settings.minMarkerPerimeterRate = 4 * LEAST_SIDE_PX / max(grey.shape)
     settings.errorCorrectionRate = 0
-    outlines, numbers, _ = cv2.aruco.ArucoDetector(DICTIONARY, settings).detectMarkers(grey)
+    lit = cv2.convertScaleAbs(grey, alpha=max(1, DIMMEST_WHITE / (np.percentile(grey[::8, ::8], 99.5) + 1)))
+    outlines, numbers, _ = cv2.aruco.ArucoDetector(DICTIONARY, settings).detectMarkers(lit)
     found = []
     for outline, number in zip(outlines, map(int, np.ravel([] if numbers is None else numbers)), strict=True):
         corners = exact_corners(grey, number, outline.reshape(4, 2))

@@ -22,6 +22,7 @@ class LensGuess:
     focal_sd: float  # as a share of the focal length
     calibrated: bool = False
     name: str = ""  # what tells it from another of the same size
+    is_cropped: bool = False  # so that the lens's axis may lie anywhere in it
 
 
 @dataclass(frozen=True)
