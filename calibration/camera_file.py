@@ -88,6 +88,8 @@ def parse_image_size(text: str) -> tuple[int, int]:
 def camera_from_values(
     values: dict[str, Any], source: Path | str, image_size_px: tuple[int, int] | None = None
 ) -> Camera:
+    if {"lower_left", "wall"} & values.keys():
+        raise CrackflyError(f"{source} describes a wall or a plan, not a camera.")
     given = dict(zip(("image_width", "image_height"), image_size_px or (), strict=False))
     info = validate(_CameraInfo, given | in_our_layout(values, source), source)
     if info.image_width is None or info.image_height is None:

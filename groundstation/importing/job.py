@@ -138,8 +138,8 @@ def _wall(record: PhotographRecord, name: str) -> Wall:
         if name:
             validate(Wall, values | {"lower_right": (0, 1, 0), "height": 1}, "the wall")
         raise CrackflyError(
-            f"By {record.scale}, the pictures show {width_m:.3g} × {height_m:.3g} m, which is more or less "
-            "than a map can hold. Check that length and its unit, or import the wall in parts."
+            f"By {record.scale}, the pictures show {width_m:.3g} × {height_m:.3g} m, which is too large or "
+            "too small for a map. Check that length and its unit, or import the wall in parts."
         ) from error
 
 

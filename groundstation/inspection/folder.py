@@ -104,7 +104,8 @@ def find_entry(folder: Path, name: str) -> Path:
         if entry.name.lower() in (name, name.replace(".yaml", ".yml")):
             return entry
     raise CrackflyError(
-        f"{folder} has no {name}. An inspection holds frames/, poses.csv, camera.yaml and wall.yaml."
+        f"{folder} has no {name}. An inspection holds frames/, poses.csv, camera.yaml and wall.yaml. "
+        "`crackfly import` makes one from photographs."
     )
 
 

@@ -132,7 +132,7 @@ def marks(crack: Crack) -> list[str]:
 def register_row(crack: Crack) -> tuple[str, ...]:
     """For the terminal."""
     sizes = length(crack.length_mm), mean_width(crack), greatest_width(crack)
-    said = "; ".join([crack.doubt] * needs_a_look(crack) + marks(crack))
+    said = "; ".join([crack.doubt.rstrip(".")] * needs_a_look(crack) + marks(crack))
     widest_at = "{:.0f}, {:.0f} mm".format(*crack.widest_at_mm)
     return str(crack.id), *sizes, widest_at, class_name(crack), review_state(crack), said
 

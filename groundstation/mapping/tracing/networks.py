@@ -42,7 +42,7 @@ from crackfly.groundstation.mapping.tracing.look_alikes import (
 )
 from crackfly.groundstation.mapping.tracing.set_aside import set_aside
 from crackfly.groundstation.mapping.tracing.tips import follow_tips
-from crackfly.groundstation.mapping.tracing.twigs import without_false_twigs
+from crackfly.groundstation.mapping.tracing.twigs import without_false_tails, without_false_twigs
 
 LEAST_PEAK = 0.6  # probability, somewhere on a piece
 SOFT_DEPTH = 0.25  # a crack that spans many pixels would be darker
@@ -81,7 +81,8 @@ def trace_cracks(
     )
     for network in networks_of(fuse_junctions(lines, layers.crack)):
         if sum(map(length_of, network)) >= settings.shortest_crack_px:
-            match _judge(without_false_twigs(network, layers), layers, canvas, settings, joints_mm):
+            trimmed = without_false_tails(without_false_twigs(network, layers), layers)
+            match _judge(trimmed, layers, canvas, settings, joints_mm):
                 case TracedCrack() as crack:
                     cracks.append(crack)
                 case RejectedLine() as line:

@@ -184,6 +184,12 @@ def test_a_long_crack_that_frays_into_a_few_cells_is_no_crazing(scene):
     assert [one.kind for one in measure(*scene([*frayed, line((280, 40), (240, 280))]))] == ["crack"]
 
 
+def test_a_mask_that_runs_on_over_sound_wall_adds_no_length(scene):
+    path = ray(0, -120, 120)
+    (crack,) = measure(*scene([path[:88]], masked=[path]))
+    assert crack.length_mm == pytest.approx(209, abs=5)
+
+
 def test_a_broad_pale_streak_is_doubtful(scene):
     (crack,) = measure(*scene([ray(70, -60, 60, 12)], floor=0.82, mask_px=10))
     assert "stain" in crack.doubt

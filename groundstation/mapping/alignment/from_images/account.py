@@ -21,6 +21,7 @@ from crackfly.groundstation.mapping.result.register import Area, Quality, Skippe
 # No adjustment sees that a printer or a ruler is off, or that the wall bulges where the scale lies.
 UNSEEN_SCALE_SD = 0.004
 ODD_MARKER = 0.03  # a marker that differs from the stated size by more is named
+USUAL_MARKERS_MM = (10, 290)  # the larger fills a sheet of A3
 LOOSE_SCALE = 0.05  # at 95%
 OFF_PLANE = "not in the wall's plane"
 NAMED = 8  # pictures, in one sentence
@@ -44,7 +45,7 @@ def account_of(pictures: Sequence[WorkingPicture], solved: SolvedWall, scale: Sc
 
     cautions = [_left_out_caution(left_out), _scale_caution(scale, scale_sd, len(used))]
     if isinstance(scale, MarkerScale):
-        cautions.append(_marker_caution(markers, scale))
+        cautions += [_marker_caution(markers, scale), _unit_caution(scale)]
     elif np.bincount(solved.groups).max() > len(used):
         cautions.append(
             f"More pictures hold together without {used[0].name}, but only it has the known length. "
@@ -161,6 +162,12 @@ def _scale_caution(scale: Scale, scale_sd: Floats, count: int) -> str:
         f"Sizes may be off by up to {worst:.0%}, since the pictures hardly tell the wall's tilt, or lie far "
         "from the scale. Markers at both ends of the wall, and pictures from several places, would help."
     )
+
+
+def _unit_caution(scale: MarkerScale) -> str:
+    if USUAL_MARKERS_MM[0] <= scale.side_mm <= USUAL_MARKERS_MM[1]:
+        return ""
+    return f"Markers of {scale.side_mm:g} mm are unusual. If that unit is wrong, so is every size."
 
 
 def _marker_caution(markers: list[PlacedMarker], scale: MarkerScale) -> str:
