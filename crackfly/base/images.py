@@ -90,6 +90,7 @@ def read_grey(path: Path) -> Grey:
 def read_levels(path: Path) -> Array:
     """Upright and grey, at the depth that the file has."""
     with open_image(path) as image:
+        image.draft("L", None)  # a JPEG's colours then need no decoding
         ImageOps.exif_transpose(image, in_place=True)
         return levels_of(image)
 

@@ -74,7 +74,9 @@ def _energies(grey: Grey, kernels: Floats) -> tuple[Floats, Floats, float]:
     energies, brightness = [], float(level[::4, ::4].mean()) + 1
     for _ in _SCALES_PX:
         smooth = cv2.GaussianBlur(level, (0, 0), 1.0)
-        bends = (cv2.filter2D(smooth, -1, kernel)[2:-2, 2:-2] for kernel in kernels)
+        # Whole pixels in each region, which OpenCV averages several times as fast.
+        right, bottom = 2 + np.subtract(level.shape[::-1], 4) // REGIONS * REGIONS
+        bends = (cv2.filter2D(smooth, -1, kernel)[2:bottom, 2:right] for kernel in kernels)
         energies.append([cv2.resize(one * one, REGIONS, interpolation=cv2.INTER_AREA) for one in bends])
         level = cv2.pyrDown(level)
     # Fewer pixels at the coarse levels let the noise's own energy vary more.
