@@ -23,6 +23,7 @@ OPENING_SDS, SLIDING_SDS, STRETCH_SDS = 3.6, 4.0, 6.0
 # Fewer will do where the crack's darkness changed to match: from like distances, and from unlike ones.
 BORNE_OUT_SDS = {True: 2.0, False: 2.8}
 WORN_STRETCH = 3.0  # times its threshold
+POORER = 1.3  # the ratio between two maps' narrowest cracks
 INTERVAL_SDS, POWER_SDS = 1.96, 1.645
 COARSEST_MM, COARSEST_SHARE = 0.5, 0.25  # past both, of the width, "unchanged" would mean too little
 
@@ -99,6 +100,8 @@ class _Judge:
             visit = "later" if old else "earlier"
             return Change(**ids, status="not_seen", reason=f"The {visit} visit did not see this place well.")
         movement = movement_of(self._courses, steps, self._evidence, self._pair.pixel_mm)
+        if movement and old and _is_mismatch(movement.opening, old):
+            movement = None
         figures = self._movement_figures(movement) if movement else {}
         if old and new:
             findings = self._findings(steps, movement, old, new)
@@ -131,27 +134,40 @@ class _Judge:
             looks.widening(shared, alike),
             alike,
             max(worn, key=lambda part: part.change_mm, default=None),
-            looks.length_only_in_mm(steps[~in_old], later=True),
+            looks.length_only_in_mm(steps[~in_old], later=True) * (not self._could_hide(new, later=True)),
             looks.length_only_in_mm(steps[~in_new], later=False),
         )
 
     def _alone(
         self, steps: Array, findings: _Findings, crack: Crack, later: bool
     ) -> tuple[ChangeStatus, str, dict[str, Any]]:
-        if self._looks.only_in(steps, later):
+        if self._looks.only_in(steps, later) and not self._could_hide(crack, later):
             sign = 1 if later else -1
             sizes = {
                 "length_change_mm": sign * crack.length_mm,
                 "width_change_mm": sign * crack.width_mean_mm,
             }
             if later:
-                return "new", "The earlier visit saw this place, and it had no such line.", sizes
+                doubt = crack.doubt * (crack.review == "unreviewed")
+                return (
+                    "new",
+                    f"The earlier visit saw this place, and it had no such line. {doubt}".strip(),
+                    sizes,
+                )
             return "gone", "It no longer shows. It may have been filled or covered.", sizes
         if moved := _moved(findings):
             return *moved, {"basis": "movement"}
         visit, other = ("later", "earlier") if later else ("earlier", "later")
         reason = f"Only the {visit} map lists it, but the {other} picture does not rule it out."
         return "inconclusive", reason, {}
+
+    def _could_hide(self, crack: Crack, later: bool) -> bool:
+        """Whether the other visit's pictures are so much poorer that they would not show this crack."""
+        old_mm, new_mm = (
+            one.saved.register.narrowest_crack_mm or 0 for one in (self._pair.old, self._pair.new)
+        )
+        own_mm, other_mm = (new_mm, old_mm) if later else (old_mm, new_mm)
+        return other_mm > max(crack.width_mean_mm, POORER * own_mm)
 
     def _movement_figures(self, movement: Movement) -> dict[str, Any]:
         scale_share = self._pair.new.saved.register.quality.scale_uncertainty
@@ -171,6 +187,11 @@ class _Judge:
                 for (at_mm, along_mm), *both in zip(places, movement.openings, movement.slidings, strict=True)
             ],
         }
+
+
+def _is_mismatch(opening: Estimate, old: Crack) -> bool:
+    """No crack closes by more than its width. Only a precise reading outweighs that width."""
+    return -opening.value_mm > old.width_interval_mm[1] and opening.sd_mm > LEAST_MOVEMENT_MM
 
 
 def _verdict(findings: _Findings) -> Verdict:

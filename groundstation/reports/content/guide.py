@@ -42,8 +42,9 @@ METHOD = (
     "A neural network marked crack-like lines in that picture. Each line was then judged. Joints, edges and "
     "the like were set aside, and are listed in Appendix B; doubtful lines stayed in the register.",
     "Length runs along the centreline of every branch. Width is estimated from the darkness across the "
-    "crack, so it can be told for a crack narrower than a pixel. Ranges are 95% intervals, and include the "
-    "uncertainty of the scale. Chips are listed apart. Gauge readings correct all of a crack's widths by "
+    "crack, so it can be told for a crack narrower than a pixel; one that is full of dust, or seen through "
+    "glare, may then read too narrow. Ranges are 95% intervals, and include the uncertainty of the scale. "
+    "Chips are listed apart. Gauge readings correct all of a crack's widths by "
     "one factor, weighed against the pictures' own estimate.",
     "This is a visual survey of the surface. It tells nothing of a crack's depth or cause, nor of what lies "
     "behind a finish or a fitting.",

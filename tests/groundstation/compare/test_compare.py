@@ -92,6 +92,15 @@ def test_a_crack_that_one_map_missed_is_inconclusive_and_has_no_made_up_sizes(be
         )
 
 
+def test_a_crack_too_fine_for_the_other_visits_pictures_is_neither_new_nor_gone(before, tmp_path):
+    after = known_map(tmp_path, wall(PATHS[:2]))
+    for narrowest_mm, expected in ((0.3, ["gone", "new"]), (9, ["inconclusive"] * 2)):
+        other = CrackMap(tmp_path, after.register.model_copy(update={"narrowest_crack_mm": narrowest_mm}))
+        pairs = (before.crack_map, other), (other, before.crack_map)
+        alone = [one for pair in pairs for one in compare_maps(*pair).changes if not one.shared_length_mm]
+        assert [change.status for change in alone] == expected
+
+
 def retraced(review, paths):
     """The same picture, in which the first crack was traced as these paths."""
     first, *others = review.register.cracks
