@@ -1,8 +1,9 @@
 """Work spread over the cores. Threads are enough, since OpenCV and onnxruntime release the GIL."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from crackfly.base.progress import Progress, no_progress
@@ -26,3 +27,13 @@ def in_parallel(
     finally:
         pool.shutdown(cancel_futures=True)
     return results
+
+
+@contextmanager
+def without_blas_threads() -> Iterator[None]:
+    """On small matrices they only spin, and take the cores from ours."""
+    import scipy.linalg  # noqa: F401  # it has a BLAS of its own, which must be loaded to be limited
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from crackfly.base.arrays import Floats
+from crackfly.base.parallel import without_blas_threads
 from crackfly.base.progress import Progress, no_progress
 from crackfly.groundstation.compare.alignment import Alignment, DifferentWalls
 from crackfly.groundstation.compare.changes import Change
@@ -67,6 +68,7 @@ class Comparison:
         return [{crack.id: crack for crack in saved.register.cracks} for saved in (self.old, self.new)]
 
 
+@without_blas_threads()
 def compare_maps(old: CrackMap, new: CrackMap, progress: Progress = no_progress) -> Comparison:
     """Raises `DifferentWalls` unless the two show some of the same wall."""
     progress("Comparing", 0.0)

@@ -14,6 +14,7 @@ import numpy as np
 from crackfly.base.arrays import Floats
 from crackfly.base.errors import CrackflyError
 from crackfly.base.files import refuse_to_overwrite, write_atomically
+from crackfly.base.parallel import without_blas_threads
 from crackfly.base.progress import Progress, no_progress
 from crackfly.base.yaml_files import validate
 from crackfly.calibration.camera import Camera
@@ -36,6 +37,7 @@ from crackfly.groundstation.mapping.result.register import SkippedFrame
 __all__ = ["PhotographRecord", "import_photographs", "keep_copies", "scratch_in", "take_in"]
 
 
+@without_blas_threads()
 def import_photographs(
     sources: Sequence[Path],
     folder: Path,

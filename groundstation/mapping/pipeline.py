@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crackfly.base.arrays import Array
 from crackfly.base.images import write_image
-from crackfly.base.parallel import in_parallel
+from crackfly.base.parallel import in_parallel, without_blas_threads
 from crackfly.base.progress import Progress, no_progress
 from crackfly.groundstation.mapping.alignment.align import align
 from crackfly.groundstation.mapping.alignment.stored import save_placement
@@ -28,6 +28,7 @@ from crackfly.onboard.inference.two_stage import TwoStage
 LARGE_PX = 30_000_000
 
 
+@without_blas_threads()
 def build_map(
     folder: Path,
     *,
