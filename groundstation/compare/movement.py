@@ -101,6 +101,12 @@ def _along(line: Courses, evidence: ShiftEvidence, pixel_mm: float) -> Movement 
 
 def _alike(jumps_mm: Floats, sds_mm: Floats) -> Array:
     """The stretches that moved as most did. A tail that stayed shut would dilute their mean."""
+    sizes_mm = np.hypot(*jumps_mm.T)
+    ranked = np.sort(sizes_mm)[: 2 * len(sizes_mm) // 3 + 1]
+    gaps_mm = np.diff(ranked, prepend=ranked[0])
+    # A step sets those that moved apart, even if they are the fewer. A hinge has none.
+    if gaps_mm.max() > max(np.ptp(sizes_mm) / 2, CLEARLY * np.median(sds_mm.min(axis=1))):
+        return np.asarray(sizes_mm >= ranked[gaps_mm.argmax()])
     apart_mm = np.hypot(*(jumps_mm - np.median(jumps_mm, axis=0)).T)
     return np.asarray(apart_mm <= ODD * np.maximum(np.median(apart_mm), sds_mm.min(axis=1)))
 

@@ -23,6 +23,7 @@ OPENING_SDS, SLIDING_SDS, STRETCH_SDS = 3.6, 4.0, 6.0
 # Fewer will do where the crack's darkness changed to match: from like distances, and from unlike ones.
 BORNE_OUT_SDS = {True: 2.0, False: 2.8}
 WORN_STRETCH = 3.0  # times its threshold
+UNEVEN = 1.25  # times the crack's opening: a part that surely opened more is named
 POORER = 1.3  # the ratio between two maps' narrowest cracks
 INTERVAL_SDS, POWER_SDS = 1.96, 1.645
 COARSEST_MM, COARSEST_SHARE = 0.5, 0.25  # past both, of the width, "unchanged" would mean too little
@@ -234,7 +235,10 @@ def _moved(findings: _Findings) -> Verdict | None:
     slid *= sliding.exceeds(LEAST_MOVEMENT_MM, SLIDING_SDS)
     if abs(opening.value_mm) > findings.threshold_mm:
         if opening.value_mm > 0:
-            return "grown", f"It opened by {opening.value_mm:.2f} mm. {slid}".strip()
+            most = max(movement.openings, key=lambda part: part.value_mm - INTERVAL_SDS * part.sd_mm)
+            more = f", and a part of it by {most.value_mm:.2f} mm"
+            more *= most.value_mm - INTERVAL_SDS * most.sd_mm > UNEVEN * opening.value_mm
+            return "grown", f"It opened by {opening.value_mm:.2f} mm{more}. {slid}".strip()
         return "narrowed", f"It closed by {-opening.value_mm:.2f} mm. {slid}".strip()
     parts = [part.value_mm for part in movement.openings if part.exceeds(2 * LEAST_MOVEMENT_MM, STRETCH_SDS)]
     if parts and max(parts) > 0:

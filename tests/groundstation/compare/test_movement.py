@@ -68,3 +68,9 @@ def test_a_flight_and_later_photographs_in_other_light_give_the_opening(tmp_path
 def test_a_tail_that_stayed_shut_does_not_dilute_the_opening(before, tmp_path):
     after = parted(tmp_path, right_mm=lambda height: np.interp(height, (0.15, 0.3), (0, 0.6)))
     assert compare_maps(before, after).changes[0].opening_mm == pytest.approx(0.6, abs=0.04)
+
+
+@pytest.mark.parametrize("moved_share", [0.45, 0.65])
+def test_a_crack_of_which_one_end_opened_has_that_ends_opening(before, tmp_path, moved_share):
+    after = parted(tmp_path, right_mm=lambda heights: 0.8 * (heights < moved_share))
+    assert compare_maps(before, after).changes[0].opening_mm == pytest.approx(0.8, abs=0.12)
