@@ -77,7 +77,8 @@ def _inherited(crack: Crack, number: int, forebears: list[tuple[float, Crack]]) 
     kinds: dict[str, float] = defaultdict(float)
     for length_mm, old in forebears:
         if old.review != "rejected" or rejected_mm > LEAST_JUDGED * crack.length_mm:
-            kinds[old.kind] += length_mm
+            # Crazing is each map's own finding.
+            kinds["crack" if old.crazed_area_mm2 and old.kind == "crazing" else old.kind] += length_mm
     kind = max(kinds, key=kinds.__getitem__, default="crack")
     return Inherited(
         crack.id,

@@ -47,6 +47,7 @@ from crackfly.groundstation.mapping.tracing.twigs import without_false_tails, wi
 LEAST_PEAK = 0.6  # probability, somewhere on a piece
 SOFT_DEPTH = 0.25  # a crack that spans many pixels would be darker
 MESH_SHARE = 0.1  # of a network's hull, which its cells must fill
+LEAST_MESH_MM2 = 1000
 BROAD = "It is broad and pale, as a stain or a blurred crack is."
 PLAIN_DEPTH = 0.35  # a piece so dark is followed even if the segmenter is nowhere sure of it
 
@@ -141,11 +142,10 @@ def _judge(
     # A loop round a flake is no cell of a mesh, and a long crack that frays in one place is no crazing.
     widest_px = max(branch.radius_mm for branch in branches[:3]) / canvas.mm_per_px
     wide = cells[shapely.area(cells) > widest_px * shapely.length(cells)]
-    is_crazing = len(wide) >= settings.crazing_cells and (
-        shapely.area(cells).sum() > MESH_SHARE * shapely.multilinestrings(shapes_of(network)).convex_hull.area
-    )
-    area_mm2 = round(float(shapely.area(cells).sum()) * canvas.mm_per_px**2) if is_crazing else None
-    return TracedCrack(branches, doubt, area_mm2)
+    area_mm2 = round(float(shapely.area(cells).sum()) * canvas.mm_per_px**2)
+    hull_mm2 = shapely.multilinestrings(shapes_of(network)).convex_hull.area * canvas.mm_per_px**2
+    is_crazing = len(wide) >= settings.crazing_cells and area_mm2 > max(MESH_SHARE * hull_mm2, LEAST_MESH_MM2)
+    return TracedCrack(branches, doubt, area_mm2 if is_crazing else None)
 
 
 def _branches(network: list[Floats], layers: Layers, canvas: Canvas) -> tuple[list[Branch], float]:

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pypdf
@@ -82,3 +83,12 @@ def test_a_walls_report_says_what_moved(visits, tmp_path):
     assert re.findall(r"(\d) (?:[\d.-]+ )*Mean width", history)[0] == "2", (
         "the new crack, by the register's number"
     )
+
+
+def test_crazing_that_a_map_found_is_not_carried_forward_as_if_it_had_been_named(visits):
+    earlier, last = Review(visits[0]).crack_map, Review(visits[-1]).crack_map
+    crazed = [
+        one.model_copy(update={"kind": "crazing", "crazed_area_mm2": 2e3}) for one in earlier.register.cracks
+    ]
+    earlier = replace(earlier, register=earlier.register.model_copy(update={"cracks": crazed}))
+    assert {each.kind for each in inheritance([earlier], last)} == {None}
