@@ -48,9 +48,7 @@ def limits(register: Register) -> list[str]:
 def line_sizes(line: RejectedLine) -> tuple[str, str]:
     """Release 0.1 did not measure them."""
     length, width = line.length_mm, line.width_mm
-    return "" if length is None else phrases.length(length), "" if width is None else phrases.small_size(
-        width
-    )
+    return "" if length is None else phrases.length(length), "" if width is None else f"about {width:g} mm"
 
 
 def size_on_wall_mm2(area: Area, register: Register) -> float:

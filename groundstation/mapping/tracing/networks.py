@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 
 from crackfly.base.arrays import Array, Floats
 from crackfly.groundstation.mapping.geometry.canvas import Canvas
@@ -13,7 +12,6 @@ from crackfly.groundstation.mapping.geometry.lines import (
     length_of,
     networks_of,
     normals_of,
-    shapes_of,
 )
 from crackfly.groundstation.mapping.geometry.valleys import (
     across,
@@ -33,6 +31,7 @@ from crackfly.groundstation.mapping.tracing.crack_pixels import (
     radius_px,
     trace,
 )
+from crackfly.groundstation.mapping.tracing.crazing import crazed_area_mm2
 from crackfly.groundstation.mapping.tracing.gaps import bridge_gaps
 from crackfly.groundstation.mapping.tracing.look_alikes import (
     broad_depth,
@@ -46,8 +45,6 @@ from crackfly.groundstation.mapping.tracing.twigs import without_false_tails, wi
 
 LEAST_PEAK = 0.6  # probability, somewhere on a piece
 SOFT_DEPTH = 0.25  # a crack that spans many pixels would be darker
-MESH_SHARE = 0.1  # of a network's hull, which its cells must fill
-LEAST_MESH_MM2 = 1000
 BROAD = "It is broad and pale, as a stain or a blurred crack is."
 PLAIN_DEPTH = 0.35  # a piece so dark is followed even if the segmenter is nowhere sure of it
 
@@ -138,14 +135,8 @@ def _judge(
         doubt = "It is pale and even, as a run of water or paint is."
     elif lies_in_line(np.concatenate([one.points_mm for one in branches]), joints_mm, canvas.mm_per_px):
         doubt = "It lies in line with a joint."
-    cells = shapely.get_parts(shapely.polygonize(shapes_of(network)))
-    # A loop round a flake is no cell of a mesh, and a long crack that frays in one place is no crazing.
     widest_px = max(branch.radius_mm for branch in branches[:3]) / canvas.mm_per_px
-    wide = cells[shapely.area(cells) > widest_px * shapely.length(cells)]
-    area_mm2 = round(float(shapely.area(cells).sum()) * canvas.mm_per_px**2)
-    hull_mm2 = shapely.multilinestrings(shapes_of(network)).convex_hull.area * canvas.mm_per_px**2
-    is_crazing = len(wide) >= settings.crazing_cells and area_mm2 > max(MESH_SHARE * hull_mm2, LEAST_MESH_MM2)
-    return TracedCrack(branches, doubt, area_mm2 if is_crazing else None)
+    return TracedCrack(branches, doubt, crazed_area_mm2(network, widest_px, canvas.mm_per_px, settings))
 
 
 def _branches(network: list[Floats], layers: Layers, canvas: Canvas) -> tuple[list[Branch], float]:

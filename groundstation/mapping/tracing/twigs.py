@@ -16,10 +16,10 @@ FAINTEST_TAIL = 0.2  # of the depth just before it: a crack that really goes on 
 
 
 def without_false_twigs(network: list[Floats], layers: Layers) -> list[Floats]:
-    """Those that lie within a gaping crack, or lead off a plain one along next to nothing."""
+    """Those that lie within a gaping crack, and short ones that run along next to nothing."""
     if len(network) == 1:
         return network
-    main, degrees = max(network, key=len), degrees_of(network)
+    main = max(network, key=len)
     radius = max(radius_px(layers.crack, main[len(main) // 2]), 2)
 
     def depth_of(line: Floats, radius: float) -> float:
@@ -29,11 +29,7 @@ def without_false_twigs(network: list[Floats], layers: Layers) -> list[Floats]:
     least_depth = FAINTEST_TWIG * depth_of(main, radius)
 
     def is_false(line: Floats) -> bool:
-        if (
-            length_of(line) < LONGEST_TWIG_PX
-            and min(degrees[end] for end in ends_of(line)) == 1
-            and depth_of(line, 2) < least_depth
-        ):
+        if length_of(line) < LONGEST_TWIG_PX and depth_of(line, 2) < least_depth:
             return True
         return bool(shapely.contains(body, shapely.linestrings(line)))
 

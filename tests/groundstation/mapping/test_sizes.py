@@ -174,14 +174,20 @@ def test_a_long_blowhole_at_a_hairlines_tip_is_a_chip(scene):
     assert crack.chips
 
 
-def test_a_long_crack_that_frays_into_a_few_cells_is_no_crazing(scene):
+def test_neither_a_chain_of_cells_nor_a_long_crack_that_frays_is_crazing(scene):
     def line(*ends):
         return np.column_stack([np.linspace(*ends, 101), np.ones(101)])
 
-    rungs = [line((u, 40), (u, 60)) for u in range(20, 141, 20)]
-    frayed = [line((20, 40), (280, 40)), line((20, 60), (140, 60)), *rungs]
-    assert [one.kind for one in measure(*scene(frayed))] == ["crazing"]
-    assert [one.kind for one in measure(*scene([*frayed, line((280, 40), (240, 280))]))] == ["crack"]
+    def kinds(rails, *more):
+        rungs = [line((u, 40), (u, rails[-1])) for u in range(20, 141, 20)]
+        paths = [*(line((20, v), (140, v)) for v in rails), *rungs, *more]
+        return [one.kind for one in measure(*scene(paths))]
+
+    assert kinds((40, 58, 76)) == ["crazing"]
+    assert kinds((40, 60)) == ["crack"]
+    assert kinds(
+        (40, 58, 76), line((140, 40), (290, 20)), line((290, 20), (280, 290)), line((280, 290), (20, 280))
+    ) == ["crack"]
 
 
 def test_a_mask_that_runs_on_over_sound_wall_adds_no_length(scene):
