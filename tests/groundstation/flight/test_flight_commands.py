@@ -12,6 +12,8 @@ import pytest
 from crackfly.flight_plans.plan import make_plan, write_plan
 from crackfly.flight_plans.wall import read_wall, wall_ahead, write_wall
 from crackfly.groundstation.cli.main import main
+from crackfly.onboard.emulation import guardian
+from crackfly.sim.simulation import Simulation
 from tests.support.flights import pose_rows, serving
 
 WALL = wall_ahead(1.2, 0.5, distance_m=0.65, bottom_m=0.3)
@@ -157,6 +159,8 @@ def test_measuring_a_wall_can_be_rehearsed_and_leaves_the_vehicle_on_the_floor(f
 
 
 def test_the_controllers_app_names_the_extra_that_compiles_it(monkeypatch):
+    guardian._library.cache_clear()
+    monkeypatch.setattr(Simulation, "run_in_real_time", lambda *_: pytest.fail("It served without the app."))
     without_zig = subprocess.CompletedProcess([], 1, "", "No module named ziglang")
     monkeypatch.setattr(subprocess, "run", lambda *command, **options: without_zig)
     monkeypatch.setattr(sys, "argv", ["crackfly", "sim", "--controller-app", "--port=0", "--deck-port=0"])

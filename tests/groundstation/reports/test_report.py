@@ -110,7 +110,7 @@ def test_the_cover_summary_and_appendix_say_what_a_client_and_an_engineer_need(p
         "1.25 mm",
         "The wall is not flat.",
         "7.png is odd",
-        "L1 joint 600 mm 3.0 mm",
+        "L1 joint 600 mm about 3 mm",
         "The inspector Crack 2: gauge reading of 1.25 mm",
     ):
         assert expected in " ".join(rest)
