@@ -35,7 +35,7 @@ from crackfly.groundstation.mapping.result.severity import DEFAULT_SCHEME, find_
 from crackfly.groundstation.reports import phrases
 from crackfly.groundstation.reports.content.walls import ReportedMovement, ReportedWall
 from crackfly.groundstation.reports.content.whole import compose, logo_of
-from crackfly.groundstation.reports.export import REPORT_LAYOUTS, name_of_format, publish, write_exports
+from crackfly.groundstation.reports.export import REPORT_LAYOUTS, export_writer, name_of_format, publish
 from crackfly.groundstation.review.edits import decode_edits, stored_review
 from crackfly.groundstation.review.session import Review
 from crackfly.groundstation.review.tying import Tying
@@ -112,7 +112,10 @@ def export_map(saved: CrackMap, *targets: Path | str) -> list[Path]:
         if isinstance(target, Path):
             refuse_to_overwrite(target)
     paths = [one if isinstance(one, Path) else saved.folder / name_of_format(one) for one in targets]
-    return list(write_exports(saved, paths))
+    write = export_writer(saved)
+    for path in paths:
+        write(path)
+    return paths
 
 
 def compare_inspections(old: Path, new: Path, progress: Progress = no_progress) -> "Comparison":

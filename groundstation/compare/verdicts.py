@@ -16,6 +16,7 @@ from crackfly.groundstation.compare.pair import MapPair
 from crackfly.groundstation.compare.pairing import Pairing, pair_cracks
 from crackfly.groundstation.compare.pictures import UNLIKE_PIXELS
 from crackfly.groundstation.mapping.result.register import Crack, Interval
+from crackfly.groundstation.reports.phrases import needs_a_look
 
 LEAST_MOVEMENT_MM = 0.05
 # In standard deviations. Each test is one more chance of a false alarm, and a crack has many stretches.
@@ -149,7 +150,7 @@ class _Judge:
                 "width_change_mm": sign * crack.width_mean_mm,
             }
             if later:
-                doubt = crack.doubt * (crack.review == "unreviewed")
+                doubt = crack.doubt * needs_a_look(crack)
                 return (
                     "new",
                     f"The earlier visit saw this place, and it had no such line. {doubt}".strip(),

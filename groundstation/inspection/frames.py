@@ -21,6 +21,7 @@ CACHE_FRAMES, CACHE_BYTES = 25, (100_000_000, 300_000_000)  # so many frames are
 BLACK, WHITE = 6, 250  # grey levels past which nothing can be made out
 MOST_NOISE = 0.45  # the mean step from a pixel to the next, as a share of the brightness
 DEAD = 1.0  # the logarithm of a gain past which a pixel shows nothing of its own
+STRIPS = 18  # across a frame, in which a row's brightness is read
 IS_BLACK, IS_WASHED_OUT = "it is black", "it is washed out"
 
 
@@ -35,9 +36,14 @@ class FrameVerdict:
 class FrameStore:
     """Thread-safe. Keeps the frames read last."""
 
-    def __init__(self, folder: Path, camera: Camera, pattern: Floats | None = None) -> None:
-        """`pattern` is the share of its light that each pixel gets. Frames are read without it."""
-        self.folder, self._camera, self.pattern = folder, camera, pattern
+    def __init__(
+        self, folder: Path, camera: Camera, pattern: Floats | None = None, flicker: bool = False
+    ) -> None:
+        """`pattern` is the share of its light that each pixel gets. Frames are read without it.
+
+        With `flicker`, their rows are all made equally bright.
+        """
+        self.folder, self._camera, self.pattern, self.flicker = folder, camera, pattern, flicker
         room = int(np.clip(CACHE_FRAMES * camera.width_px * camera.height_px, *CACHE_BYTES))
         kept: LRUCache[Hashable, Grey] = LRUCache(room, getsizeof=lambda grey: grey.nbytes)
         self.read = cached(kept, condition=Condition())(self._read)
@@ -88,11 +94,27 @@ class FrameStore:
             grey = to_eight_bits(grey, self._white)
         if _is_bayer(grey):
             grey = cv2.cvtColor(grey, cv2.COLOR_BayerBG2GRAY)
-        if self.pattern is None:
-            return grey
-        mended = cv2.divide(grey, self.pattern, dtype=cv2.CV_8U)
-        dead = (np.abs(np.log(self.pattern)) > DEAD).view(np.uint8)
-        return cv2.inpaint(mended, dead, 2, cv2.INPAINT_NS) if dead.any() else mended
+        if self.pattern is not None:
+            grey = _without_pattern(grey, self.pattern)
+        if self.flicker:
+            gains = np.exp(-row_levels(grey))[:, None] * np.ones(grey.shape[1], np.float32)
+            grey = cv2.multiply(grey, gains, dtype=cv2.CV_8U)
+        return grey
+
+
+def row_levels(grey: Grey) -> Floats:
+    """The logarithm of each row's brightness, about 0. What most of a row does not share is left out."""
+    strips = np.log(
+        cv2.resize(grey.astype(np.float32) + 1, (STRIPS, len(grey)), interpolation=cv2.INTER_AREA)
+    )
+    levels: Floats = np.median(strips - strips.mean(axis=0), axis=1)
+    return levels
+
+
+def _without_pattern(grey: Grey, pattern: Floats) -> Grey:
+    mended = cv2.divide(grey, pattern, dtype=cv2.CV_8U)
+    dead = (np.abs(np.log(pattern)) > DEAD).view(np.uint8)
+    return cv2.inpaint(mended, dead, 2, cv2.INPAINT_NS) if dead.any() else mended
 
 
 def _is_bayer(grey: Grey) -> bool:

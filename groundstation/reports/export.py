@@ -1,6 +1,6 @@
 """Writes a map in any format. The libraries of the rarer formats load only when they are wanted."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
@@ -60,20 +60,23 @@ def name_of_format(format_or_suffix: str) -> str:
     return name
 
 
-def write_exports(saved: CrackMap, paths: Iterable[Path]) -> Iterator[Path]:
-    """Each suffix chooses a format. Yields a file once it is written. PDF and HTML share their drawings."""
+def export_writer(saved: CrackMap) -> Callable[[Path], None]:
+    """A file's suffix chooses its format. The PDF and the HTML of one writer share their drawings."""
     report = cache(partial(compose_alone, saved))
-    for path in paths:
+
+    def write(path: Path) -> None:
         layout = REPORT_LAYOUTS.get(path.suffix.lower())
         write_atomically(path, layout(report()) if layout else WRITERS[name_of_format(path.suffix)](saved))
-        yield path
+
+    return write
 
 
 def publish(saved: CrackMap) -> None:
     """Bring `map/` up to date: the usual files, and any other export that is there and would go stale."""
+    write = export_writer(saved)
     for name in FORMATS.values():
         if name == "report.html":
             write_atomically(saved.folder / name, html_report(compose_alone(saved, QUICK_CARDS)))
         elif name in ALWAYS_WRITTEN or (saved.folder / name).exists():
-            list(write_exports(saved, [saved.folder / name]))
+            write(saved.folder / name)
     write_atomically(saved.folder / STANDING_NAME, standing_of(saved.register).model_dump_json())

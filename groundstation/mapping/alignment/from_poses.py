@@ -10,7 +10,7 @@ from crackfly.calibration.camera import Camera
 from crackfly.groundstation.inspection.folder import Inspection, read_inspection
 from crackfly.groundstation.inspection.frames import FrameStore
 from crackfly.groundstation.mapping.alignment.blemishes import fixed_pattern
-from crackfly.groundstation.mapping.alignment.flicker import SteadiedFrames, flickers
+from crackfly.groundstation.mapping.alignment.flicker import flickers
 from crackfly.groundstation.mapping.alignment.key_frames import choose_pairs
 from crackfly.groundstation.mapping.alignment.mismatch import refuse_poor_fit
 from crackfly.groundstation.mapping.alignment.placed_frames import MOSTLY_MATCHED, PlacedFrames, Provenance
@@ -29,10 +29,10 @@ def align_from_poses(folder: Path, progress: Progress) -> tuple[PlacedFrames, Pr
     store = FrameStore(recorded.frames_folder, given)
     inspection, sharpness = screen_frames(recorded, store, progress)
     if flickers(inspection, store):
-        store = SteadiedFrames(store.folder, given)
+        store = FrameStore(store.folder, given, flicker=True)
         inspection, sharpness = screen_frames(recorded, store, progress)
     if (pattern := fixed_pattern(inspection, store)) is not None:
-        store = type(store)(store.folder, given, pattern)
+        store = FrameStore(store.folder, given, pattern, store.flicker)
     placement = place_frames(inspection, store, sharpness, progress)
     refuse_poor_fit(placement.error_px, int(placement.matched[placement.keys].sum()), inspection.camera)
     placed = _placed_frames(inspection, store, placement, sharpness)
@@ -93,7 +93,7 @@ def _cautions(given: Camera, placed: PlacedFrames, quality: Quality) -> list[str
             f"{'further' if quality.wall_offset_mm > 0 else 'nearer'} than wall.yaml says. If that file "
             "is right, the focal length is wrong, or else the poses' scale and with it every size."
         )
-    if isinstance(placed.store, SteadiedFrames):
+    if placed.store.flicker:
         cautions.append(
             "The light flickered, and its bands were taken out of the frames. A crack that is perfectly "
             "straight and level may have faded with them."

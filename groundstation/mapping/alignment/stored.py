@@ -13,7 +13,6 @@ from crackfly.base.files import write_atomically
 from crackfly.calibration.camera_file import camera_from_values, camera_values, read_camera
 from crackfly.groundstation.inspection.folder import find_entry
 from crackfly.groundstation.inspection.frames import FrameStore
-from crackfly.groundstation.mapping.alignment.flicker import SteadiedFrames
 from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
 from crackfly.groundstation.mapping.alignment.shading import Shading
 from crackfly.groundstation.mapping.geometry.canvas import Canvas
@@ -39,7 +38,7 @@ def save_placement(folder: Path, placed: PlacedFrames, canvas: Canvas) -> None:
         cameras=[json.dumps(camera_values(camera)) for camera in placed.views.cameras],
         key_frames=placed.keys,
         pattern=np.zeros(0) if placed.store.pattern is None else placed.store.pattern,
-        flicker=isinstance(placed.store, SteadiedFrames),
+        flicker=placed.store.flicker,
         flat_field=placed.shading.flat_field,
         gains=placed.shading.gains,
         exposed=placed.shading.exposed.astype(bool),
@@ -69,10 +68,10 @@ def load_placed_frames(folder: Path) -> tuple[PlacedFrames, Canvas]:
     frames = saved["key_frames"] if saved["format"] == 1 else np.arange(len(saved["files"]))
     views = _views(folder, saved).subset(frames)
     pattern = saved.get("pattern", np.zeros(0))
-    kind = SteadiedFrames if saved.get("flicker") else FrameStore
+    flicker = bool(saved.get("flicker"))
     placed = PlacedFrames(
         saved["files"][frames].tolist(),
-        kind(find_entry(folder, "frames"), views.camera, pattern if pattern.size else None),
+        FrameStore(find_entry(folder, "frames"), views.camera, pattern if pattern.size else None, flicker),
         views,
         Shading(saved["flat_field"], saved["gains"], saved["exposed"].astype(np.float32)),
         saved["sharpness"],

@@ -61,7 +61,8 @@ def measure_clarity(placed: PlacedFrames) -> Clarity:
     usual = np.median(np.maximum(energies, floors[..., None, None]), axis=(2, 3)) / levels[:, None] ** 2
     clear = np.broadcast_to(_clear_regions(energies[:, 1]), blurs.shape[1:]) | is_hand_held
     blur_px = _with_witnesses(own, usual, levels)
-    local_px = np.maximum(blur_px[:, None, None], _soft_parts_px(blurs[0]) * is_hand_held)
+    soft_px = _soft_parts_px(blurs[0]) if is_hand_held else np.zeros_like(blurs[0])
+    local_px = np.maximum(blur_px[:, None, None], soft_px)
     return Clarity(blur_px, clear, local_px, DEPTH_IN_BLOCK_STEPS * block_steps)
 
 

@@ -7,10 +7,11 @@ from crackfly.base.arrays import Floats, Grey
 from crackfly.groundstation.mapping.geometry.canvas import Canvas
 from crackfly.groundstation.mapping.geometry.lines import length_of, resample
 from crackfly.groundstation.mapping.geometry.valleys import valleys_along
+from crackfly.groundstation.mapping.mosaic.coverage import CRACK_CONTRAST
 from crackfly.groundstation.mapping.result.register import RejectedLine
 
 _SEARCH_PX, _BLUR_WIDTH_PX = 8, 1.5  # the latter in a frame's pixels
-_FAINT, _USUAL_CONTRAST = 0.08, 0.65
+_FAINT = 0.08
 
 
 def set_aside(lines: list[Floats], kind: str, reason: str, mosaic: Grey, canvas: Canvas) -> RejectedLine:
@@ -20,7 +21,7 @@ def set_aside(lines: list[Floats], kind: str, reason: str, mosaic: Grey, canvas:
     seen_px, depth = float(np.median(valleys.width)), float(np.median(valleys.depth))
     width_px = max(np.sqrt(max(seen_px**2 - (_BLUR_WIDTH_PX * canvas.gain) ** 2, 0)), seen_px * min(depth, 1))
     if depth < _FAINT:  # its outline is mostly the wall's grain, so its darkness tells more
-        width_px = min(width_px, seen_px * depth / _USUAL_CONTRAST)
+        width_px = min(width_px, seen_px * depth / CRACK_CONTRAST)
     return RejectedLine(
         paths=[canvas.to_mm(outline).round(1).tolist() for outline in outlines],
         reason=reason,

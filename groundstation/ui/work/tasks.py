@@ -50,18 +50,18 @@ def export(channel: Channel, inspection: Path, targets: dict[str, Path]) -> None
     _give_way()
     from crackfly.base.files import refuse_to_overwrite
     from crackfly.groundstation.actions import open_review
-    from crackfly.groundstation.reports.export import write_exports
+    from crackfly.groundstation.reports.export import export_writer
     from crackfly.groundstation.review.labels import export_labels
 
     saved = open_review(inspection, channel.progress).crack_map
-    files = write_exports(saved, (target for kind, target in targets.items() if kind != LABELS))
+    write = export_writer(saved)
     for number, (kind, target) in enumerate(targets.items()):
         channel.progress(kind.upper() if kind != LABELS else "Training labels", number / len(targets))
         refuse_to_overwrite(target)
         if kind == LABELS:
             export_labels(saved, target)
         else:
-            next(files)
+            write(target)
         channel.tell((kind, target))
 
 
