@@ -44,6 +44,17 @@ class Camera:
         right, down, forward = (0, -1, 0), (sin, 0, -cos), (cos, 0, sin)
         return rigid(np.column_stack([right, down, forward]), self.mount_position_m)
 
+    @property
+    def corner_reach(self) -> float:
+        """From the principal point to the image's furthest corner, in focal lengths."""
+        across = max(self.cx_px, self.width_px - self.cx_px) / self.fx_px
+        return float(np.hypot(across, max(self.cy_px, self.height_px - self.cy_px) / self.fy_px))
+
+    @property
+    def is_like_ai_deck(self) -> bool:
+        deck = AI_DECK_CAMERA
+        return self.width_px in (deck.width_px, 320) and abs(self.fx_px / deck.fx_px - 1) < 0.1
+
     def field_of_view_mm(self, distance_m: float) -> tuple[float, float]:
         """The pinhole figure, pixels × distance ÷ focal length, which leaves distortion out."""
         return 1000 * distance_m * self.width_px / self.fx_px, 1000 * distance_m * self.height_px / self.fy_px
@@ -111,11 +122,8 @@ class Camera:
         k1, k2, _, _, k3 = self.distortion
         radii = np.linspace(0, 4, 8001)
         scales = np.polyval([k3, k2, k1, 1], radii**2)
-        corner = np.hypot(
-            max(self.cx_px, self.width_px - self.cx_px) / self.fx_px,
-            max(self.cy_px, self.height_px - self.cy_px) / self.fy_px,
-        )
-        ended = (np.gradient(radii * scales, radii) < 0.15) | (radii * scales > 1.05 * corner) | (radii == 4)
+        seen = radii * scales
+        ended = (np.gradient(seen, radii) < 0.15) | (seen > 1.05 * self.corner_reach) | (radii == 4)
         count = int(ended.argmax()) + 1
         return radii[:count], scales[:count]
 

@@ -25,6 +25,8 @@ _OTHER_NAMES = {
     ),
 }
 _OPTIONAL_KEYS = ("mount_position", "mount_tilt_deg", "distortion_model", "response", "focal_sd_px")
+_OTHER_MODELS = re.compile(r"fish.?eye|equidistant|kannala|omnidir|^(equi|kb4)$", re.IGNORECASE)
+_NOTHING = (None, 0, [0], "0", "0.", ["0."], "false")
 
 
 def read_values(path: Path) -> dict[str, Any]:
@@ -44,7 +46,9 @@ def read_values(path: Path) -> dict[str, Any]:
 def in_our_layout(values: dict[str, Any], source: Path | str) -> dict[str, Any]:
     values = _with_our_names(_only_camera(values, source), source)
     if str(values.get("camera_model")) in ("plumb_bob", "rational_polynomial"):  # some of ROS's calibrators
-        values |= {"camera_model": "pinhole"}
+        values = {"distortion_model": values["camera_model"]} | values | {"camera_model": "pinhole"}
+    if _names_another_model(values):
+        values |= {"fisheye_model": True}
     match flat_numbers(values.get("resolution")):
         case [width, height] | {"width": width, "height": height}:
             values = {"image_width": width, "image_height": height} | values
@@ -68,6 +72,16 @@ def flat_numbers(given: Any) -> Any:
     if isinstance(given, list) and all(isinstance(row, list) for row in given):
         return [number for row in given for number in row]
     return given
+
+
+def _names_another_model(values: dict[str, Any]) -> bool:
+    """Scripts say so under keys of their own. The omnidirectional model is known by its parameter xi."""
+    for key, value in values.items():
+        if re.fullmatch(r"(is_?|use_?)?fish_?eye|xi", key) and flat_numbers(value) not in _NOTHING:
+            return True
+        if re.search(r"(model|type|lens|projection)$", key) and _OTHER_MODELS.search(str(value)):
+            return True
+    return False
 
 
 def _xml_value(entry: ElementTree.Element) -> Any:

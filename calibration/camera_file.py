@@ -4,20 +4,25 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AliasPath, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, AliasPath, BeforeValidator, ConfigDict, Field, model_validator
 
 from crackfly.base.errors import CrackflyError
 from crackfly.base.files import write_atomically
 from crackfly.base.yaml_files import Document, to_yaml, validate
 from crackfly.calibration.camera import Camera, Response
 from crackfly.calibration.camera_dialects import flat_numbers, in_our_layout, read_values
+from crackfly.calibration.fisheye import may_be_fisheye
 
 MAX_SIDE_PX = 16_384
-MOST_TANGENTIAL = 0.02  # real lenses have a tenth of this
+_PLAIN_MODELS = ("plumbbob", "radtan", "radialtangential", "rationalpolynomial")
 
 
 def _lower_case(given: Any) -> Any:
     return given.strip().lower() if isinstance(given, str) else given
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"\W|_", "", name.lower())
 
 
 _Numbers = Annotated[list[float], BeforeValidator(flat_numbers)]
@@ -32,9 +37,9 @@ class _CameraInfo(Document):
     image_height: int | None = Field(default=None, ge=16, le=MAX_SIDE_PX)
     camera_matrix: _Numbers
     distortion_coefficients: _Numbers
-    distortion_model: str = "plumb_bob"
+    distortion_model: Annotated[str, AfterValidator(_bare)] = ""
     camera_model: str = "pinhole"  # Kalibr writes this
-    fisheye_model: bool = False  # OpenCV's calibration sample writes this
+    fisheye_model: bool | None = None  # OpenCV's calibration sample writes this
     mount_position: tuple[_Offset, _Offset, _Offset] = (0.0, 0.0, 0.0)
     mount_tilt_deg: float = Field(default=0.0, ge=-45, le=45)
     response: Annotated[Response | None, BeforeValidator(_lower_case)] = None
@@ -51,23 +56,21 @@ class _CameraInfo(Document):
             raise ValueError("camera_matrix must be the nine numbers fx, 0, cx, 0, fy, cy, 0, 0, 1")
         if not (10 < matrix[0] < 1e5 and 0.5 < matrix[4] / matrix[0] < 2):
             raise ValueError("the focal lengths in camera_matrix must be in pixels, and nearly equal")
-        model = re.sub(r"\W|_", "", self.distortion_model.lower())
-        known = model in ("plumbbob", "radtan", "radialtangential", "rationalpolynomial", "none", "")
+        known = self.distortion_model in (*_PLAIN_MODELS, "none", "")
         if self.fisheye_model or self.camera_model.lower() != "pinhole" or not known or any(distortion[5:]):
             raise ValueError(
-                "only the plumb_bob distortion model (k1, k2, p1, p2, k3) is supported, not fisheye or "
-                "rational ones. Make a new file with crackfly calibrate"
+                "only the plumb_bob distortion model (k1, k2, p1, p2, k3) is supported, not fisheye, "
+                "omnidirectional or rational ones. Make a new file with crackfly calibrate"
             )
         if len(distortion) in (1, 2, 3) or any(abs(number) > 1e4 for number in distortion):
             raise ValueError("distortion_coefficients must be k1, k2, p1, p2 and, if there is one, k3")
-        # OpenCV's fisheye calibration gives four numbers too, and scripts seldom name the model.
-        unnamed = len(distortion) == 4 and "distortion_model" not in self.model_fields_set
-        if unnamed and max(map(abs, distortion[2:])) > MOST_TANGENTIAL:
-            raise ValueError(
-                "the four distortion coefficients look like a fisheye's k1 to k4, which is not supported. "
-                "If they are k1, k2, p1, p2, add 'distortion_model: plumb_bob'"
-            )
         return self
+
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether it has as many coefficients as a fisheye, and does not say that it is none."""
+        named = self.distortion_model in _PLAIN_MODELS or self.fisheye_model is False
+        return len(self.distortion_coefficients) == 4 and not named
 
 
 def read_camera(path: Path, image_size_px: tuple[int, int] | None = None) -> Camera:
@@ -97,7 +100,7 @@ def camera_from_values(
             f"{source} does not say what image size it is for. Add image_width and image_height to it "
             "(324 and 244 for the stock AI deck), or give crackfly plan --image-size 324x244."
         )
-    fx, _, cx, _, fy, cy, *_ = info.camera_matrix
+    fx, skew, cx, _, fy, cy, *_ = info.camera_matrix
     if not (0 < cx < info.image_width and 0 < cy < info.image_height):
         raise CrackflyError(
             f"{source}: the principal point ({cx:.6g}, {cy:.6g}) lies outside an image of "
@@ -117,6 +120,13 @@ def camera_from_values(
         info.response,
         info.fx_sigma_px if info.focal_sd_px is None else info.focal_sd_px,
     )
+    # Of OpenCV's two calibrations, only the fisheye's fits a skew.
+    if info.is_unnamed and (skew or may_be_fisheye(camera)):
+        raise CrackflyError(
+            f"{source} does not name its distortion model, and its four coefficients could be a fisheye's k1 "
+            "to k4 as well as an ordinary lens's k1, k2, p1, p2. If they are the ordinary ones, as from "
+            "cv2.calibrateCamera, add 'distortion_model: plumb_bob'. Those of cv2.fisheye are not supported."
+        )
     if image_size_px:
         camera.require_frame_size(image_size_px[::-1])
     return camera

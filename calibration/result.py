@@ -18,7 +18,7 @@ from crackfly.calibration.advice import (
     wanted_tilts,
 )
 from crackfly.calibration.board import Board
-from crackfly.calibration.camera import AI_DECK_CAMERA, AI_DECK_MOUNT_M, Camera
+from crackfly.calibration.camera import AI_DECK_MOUNT_M, Camera
 from crackfly.calibration.camera_file import write_camera
 from crackfly.calibration.solve import FEWEST_VIEWS, PARAMETERS, AnyBoard, Fit, fit_without_outliers
 from crackfly.calibration.view import BoardView
@@ -117,7 +117,7 @@ def calibrate_views(
         raise CrackflyError(
             f"{count} {_what_is_loose(fit if tilted else None, len(views))}. Add views with: {more}."
         )
-    if size_px[0] in (AI_DECK_CAMERA.width_px, 320) and abs(camera.fx_px / AI_DECK_CAMERA.fx_px - 1) < 0.1:
+    if camera.is_like_ai_deck:
         camera = replace(camera, mount_position_m=AI_DECK_MOUNT_M)
     camera = replace(camera, focal_sd_px=float(f"{fit.sigmas[:2].max():.2g}"))
     return Calibration(camera, board, fit, covered, (*tilts, *regions), (skipped or {}) | dropped)

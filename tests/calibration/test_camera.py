@@ -100,13 +100,54 @@ def test_files_from_ros_and_from_scripts_are_read(tmp_path, text):
     assert read_camera(tmp_path / "camera.yaml") == CAMERA
 
 
-def test_a_fisheyes_four_coefficients_are_not_read_as_a_plain_lenss():
-    values = {"width": 640, "height": 480, "K": CAMERA.matrix.tolist(), "D": [-0.03, 0.05, -0.07, 0.03]}
-    with pytest.raises(CrackflyError, match="fisheye"):
+def unnamed(focal_px, coefficients, size=(640, 480), skew=0):
+    matrix = [focal_px, skew, size[0] / 2, 0, focal_px, size[1] / 2, 0, 0, 1]
+    return {"width": size[0], "height": size[1], "K": matrix, "D": coefficients}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        unnamed(440, [-0.03, 0.05, -0.07, 0.03]),
+        unnamed(300, [-0.02, 0.005, -0.003, 0.0005]),
+        unnamed(300, [-0.02, 0.005, -0.003, 0.0005]) | {"distortion_model": "", "camera_model": "pinhole"},
+        unnamed(190, [0.003, 0.0007, -0.002, 0.0002], (512, 512)),
+        unnamed(870, [0.05, 0.01, 0, 0], (1920, 1080)),
+        unnamed(400, [-1 / 6, 1 / 120, -0.0002, 0]),  # orthographic
+        unnamed(220, [0, 0, 0, 0]),  # equidistant
+        unnamed(183, [0.25, 0.06, 0.01, 0.005], (324, 244)),  # the deck's lens in the fisheye's model
+        unnamed(600, [0.03, -0.04, 0.01, 0.002], skew=0.3),
+    ],
+)
+def test_four_coefficients_that_may_be_a_fisheyes_are_read_only_once_named(values):
+    with pytest.raises(CrackflyError, match=r"could be a fisheye's.*add 'distortion_model: plumb_bob'"):
         camera_from_values(values, "camera.yaml")
-    assert (
-        camera_from_values(values | {"distortion_model": "plumb_bob"}, "camera.yaml").distortion[2] == -0.07
-    )
+    for name in ({"distortion_model": "plumb_bob"}, {"camera_model": "plumb_bob"}, {"fisheye_model": 0}):
+        bare = {key: value for key, value in values.items() if key != "distortion_model"}
+        assert camera_from_values(bare | name, "camera.yaml").distortion == (*values["D"], 0)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        unnamed(440, [-0.35, 0.11, 0.001, -0.0005]),
+        unnamed(410, [-0.11, 0.03, 0.001, -0.0005]),
+        unnamed(600, [0.02, -0.01, 0.004, 0.002]),
+        unnamed(3000, [0.12, -0.25, 0.001, 0], (4032, 3024)),
+        unnamed(183, [-0.07, -0.03, -0.0035, -0.0002], (324, 244)),
+        unnamed(400, [0, 0, 0, 0]) | {"fisheye": False, "xi": 0},
+    ],
+)
+def test_an_ordinary_lenss_four_coefficients_need_no_name(values):
+    assert camera_from_values(values, "camera.yaml").distortion == (*values["D"], 0)
+
+
+@pytest.mark.parametrize(
+    "sign", [{"model": "OPENCV_FISHEYE"}, {"isFisheye": True}, {"model_type": "KANNALA_BRANDT"}, {"xi": 1.1}]
+)
+def test_another_model_is_refused_under_whichever_key_names_it(sign):
+    with pytest.raises(CrackflyError, match="not fisheye, omnidirectional"):
+        camera_from_values(unnamed(440, [-0.35, 0.11, 0.001, -0.0005]) | sign, "camera.yaml")
 
 
 def test_plain_lists_are_read_once_the_size_is_given(tmp_path):
