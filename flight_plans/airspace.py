@@ -97,6 +97,12 @@ class Airspace:
         return crosses_boxes(start_uv, ends_uv, self.barred_m)
 
     @cached_property
+    def solids_m(self) -> Floats:
+        """The keep-outs themselves, as rows of u0, v0, 0, u1, v1, depth."""
+        boxes = [(*each.box_m[:2], 0, *each.box_m[2:], each.depth) for each in self.settings.keep_outs]
+        return np.reshape(boxes, (-1, 6))
+
+    @cached_property
     def _wall_from_world(self) -> Floats:
         return self.wall.wall_from_world
 

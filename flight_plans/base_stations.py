@@ -86,8 +86,7 @@ def read_base_stations(path: Path) -> BaseStations:
 
 
 def _hidden(airspace: Airspace, origin_wall: Floats, points_wall: Floats) -> Mask:
-    boxes = [(*each.box_m[:2], 0, *each.box_m[2:], each.depth) for each in airspace.settings.keep_outs]
     hidden = np.zeros(len(points_wall), bool)
-    for box in boxes:
-        hidden |= crosses_boxes(origin_wall, points_wall, np.array([box]))
+    for solid in airspace.solids_m:
+        hidden |= crosses_boxes(origin_wall, points_wall, solid[None])
     return hidden

@@ -28,6 +28,7 @@ class FieldOfView:
     distance_m: float  # of the vehicle's centre from the wall
     footprint_m: BoxM  # the largest upright rectangle in the frame, from the point facing that centre
     slack_m: float  # how far position error and wobble may shift the footprint
+    lens_m: tuple[float, float, float]  # u, v and n, from that same point
 
     @property
     def size_m(self) -> tuple[float, float]:
@@ -45,7 +46,8 @@ def view_from(camera: Camera, standoff_m: float, position_error_m: float) -> Fie
     slopes = _edge_slopes(camera)
     u0, u1 = (standoff_m * slope - left_m for slope in slopes[::2])
     v0, v1 = (standoff_m * slope + up_m for slope in slopes[1::2])
-    return FieldOfView(standoff_m + ahead_m, (u0, v0, u1, v1), position_error_m + standoff_m * WOBBLE_RAD)
+    slack_m = position_error_m + standoff_m * WOBBLE_RAD
+    return FieldOfView(standoff_m + ahead_m, (u0, v0, u1, v1), slack_m, (-left_m, up_m, standoff_m))
 
 
 def speed_limits_m_s(

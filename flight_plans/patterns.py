@@ -5,6 +5,7 @@ Passes run along one axis and are stacked along the other, so rows and columns s
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from crackfly.base.errors import CrackflyError
 from crackfly.flight_plans.airspace import PointM
 from crackfly.flight_plans.legs import Leg, SurveyJob
 from crackfly.flight_plans.optics import BoxM
+from crackfly.flight_plans.shadows import hidden_from_pass
 
 MAX_LEGS = 20_000
 MAX_PASSES = 2_000
@@ -179,13 +181,15 @@ def _passes_beside_keep_outs(job: SurveyJob, passes: Sequence[_Pass]) -> list[_P
     return useful
 
 
-def _swath(job: SurveyJob, each: _Pass) -> shapely.Polygon:
+def _swath(job: SurveyJob, each: _Pass) -> shapely.Geometry:
     leg = _leg(job, each)
     u0, v0, u1, v1 = job.view.footprint_m
     inset = min(job.view.slack_m / math.sqrt(2), min(job.view.size_m) / 4) - 1e-6
-    return shapely.box(
-        leg.start[0] + u0 + inset, leg.start[1] + v0 + inset, leg.end[0] + u1 - inset, leg.end[1] + v1 - inset
+    first, last = np.array(leg.start[:2]), np.array(leg.end[:2])
+    framed = shapely.box(
+        first[0] + u0 + inset, first[1] + v0 + inset, last[0] + u1 - inset, last[1] + v1 - inset
     )
+    return reduce(shapely.difference, hidden_from_pass(job, first, last), framed)
 
 
 def _leg(job: SurveyJob, each: _Pass) -> Leg:

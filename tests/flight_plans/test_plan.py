@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from crackfly.base.errors import CrackflyError
 from crackfly.base.transforms import rigid, transform_points
 from crackfly.calibration.camera import AI_DECK_CAMERA, Camera
+from crackfly.flight_plans.airspace import crosses_boxes
 from crackfly.flight_plans.moves import cruise, to_trajectory
 from crackfly.flight_plans.optics import narrowest_crack_mm
 from crackfly.flight_plans.patterns import close_up_legs
@@ -39,8 +40,10 @@ def seen_by_projection(plan, positions_world, points_uv):
         if plan.airspace.to_wall(position)[2] < plan.view.distance_m + 0.03:
             ahead = transform_points(np.linalg.inv(rigid(turn, position) @ camera.body_from_camera), points)
             pixels = camera.project(ahead) + 0.5
+            lens = plan.airspace.to_wall((rigid(turn, position) @ camera.body_from_camera)[:3, 3])
             seen |= (
                 (ahead[:, 2] > 0)
+                & ~crosses_boxes(lens, plan.airspace.to_wall(points), plan.airspace.solids_m)
                 & (pixels >= 0).all(1)
                 & (pixels <= (camera.width_px, camera.height_px)).all(1)
             )
@@ -194,6 +197,33 @@ def test_the_path_goes_round_a_pipe_that_stands_out_further_than_the_standoff():
     u, _, n = plan.airspace.to_wall(plan.sorties[0].trajectory.flown).T
     assert n[(u > 1.95) & (u < 2.15)].min() > 0.45 + 0.2
     assert plan.coverage.share > 0.99
+
+
+SHELF = {"left": 0, "bottom": 1.2, "width": 2, "height": 0.03}
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        {"keep_outs": [SHELF | {"bottom": 0.7}]},
+        {"keep_outs": [SHELF | {"depth": 0.15}], "standoff": 0.5, "pattern": "grid"},
+        {"keep_outs": [{**PIPE, "left": 0.2}], "standoff": 0.6, "side_margin": 0.2},
+    ],
+)
+def test_wall_behind_a_keep_out_is_not_counted_as_seen(chosen):
+    plan = make_plan(wall_ahead(2, 1.5), **chosen)
+    rows, columns = np.argwhere(plan.coverage.seen & plan.coverage.wanted)[::97].T
+    points = (np.column_stack([columns, rows]) + 0.5) / plan.coverage.seen.shape[::-1] * (2, 1.5)
+    assert seen_by_projection(plan, flown_by_steps(plan.sorties[0].trajectory)[::6], points).mean() > 0.998
+    flat = [each | {"depth": 0} for each in chosen["keep_outs"]]
+    unhidden = make_plan(plan.wall, **chosen | {"keep_outs": flat}).coverage.share
+    assert unhidden - 0.2 < plan.coverage.share < unhidden - 0.02
+
+
+def test_wall_that_a_keep_out_hides_from_the_rows_gets_a_pass_of_its_own():
+    plan = make_plan(wall_ahead(2, 1.5), keep_outs=[SHELF | {"bottom": 0.7}], standoff=0.5)
+    above = np.column_stack([np.linspace(0.1, 1.9, 10), np.full(10, 0.8)])
+    assert seen_by_projection(plan, flown_by_steps(plan.sorties[0].trajectory)[::6], above).all()
 
 
 def test_clearance_allows_for_the_corner_that_a_trailing_vehicle_cuts():
