@@ -79,7 +79,9 @@ def _names_another_model(values: dict[str, Any]) -> bool:
     for key, value in values.items():
         if re.fullmatch(r"(is_?|use_?)?fish_?eye|xi", key) and flat_numbers(value) not in _NOTHING:
             return True
-        if re.search(r"(model|type|lens|projection)$", key) and _OTHER_MODELS.search(str(value)):
+        # Beside a named model, such a word only describes the lens.
+        may_name_it = "distortion_model" not in values and re.search(r"(model|type|lens|projection)$", key)
+        if may_name_it and _OTHER_MODELS.search(str(value)):
             return True
     return False
 

@@ -136,9 +136,10 @@ def test_four_coefficients_that_may_be_a_fisheyes_are_read_only_once_named(value
         unnamed(3000, [0.12, -0.25, 0.001, 0], (4032, 3024)),
         unnamed(183, [-0.07, -0.03, -0.0035, -0.0002], (324, 244)),
         unnamed(400, [0, 0, 0, 0]) | {"fisheye": False, "xi": 0},
+        unnamed(400, [-0.3, 0.1, 0, 0]) | {"lens": "slight fisheye", "distortion_model": "plumb_bob"},
     ],
 )
-def test_an_ordinary_lenss_four_coefficients_need_no_name(values):
+def test_an_ordinary_lenss_four_coefficients_are_read(values):
     assert camera_from_values(values, "camera.yaml").distortion == (*values["D"], 0)
 
 
