@@ -131,7 +131,7 @@ def _decoding(decoding: Decoding, offsets: dict[Buffer, int]) -> Fields:
     return {
         "gate": _logits(decoding.gate, offsets),
         "gate_classes": len(decoding.classifier_card.classes),
-        "least_gate_byte": decoding.gate.least_byte(decoding.classifier_card.threshold),
+        "least_gate_byte": decoding.least_gate_byte,
         "heads": f"(const struct head[]){_initialiser(heads)}",
         "head_count": len(heads),
         "box_classes": len(card.classes),

@@ -45,6 +45,11 @@ class Decoding:
     heads: tuple[DetectorHead, ...]
     classifier_card: ModelCard
     detector_card: ModelCard
+    gated: bool = True
+
+    @property
+    def least_gate_byte(self) -> int:
+        return self.gate.least_byte(self.classifier_card.threshold) if self.gated else 0
 
 
 def plan_decoding(classifier: Lowered, gate_card: ModelCard, detector: Lowered, card: ModelCard) -> Decoding:

@@ -91,7 +91,9 @@ def compile_models(classifier: Path | None = None, detector: Path | None = None)
             )
     program = compile_networks([gate, finder])
     first, second = program.networks
-    program = replace(program, decoding=plan_decoding(first, gate_card, second, finder_card))
+    decoding = plan_decoding(first, gate_card, second, finder_card)
+    gated = models.is_gated(classifier, gate_card, finder_card)
+    program = replace(program, decoding=replace(decoding, gated=gated))
     _check_memory(program)
     return program
 

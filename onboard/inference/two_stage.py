@@ -67,13 +67,16 @@ class TwoStage:
     def __init__(self, classifier: Path | None = None, detector: Path | None = None) -> None:
         self.classifier = Classifier(classifier)
         self.detector = Detector(detector)
-        # The shipped gate knows cracks alone, so it must not hide a detector's other classes.
-        self.gated = classifier is not None or self.detector.card.classes == self.classifier.card.classes
+        self.gated = models.is_gated(classifier, self.classifier.card, self.detector.card)
 
     def __call__(self, grey: Grey) -> Detection:
         score = float(self.classifier(grey).max())
         rows = self.detector(grey) if self.opens(score) else np.empty((0, 6))
         return Detection.from_rows(score, rows, self.detector.card.classes)
+
+    @property
+    def paths(self) -> tuple[Path, Path]:
+        return self.classifier.path, self.detector.path
 
     def opens(self, score: float) -> bool:
         return score >= self.classifier.card.threshold or not self.gated
