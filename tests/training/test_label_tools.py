@@ -360,6 +360,27 @@ def test_labelmes_ignored_areas_are_no_class(tmp_path):
     assert_the_set(tmp_path, 0.75)
 
 
+@pytest.mark.parametrize(
+    ("layout", "mark"),
+    [
+        ("LabelMe", {"shape_type": "point", "points": [[50, 40]]}),
+        ("Label Studio", {"x": 40, "y": 40, "width": 0.5, "keypointlabels": ["crack"]}),
+        ("CVAT", '<points label="crack" points="50,40"/>'),
+        ("CVAT", '<tag label="Crack"/>'),
+    ],
+)
+def test_an_image_that_is_marked_without_a_region_is_not_taken_as_sound(tmp_path, layout, mark):
+    photographs(tmp_path)
+    write, drawn = {
+        "LabelMe": (labelme, {"points": [[9, 9], [50, 9], [50, 40]]}),
+        "Label Studio": (label_studio, {"points": [[9, 9], [50, 9], [50, 40]]}),
+        "CVAT": (cvat, '<polygon label="crack" points="9,9;50,9;50,40"/>'),
+    }[layout]
+    write(tmp_path, lambda mask: mark if mask is CRACKED["w0"] else drawn)
+    summary, note, *_ = read_dataset(tmp_path).describe()
+    assert "crack in 2; 1 sound" in summary and "Left out w0.jpg" in note
+
+
 def test_a_label_whose_photograph_was_renamed_is_named(tmp_path):
     photographs(tmp_path)
     DRAWN["LabelMe polygons"](tmp_path)

@@ -78,6 +78,14 @@ class _Folder:
             tags = {image: next(iter(filed.marks.tags), None) for image, filed in labelled.items()}
             return self._labelled_part(self._of_classes(layout, tags), tags, sound_otherwise=False)
         spelling = _spellings(each.name for found in regions.values() for each in found)
+        drawn = set(map(plain, spelling))
+        vague = {
+            image
+            for image, filed in labelled.items()
+            if not regions[image] and (filed.marks.has_points or drawn & set(map(plain, filed.marks.tags)))
+        }
+        if vague:
+            notes.append(self.left_out(sorted(vague), "they are not sound, but have only points or a tag"))
         records = [
             LabelledFile(
                 image,
@@ -85,6 +93,7 @@ class _Folder:
                 regions=tuple(replace(each, name=spelling[each.name]) for each in regions.get(image, ())),
             )
             for image in self.images
+            if image not in vague
         ]
         dataset = Dataset(
             self.root, layout, tuple(sorted(set(spelling.values()))), records, notes=tuple(notes)

@@ -84,7 +84,7 @@ def _coco_regions(annotation: Entry, name: object) -> list[Region]:
 
 
 def _labelme(content: Entry) -> Iterator[ImageMarks]:
-    regions = []
+    regions, has_points = [], False
     for shape in content["shapes"]:
         name, points = shape["label"], np.array(shape["points"], float)
         if name in ("__ignore__", "_background_"):  # LabelMe's own names for what is no object
@@ -108,11 +108,11 @@ def _labelme(content: Entry) -> Iterator[ImageMarks]:
                     raise ValueError("a mask is damaged")
                 regions += painted(name, mask, *points.min(axis=0).astype(int))
             case "point" | "points":
-                pass
+                has_points = True
             case other:
                 raise ValueError(f"it has a shape of the unknown type '{other}'")
     tags = tuple(flag for flag, is_set in (content.get("flags") or {}).items() if is_set)
-    yield ImageMarks(None, regions, _size(content, "imageWidth", "imageHeight"), tags)
+    yield ImageMarks(None, regions, _size(content, "imageWidth", "imageHeight"), tags, has_points)
 
 
 def _label_studio(tasks: list[Entry]) -> Iterator[ImageMarks]:
@@ -133,7 +133,8 @@ def _label_studio(tasks: list[Entry]) -> Iterator[ImageMarks]:
             tags = [chosen] if isinstance(chosen, str) else chosen["choices"] if chosen else []
         image = data.get("image") or next(text for text in [*data.values(), ""] if isinstance(text, str))
         regions = [each for value in _one_for_each_place(values) for each in _label_studio_regions(value)]
-        yield ImageMarks(str(image), regions, (100, 100), tuple(map(str, tags)))
+        has_points = any("x" in value for value in values) and not regions
+        yield ImageMarks(str(image), regions, (100, 100), tuple(map(str, tags)), has_points)
 
 
 def _choice_key(tasks: list[Entry]) -> str:

@@ -25,6 +25,7 @@ class ImageMarks:
     regions: list[Region]
     size: tuple[float, float] | None = None  # the width and height that the regions are measured in
     tags: tuple[str, ...] = ()  # classes of the whole image
+    has_points: bool = False  # which mark something, but give no region
 
     def __post_init__(self) -> None:
         if not all(0 < side < 1e6 for side in self.size or ()):

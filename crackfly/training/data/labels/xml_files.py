@@ -67,9 +67,9 @@ def _cvat(root: Element) -> Iterator[ImageMarks]:
     for image in root.findall("image"):
         regions = [each for shape in image for each in _cvat_regions(shape)]
         tags = tuple(tag.attrib["label"] for tag in image.findall("tag"))
-        yield ImageMarks(
-            image.attrib["name"], regions, (float(image.attrib["width"]), float(image.attrib["height"])), tags
-        )
+        size = float(image.attrib["width"]), float(image.attrib["height"])
+        has_points = any(shape.tag in ("points", "skeleton", "cuboid") for shape in image)
+        yield ImageMarks(image.attrib["name"], regions, size, tags, has_points)
 
 
 def _cvat_regions(shape: Element) -> list[Region]:
