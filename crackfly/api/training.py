@@ -82,7 +82,7 @@ def experiment(
     from crackfly.onboard.inference.two_stage import TwoStage
 
     stages = TwoStage(optional_path(classifier), optional_path(detector))
-    prints = prints_of(read_labels(data)) if data else generated_print
+    prints = prints_of(read_labels(data), stages.paths) if data else generated_print
     distances_m = list(map(parse_length_m, distances)) or DISTANCES_M
     return run_experiment(stages, prints, distances_m, walls, seed, progress)
 

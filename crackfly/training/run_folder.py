@@ -10,6 +10,7 @@ from typing import Any
 from crackfly.base.errors import CrackflyError
 from crackfly.base.files import read_bytes, refuse_to_overwrite, write_atomically
 from crackfly.base.progress import Progress
+from crackfly.training.data.learnt import MAX_RUN_BYTES, fingerprint, learnt_by
 from crackfly.training.data.records import Dataset
 from crackfly.training.settings import TrainingSettings
 
@@ -26,7 +27,10 @@ def check_folder(folder: Path, resume: bool) -> None:
 
 
 def write_run(folder: Path, settings: TrainingSettings, dataset: Dataset, keeps_anchors: bool) -> None:
-    run = _run(settings, dataset) | {"keeps_anchors": keeps_anchors}
+    learnt = {fingerprint(record.file) for record in dataset.records if record.part == "train"}
+    if settings.weights:
+        learnt |= learnt_by(settings.weights, dataset)
+    run = _run(settings, dataset) | {"keeps_anchors": keeps_anchors, "learnt": sorted(learnt)}
     write_atomically(folder / "run.json", json.dumps(run, indent=1))
 
 
@@ -34,7 +38,7 @@ def resumed(folder: Path, settings: TrainingSettings, dataset: Dataset) -> tuple
     """The images in the parts that they had, and whether the run kept the anchors that it started from."""
     path, given = folder / "run.json", _run(settings, dataset)
     try:
-        run = json.loads(read_bytes(path, 500_000_000))
+        run = json.loads(read_bytes(path, MAX_RUN_BYTES))
         same = all(run[key] == given[key] for key in ("format", "settings", "classes"))
         if same and run["parts"].keys() == given["parts"].keys():
             parts = {dataset.folder / name: part for name, part in run["parts"].items()}

@@ -1,6 +1,7 @@
 """The wall of Sorilla, Chu and Chua's experiment: twelve prints on white panels, a third of them cracked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -62,9 +63,9 @@ def generated_print(cracked: bool, rng: np.random.Generator) -> tuple[Grey, Mask
     return cv2.convertScaleAbs(concrete.reflectance(window), alpha=255), mask > 0
 
 
-def prints_of(dataset: Dataset) -> Prints:
+def prints_of(dataset: Dataset, models: Iterable[Path] = ()) -> Prints:
     """From the images that are held back, if some are. Without masks, a crack is its picture's dark core."""
-    part, records = choose_part(dataset, None)
+    part, records = choose_part(dataset, None, models)
     has_masks = dataset.has_masks
     piles = {cracked: [each for each in records if bool(each.names) == cracked] for cracked in (False, True)}
     if not all(piles.values()):

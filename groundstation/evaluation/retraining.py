@@ -1,15 +1,16 @@
 """Trains a model, then scores it and the model that it would replace on the images that were held back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from crackfly.base.progress import Progress, no_progress
 from crackfly.groundstation.evaluation.judges import Figures
-from crackfly.groundstation.evaluation.scoring import Evaluation, cell, evaluate
+from crackfly.groundstation.evaluation.scoring import Evaluation, cell, evaluate, held_back_part
 from crackfly.groundstation.vision.segmenter import SHIPPED, Segmenter
 from crackfly.onboard import models
 from crackfly.onboard.inference.model import Model
+from crackfly.training.data.learnt import unseen_by
 from crackfly.training.job import train
 from crackfly.training.settings import TrainingSettings
 
@@ -30,12 +31,15 @@ class Retrained:
     evaluation: Evaluation
     start: Path | None  # the model that it would replace, if one knows the same classes
     start_evaluation: Evaluation | None
+    is_fair: bool = True  # the images that it was scored on are new to it
 
     @property
     def objection(self) -> str | None:
         """Why the new model should not be used."""
         row, key, name = MEASURES[self.task]
         new = self.evaluation.figures[row]
+        if not self.is_fair:
+            return "it has learnt from all the images that were held back, so it could not be judged"
         if new["recall"] is None:
             return "the images that were held back show no defect, so it could not be judged"
         by_chance = 1 / len(new["classes"]) if self.task == "classifier" else 0
@@ -90,13 +94,15 @@ def train_and_test(
 ) -> Retrained:
     trained, task = train(data, folder, settings, resume, progress, say), settings.task
     scores = folder / "scores"
+    start, part = _replaced_model(settings, trained.dataset.classes), held_back_part(trained.dataset)
+    held = [record for record in trained.dataset.records if record.part == part]
+    # An earlier run may have learnt from what this one held back.
+    unseen = unseen_by([trained.model], trained.dataset, held)
+    dataset = replace(trained.dataset, records=unseen or held)
     # A finished run that is resumed has its pictures already.
-    evaluation = evaluate(
-        trained.dataset, {task: trained.model}, None, None if scores.exists() else scores, progress
-    )
-    start = _replaced_model(settings, trained.dataset.classes)
-    before = evaluate(trained.dataset, {task: start}, None, None, progress) if start else None
-    return Retrained(task, trained.model, evaluation, start, before)
+    evaluation = evaluate(dataset, {task: trained.model}, part, None if scores.exists() else scores, progress)
+    before = evaluate(dataset, {task: start}, part, None, progress) if start else None
+    return Retrained(task, trained.model, evaluation, start, before, is_fair=bool(unseen))
 
 
 def _replaced_model(settings: TrainingSettings, classes: tuple[str, ...]) -> Path | None:

@@ -23,6 +23,7 @@ from crackfly.groundstation.vision.photographs import PhotographDetector
 from crackfly.groundstation.vision.segmenter import Segmenter
 from crackfly.onboard.models import float_twin
 from crackfly.training.data.labels.folders import class_key
+from crackfly.training.data.learnt import unseen_by
 from crackfly.training.data.records import Dataset, LabelledFile
 from crackfly.training.evaluation import pictures
 
@@ -74,7 +75,7 @@ def evaluate(
     """Scores the models named by task, or else all the shipped ones. Pictures go into `folder`."""
     if folder:
         refuse_to_overwrite(folder)
-    part, records = choose_part(dataset, part)
+    part, records = choose_part(dataset, part, models.values())
     judges = _judges(dataset, models)
     badness = np.empty((len(records), len(judges)))
     for index, record in enumerate(records):
@@ -94,10 +95,24 @@ def evaluate(
     return evaluation
 
 
-def choose_part(dataset: Dataset, part: str | None) -> tuple[str, list[LabelledFile]]:
-    """Unless told otherwise, images that were trained on are left out."""
+def held_back_part(dataset: Dataset) -> str:
     parts = {record.part for record in dataset.records}
-    part = part or next((name for name in ("test", "val") if name in parts), "all")
+    return next((name for name in ("test", "val") if name in parts), "all")
+
+
+def choose_part(
+    dataset: Dataset, part: str | None, models: Iterable[Path] = ()
+) -> tuple[str, list[LabelledFile]]:
+    """Unless told otherwise, images that were trained on are left out."""
+    if part is None:
+        part, records = choose_part(dataset, held_back_part(dataset))
+        if not (unseen := unseen_by(models, dataset, records)):
+            raise CrackflyError(
+                f"The model learnt from every image of {dataset.folder} ({part}), so its score there would "
+                f"flatter it. Give other images, or score these anyway with evaluate --part {part}."
+            )
+        return part if len(unseen) == len(records) else f"{part}, less those learnt from", unseen
+    parts = {record.part for record in dataset.records}
     records = [record for record in dataset.records if part in ("all", record.part)]
     if not records and part in dataset.unlabelled_parts:
         raise CrackflyError(f"The part '{part}' of {dataset.folder} has no labels to score against.")
@@ -137,8 +152,7 @@ def _refuse_unsorted(dataset: Dataset, judges: Iterable[Judge]) -> None:
 
 
 def _float_twins(stages: PhotographDetector) -> PhotographDetector:
-    paths = (stages.classifier.path, stages.detector.path)
-    classifier, detector = (float_twin(path) if float_twin(path).exists() else path for path in paths)
+    classifier, detector = (float_twin(path) if float_twin(path).exists() else path for path in stages.paths)
     twins = PhotographDetector(classifier, detector)
     twins.gated = stages.gated
     return twins

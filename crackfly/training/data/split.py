@@ -1,6 +1,5 @@
 """Seeded 60:20:20 splits that keep each photograph's tiles and copies on one side."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,12 +8,13 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from crackfly.base.errors import CrackflyError
-from crackfly.base.files import read_bytes
-from crackfly.base.images import MAX_BYTES
+from crackfly.training.data.learnt import fingerprint
 from crackfly.training.data.records import Dataset, LabelledFile
 
 SHARES = {"train": 0.6, "val": 0.2, "test": 0.2}
 _ROBOFLOW_COPY = re.compile(r"(_(jpe?g|png))?\.rf\.\w+$")
+# `crackfly examples` names a picture by wall, visit and finding, and a crack keeps its number over visits.
+_VISIT = re.compile(r" \d{4}-?\d\d-?\d\d\S*(?= finding\d+$)")
 _TILE_OR_COPY = re.compile(
     r"([-_ ]+(tile|crop|patch|aug|rot|flip|copy|[xyrc])?[-_ ]?\d+|[-_ ]+copy| ?\(\d+\))$"
 )
@@ -25,7 +25,7 @@ def photograph_of(stem: str, pattern: re.Pattern[str] | None = None) -> str:
     if pattern:
         match = pattern.search(stem)
         return match[0] if match else stem
-    name = _ROBOFLOW_COPY.sub("", stem.casefold())
+    name = _VISIT.sub("", _ROBOFLOW_COPY.sub("", stem.casefold()))
     while (shorter := _TILE_OR_COPY.sub("", name)) != name and re.search(r"\d", shorter):
         name = shorter
     return name
@@ -59,7 +59,7 @@ def _groups(records: Sequence[LabelledFile], pattern: re.Pattern[str] | None) ->
     sets = DisjointSet(range(len(records)))
     first: dict[str | bytes, int] = {}
     for index, record in enumerate(records):
-        content = hashlib.sha256(read_bytes(record.file, MAX_BYTES)).digest()
+        content = fingerprint(record.file).encode()
         for key in (photograph_of(record.file.stem, pattern), content):
             sets.merge(index, first.setdefault(key, index))
     return [[records[index] for index in group] for group in sorted(map(sorted, sets.subsets()))]

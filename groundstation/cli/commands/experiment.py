@@ -42,7 +42,7 @@ def experiment(
     stages, dataset = TwoStage(classifier, detector), read_dataset(data) if data else None
     for line in dataset.describe() if dataset else ():
         warn(line)
-    prints = prints_of(dataset) if dataset else generated_print
+    prints = prints_of(dataset, stages.paths) if dataset else generated_print
     with progress_bar() as progress:
         result = run_experiment(stages, prints, distance or DISTANCES_M, walls, seed, progress)
     if as_json:

@@ -46,6 +46,31 @@ def test_fine_tuning_keeps_what_the_detector_knew_and_logs_its_progress(tmp_path
         training.train("detector", tmp_path / "data", tmp_path / "other", steps=0)
 
 
+def test_a_model_is_not_scored_on_what_it_or_an_earlier_run_learnt_from(tmp_path):
+    data = tmp_path / "data"
+    write_set(data, "class folders", 20)
+    options = {"steps": 1, "batch_size": 2}
+    model = training.train("classifier", data, tmp_path / "run", **options).model
+    assert training.evaluate(data, classifier=model).images == 8
+    assert training.evaluate(data, classifier=model, part="all").images == 20
+
+    run = json.loads((record := tmp_path / "run/run.json").read_text())
+    record.write_text(json.dumps({key: value for key, value in run.items() if key != "learnt"}))
+    assert training.evaluate(data, classifier=model).images == 8  # as the first release wrote it
+    weights = model.with_suffix(".safetensors")
+    again = training.train("classifier", data, tmp_path / "again", weights=weights, seed=1, **options)
+    parts = json.loads((tmp_path / "again/run.json").read_text())["parts"]
+    fair = [name for name, part in parts.items() if part == "test" and run["parts"][name] != "train"]
+    assert 0 < again.evaluation.images == again.start_evaluation.images == len(fair) < 4
+
+    for name, part in run["parts"].items():
+        (data / name).rename((data / name).with_stem(f"renamed {Path(name).stem}"))
+        if part != "train":
+            (data / name).with_stem(f"renamed {Path(name).stem}").unlink()
+    with pytest.raises(CrackflyError, match="learnt from every image"):
+        training.experiment(data, classifier=again.model)
+
+
 def test_folders_that_name_no_class_are_not_scored_as_cracks(tmp_path):
     write_set(tmp_path, "class folders", 4)
     (tmp_path / "Positive").rename(tmp_path / "north")
