@@ -1,7 +1,7 @@
 """What `crackfly track` does: detect and track through footage, and write the results."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +15,10 @@ from crackfly.groundstation.extensions.tracking.finder import Finder, Found
 from crackfly.groundstation.extensions.tracking.footage import Footage, FootageFrame, open_footage
 from crackfly.groundstation.extensions.tracking.hindsight import in_hindsight
 from crackfly.groundstation.extensions.tracking.outputs import codec_of, mot_text, write_video
-from crackfly.groundstation.extensions.tracking.tracker import Sighting, Tracker
+from crackfly.groundstation.extensions.tracking.tracker import Sighting, Tracker, TrackPiece
 
 THREADS = 2
+MOST_IN_DOUBT = 0.25  # as a share of the ids, in footage that keeps leaping
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,14 @@ def track(
         at_once=len(footage) < CONFIRMING_HITS,
         embedder=embedder,
     )
-    files, pieces, faults = [], [], []
+    files, pieces, leaps = [], [], set()
+    faults: list[str] = []
     for frame, found in _found_ahead(footage, find):
         files.append(frame.file)
         if found:
             tracker.update(frame.grey, found.rows, frame.wall_from_camera, found.mask)
+            if tracker.leapt and len(files) > len(faults) + 1:
+                leaps.add(len(files))
         else:
             faults.append(frame.fault)
         pieces.append(tracker.pieces if found else [])
@@ -93,11 +97,36 @@ def track(
             f"The video is damaged or cut short: {len(files)} of its {len(footage)} frames were read."
         )
     tracked = Tracked(files, in_hindsight(pieces), find.classes, warnings)
+    _check_leaps(tracked, pieces, leaps)
     if mot:
         write_atomically(mot, mot_text(tracked.frames))
     if video:
         write_video(video, footage, tracked.frames, find.classes, progress)
     return tracked
+
+
+def _check_leaps(tracked: Tracked, pieces: Sequence[Sequence[TrackPiece]], leaps: Set[int]) -> None:
+    """Beside a leap of the camera, a box that got no id is as likely a crack as a flicker of the detector.
+
+    `leaps` are the numbers of the frames that follow one.
+    """
+    doubts = {
+        piece.identity.root: number
+        for number, frame in enumerate(pieces, 1)
+        for piece in frame
+        if not (piece.age or piece.identity.root.id) and (number in leaps or number + 1 in leaps)
+    }
+    if not doubts:
+        return
+    numbers = sorted(set(doubts.values()))
+    where = ", ".join(map(str, numbers[:8])) + " and more" * (len(numbers) > 8)
+    doubt = f"Something was seen but could not be followed, in frame{'s' * (len(numbers) > 1)} {where}"
+    if len(leaps) >= len(pieces) / 3 and len(doubts) >= MOST_IN_DOUBT * len(tracked.summary()):
+        raise CrackflyError(
+            f"The frames share too little with each other to count anything. {doubt}. Film more slowly, "
+            "so that each frame shares two thirds of its view with the last, or use crackfly detect."
+        )
+    tracked.warnings.append(f"{doubt}, where the view leaps. The count may be up to {len(doubts)} too low.")
 
 
 def _found_ahead(footage: Footage, find: Finder) -> Iterator[tuple[FootageFrame, Found | None]]:

@@ -15,6 +15,7 @@ CLEAR_PEAK = 0.15  # of the correlation; unrelated pictures reach about 0.05
 # An uncorrected lens feigns up to this much turn and zoom while the view slides by its own width.
 LENS_DRIFT = 0.08
 MAX_ZOOM = 4.0
+LONGEST_SLIDE = 0.35  # of the view; beyond it, a crack may show in only one frame
 _GRID = np.stack(np.meshgrid(np.linspace(0.08, 0.92, 8), np.linspace(0.08, 0.92, 6)), -1).reshape(-1, 2)
 
 
@@ -52,6 +53,7 @@ class CameraPath:
         self.step = np.eye(3)  # from the frame before to this one
         self.doubt_px = 0.0  # σ of that step
         self.drift_cells = 0.0  # grows by as much as places on the plane may have slipped
+        self.leapt = False  # that step was too long to follow a crack across, or is not known
         self.plane = 0  # changes whenever earlier places cease to hold
 
     @property
@@ -70,7 +72,9 @@ class CameraPath:
         guess = self.step if by_pose is None else by_pose
         seen = self._motion.step(grey, guess)
         self.step = guess if seen is None else seen
-        slide = float(np.hypot(*slide_px(self.step, self._size)))
+        slid_px = slide_px(self.step, self._size)
+        slide, is_known = float(np.hypot(*slid_px)), seen is not None or by_pose is not None
+        self.leapt = not is_known or bool((abs(slid_px) > LONGEST_SLIDE * self._size).any())
         self.doubt_px = 0.05 * slide + (0.5 if seen is not None else 4.0 if by_pose is not None else 12.0)
         self.drift_cells += 3 * (0.02 * slide + (seen is None) * self.doubt_px) / CELL_PX
         self._posed_from_now = self._posed_from_now @ _without_lens_drift(self.step, self._size)

@@ -59,6 +59,11 @@ class Tracker:
         self._identities: dict[Track, Identity] = {}
         self.pieces: list[TrackPiece] = []  # of the latest frame, unconfirmed and lost ones too
 
+    @property
+    def leapt(self) -> bool:
+        """Whether the latest frame shares too little with the one before, as far as can be told."""
+        return self._path.leapt
+
     def update(
         self,
         grey: Grey,

@@ -75,6 +75,17 @@ def test_a_damaged_frame_is_named_and_the_tracks_carry_on(shots, frames, tmp_pat
     assert "21.png" in tracked.warnings[0]
 
 
+@pytest.mark.parametrize("every", [6, 8, 10])
+def test_frames_too_far_apart_to_follow_give_no_count(shots, frames, every):
+    with pytest.raises(CrackflyError, match="share too little"):
+        track([frames / f"{number}.png" for number in range(0, len(shots), every)])
+
+
+def test_a_crack_that_one_leap_may_have_cost_is_named(shots, frames):
+    tracked = track([frames / f"{number}.png" for number in (*range(12), 30)])
+    assert "13, where the view leaps" in tracked.warnings[0]
+
+
 def test_a_single_image_gives_its_cracks(shots, frames):
     assert len(track([frames / "22.png"]).frames[0]) == len(shots[22].ids) > 0
 
