@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from crackfly.groundstation.extensions.naming.namer import Namer
 
 SIDES_PX = (96, 256)  # a long finding is shown in part, since shrinking it would lose its texture
+SURE = 2 / 3  # a name must be twice as likely as all the others together
 
 Paths = Sequence[Sequence[Sequence[float]]]
 
@@ -35,11 +36,12 @@ def picture_of(saved: CrackMap, paths: Paths) -> Grey:
 
 
 def name_findings(saved: CrackMap, namer: "Namer", progress: Progress = no_progress) -> dict[int, str]:
-    """A name for each crack's id, out of those that the model was taught."""
+    """A name for each crack's id. One that the model is unsure of keeps the kind that it has."""
     names = {}
     for done, crack in enumerate(saved.register.cracks):
         progress("Naming findings", done / len(saved.register.cracks))
-        names[crack.id] = namer(picture_of(saved, crack.paths)).name
+        answer = namer(picture_of(saved, crack.paths))
+        names[crack.id] = answer.name if answer.probability >= SURE else crack.kind
     return names
 
 

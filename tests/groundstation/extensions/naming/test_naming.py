@@ -14,14 +14,15 @@ from crackfly.base.errors import CrackflyError
 from crackfly.base.images import read_grey, write_image
 from crackfly.groundstation.actions import map_inspection
 from crackfly.groundstation.evaluation.namer_training import teach_namer
-from crackfly.groundstation.extensions.naming.findings import export_examples, picture_of
+from crackfly.groundstation.extensions.naming.findings import export_examples, name_findings, picture_of
 from crackfly.groundstation.extensions.naming.handcrafted import descriptors, handcrafted
-from crackfly.groundstation.extensions.naming.namer import Namer, describe
+from crackfly.groundstation.extensions.naming.namer import Namer, Naming, describe
 from crackfly.groundstation.extensions.naming.objects import standing_out
 from crackfly.onboard import models
 from crackfly.sim.walls.concrete import ConcreteWall
 from crackfly.sim.walls.cracks import TrueCrack, wandering_path
 from crackfly.sim.walls.generate import generate_wall
+from crackfly.training.data.split import photograph_of
 from crackfly.training.networks.resnet import ResNet18
 from tests.support.known_maps import known_map
 from tests.support.labelled_images import wall
@@ -74,6 +75,18 @@ def test_the_map_carries_the_names_into_its_register(taught, tmp_path):
     saved = map_inspection(tmp_path, namer=tmp_path / taught["model"])
     assert [crack.kind for crack in saved.register.cracks] == ["Riss"]
     assert "Riss" in (tmp_path / "map/cracks.csv").read_text()
+
+
+def test_a_guess_does_not_rename_a_crack(tmp_path):
+    saved = known_map(tmp_path / "north", generate_wall((600, 400), 1, cracks=2, joints=False)).crack_map
+    answers = iter([Naming("stain", 0.4), Naming("stain", 0.9)])
+    assert name_findings(saved, lambda grey: next(answers)) == {1: "crack", 2: "stain"}
+
+
+def test_one_crack_on_two_visits_is_not_both_learnt_from_and_held_back():
+    stems = ["North 2026-05-12 finding3", "North 2027-05-10-2 finding3", "North 2026-05-12 finding4"]
+    first, later, other = map(photograph_of, stems)
+    assert first == later != other
 
 
 def test_a_detector_can_find_the_objects_and_travels_with_the_namer(weights, tmp_path):
