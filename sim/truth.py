@@ -33,8 +33,9 @@ class Truth:
         if math.isinf(self.least_clearance_m):
             return "The vehicle never flew."
         return (
-            f"Flew for {self.airborne_s:.0f} s. Least clearance {100 * self.least_clearance_m:.1f} cm, "
-            f"wall contacts {self.wall_contacts}, motor cuts in the air {self.cuts_in_the_air}."
+            f"Flew for {self.airborne_s:.0f} s. Least clearance from the wall "
+            f"{100 * self.least_clearance_m:.1f} cm, wall contacts {self.wall_contacts}, "
+            f"motor cuts in the air {self.cuts_in_the_air}."
         )
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from crackfly.base.arrays import Floats
+from crackfly.base.errors import CrackflyError
 from crackfly.sim.walls.concrete import ConcreteWall, TrueJoint
 from crackfly.sim.walls.cracks import TrueCrack, smooth_noise, wandering_path
 from crackfly.sim.walls.finishes import FINISHES, Masonry
@@ -62,9 +63,14 @@ def chipped(rng: Rng, size_mm: SizeMm) -> list[TrueCrack]:
 def crazing(rng: Rng, size_mm: SizeMm) -> list[TrueCrack]:
     from scipy.spatial import Voronoi  # slow to import
 
-    cells = Voronoi(rng.uniform(0, size_mm, (int(size_mm[0] * size_mm[1] / 55**2), 2)))
+    seeds = rng.uniform(0, size_mm, (int(size_mm[0] * size_mm[1] / 55**2), 2))
+    if len(seeds) < 3:
+        raise _too_small(size_mm, "crazing")
+    cells = Voronoi(seeds)
     ridges = [cells.vertices[ridge] for ridge in cells.ridge_vertices if min(ridge) >= 0]
     inside = [ends for ends in ridges if (np.abs(ends / size_mm - 0.5) < 0.33).all()]
+    if not inside:
+        raise _too_small(size_mm, "crazing")
     return [TrueCrack([_through(rng, ends, rng.uniform(0.6, 1.1), 0.6) for ends in inside], 0.25)]
 
 
@@ -83,10 +89,16 @@ def ring(rng: Rng, size_mm: SizeMm) -> list[TrueCrack]:
 def stepped(rng: Rng, size_mm: SizeMm, masonry: Masonry) -> list[TrueCrack]:
     """Up the mortar, half a unit aside in each course."""
     rows = range(int(size_mm[1] / masonry.course_mm))
+    if not rows or size_mm[0] <= masonry.unit_mm:
+        raise _too_small(size_mm, "a stepped crack")
     corners = np.array(
         [((row + 2) / 2 * masonry.unit_mm, (row + up) * masonry.course_mm) for row in rows for up in (0, 1)]
     )
     return [TrueCrack([_through(rng, corners[corners[:, 0] < size_mm[0]], 2.5, 1.0)])]
+
+
+def _too_small(size_mm: SizeMm, manner: str) -> CrackflyError:
+    return CrackflyError(f"A wall of {size_mm[0]:g} × {size_mm[1]:g} mm is too small for {manner}.")
 
 
 def _one(width_mm: float, floor: float = 0.2, band: tuple[float, float] | None = None) -> Manner:

@@ -4,6 +4,7 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crackfly.base.errors import CrackflyError
 from crackfly.base.transforms import rigid, transform_points
 from crackfly.calibration.camera import AI_DECK_CAMERA
 from crackfly.sim.camera_effects import CameraEffects, streak
@@ -70,3 +71,10 @@ def test_motion_blur_spreads_as_a_steady_slide_does(length_px):
     profile = streak((length_px, 0)).sum(axis=0)
     offsets = np.arange(len(profile)) - len(profile) // 2
     assert (profile * offsets**2).sum() == pytest.approx(length_px**2 / 12, rel=0.25)
+
+
+@pytest.mark.parametrize("manner", ["crazing", "stepped"])
+@pytest.mark.parametrize("size_mm", [(60, 40), (100, 100), (300, 40)])
+def test_a_wall_too_small_for_its_manner_says_so(size_mm, manner):
+    with pytest.raises(CrackflyError, match="too small"):
+        generate_wall(size_mm, 1, finish="block", manner=manner)
