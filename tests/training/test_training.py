@@ -16,6 +16,7 @@ from crackfly.training.networks.catalogue import build, load_network
 from crackfly.training.pretrained import load_pretrained, shipped_weights
 from crackfly.training.publishing import publish
 from crackfly.training.settings import TrainingSettings
+from crackfly.training.shipped.rebuild import TrainingRecipe, rebuild
 from tests.support.labelled_images import voc, wall, write_set, write_text
 
 FULL_YOLO = ModelCard(
@@ -147,3 +148,8 @@ def test_torchvision_weights_fill_the_published_alexnet(tmp_path):
     load_pretrained(network, card, tmp_path / "alexnet.pth")
     assert (network.features[0].weight == 3).all() and (network.classifier[4].weight == 1).all()
     assert network(torch.zeros(1, 1, 227, 227)).shape == (1, 1)
+
+
+def test_a_misspelt_task_stops_a_rebuild_before_any_work(tmp_path):
+    with pytest.raises(CrackflyError, match="no 'segmentor' to rebuild"):
+        rebuild(tmp_path, tmp_path / "work", TrainingRecipe(tasks=("segmentor",)), print)

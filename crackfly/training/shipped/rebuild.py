@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from crackfly.base.errors import CrackflyError
 from crackfly.training.data.example import Example
 from crackfly.training.loop import Schedule, TrainingCheck
 from crackfly.training.networks.catalogue import build, load_network, save_network
@@ -41,6 +42,8 @@ class TrainingRecipe:
 
 def rebuild(data: Path, work: Path, recipe: TrainingRecipe, log: Log) -> None:
     """Leaves `TASK.onnx`, `TASK.float.onnx` and `TASK.safetensors` in `work/models`."""
+    if unknown := set(recipe.tasks) - LESSONS.keys():  # or it would show only after hours of drawing scenes
+        raise CrackflyError(f"There is no '{min(unknown)}' to rebuild. Choose from: {', '.join(LESSONS)}.")
     pools, models = work / "pools", work / "models"
     prepare_pools(data, work, recipe, log)
     waiting = [task for task in recipe.tasks if not (models / f"{task}.safetensors").exists()]
