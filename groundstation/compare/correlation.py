@@ -1,11 +1,10 @@
 """Lays the two pictures of the wall around each crack over each other, and reads what differs."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 
 import cv2
 import numpy as np
-import scipy
 
 from crackfly.base.arrays import Array, Floats, Mask
 from crackfly.base.errors import CrackflyError
@@ -13,9 +12,11 @@ from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress
 from crackfly.groundstation.compare.courses import NONE, Courses
 from crackfly.groundstation.compare.cuts import Cuts, cuts_of
-from crackfly.groundstation.compare.darkness import Darkness, darkness_noise, darkness_of
+from crackfly.groundstation.compare.darkness import Darkness, darkness_of
+from crackfly.groundstation.compare.evidence import ShiftEvidence, TileReading, flat, gather_lines
 from crackfly.groundstation.compare.facets import Facets
-from crackfly.groundstation.compare.field import FREE_PX, Basis, Field
+from crackfly.groundstation.compare.field import FREE_PX, Basis
+from crackfly.groundstation.compare.lips import NO_LIPS, Lips, read_lips
 from crackfly.groundstation.compare.pair import MapPair
 from crackfly.groundstation.compare.pictures import (
     UNLIKE_PIXELS,
@@ -23,52 +24,28 @@ from crackfly.groundstation.compare.pictures import (
     WallPatch,
     bounds_of,
     grid_of,
-    texture_of,
 )
+from crackfly.groundstation.compare.registration import Registration, register
 from crackfly.groundstation.compare.straightening import STRAIGHT, Bend, bend_of
 
 TILE_PX = 600
 MOST_STEPS = 1200  # in a tile, which bounds the work where a wall is crazed
 MARGIN_PX = 104  # of wall beside a crack
 CLEAR_PX = 3.0  # from a crack's edge, so that its own darkness is not taken for texture
-# From blurred to sharp: the texture's finest and coarsest sizes, and the change at which to move on.
-PASSES_PX = ((2.5, 9.0, 0.5), (0.55, 6.0, 0.1))
-MOST_ROUNDS = 4
+LIP_MARGIN_PX = 56  # enough to tell a lip from a slope
 STRAIGHTEN_PAST_MM = 0.9  # finer pixels are precise enough without reading the frames again
 
 
-@dataclass(frozen=True)
-class ShiftEvidence:
-    jumps_mm: Floats  # for each stretch, how far its left side moved against its right, in u and v
-    covariance: "scipy.sparse.csr_array"  # of the flattened jumps
-    sds_mm: Floats  # for each stretch, in its worse direction
-    darkness: Darkness  # for each step
-
-
 def correlate(pair: MapPair, courses: Courses, progress: Progress) -> ShiftEvidence:
-    count = courses.stretches.max(initial=NONE) + 1
-    jumps_mm, darkness = np.zeros((count, 2)), np.zeros((len(courses), 4))
-    entries = [np.empty((3, 0))]
-    places_mm = courses.places_mm
+    darkness, places_mm = np.zeros((len(courses), 4)), courses.places_mm
 
-    def read_tile(steps: Array) -> None:
-        tile = _Tile(pair, courses, places_mm, steps)
-        darkness[steps] = tile.darkness(courses[steps])
-        own = np.flatnonzero(np.isin(tile.cuts.stretches, courses.stretches[steps]))
-        own = own[tile.cuts.stretches[own] != NONE]
-        local, whole = ((2 * index[:, None] + (0, 1)).ravel() for index in (own, tile.cuts.stretches[own]))
-        block = np.eye(len(local)) * FREE_PX**2
-        if tile.field is not None:
-            # The field leads from the new picture back to the old one.
-            jumps_mm[tile.cuts.stretches[own]] = -tile.field.weights[own] * pair.pixel_mm
-            block = tile.field.covariance[np.ix_(local, local)]
-        entries.append(np.reshape([block * pair.pixel_mm**2, *np.meshgrid(whole, whole)], (3, -1)))
+    def read_tile(steps: Array) -> TileReading:
+        tile, own = _Tile(pair, courses, places_mm, steps), courses[steps]
+        darkness[steps] = tile.darkness(own)
+        return tile.reading(own)
 
-    in_parallel(read_tile, _tiles(courses, pair.pixel_mm), "Comparing", progress)
-    values, *indices = np.hstack(entries)
-    covariance = scipy.sparse.csr_array((values, np.array(indices, int)), shape=(2 * count, 2 * count))
-    sds_mm = np.sqrt(covariance.diagonal().reshape(-1, 2).max(axis=1))
-    return ShiftEvidence(jumps_mm, covariance, sds_mm, Darkness(*darkness.T))
+    readings = in_parallel(read_tile, _tiles(courses, pair.pixel_mm), "Comparing", progress)
+    return ShiftEvidence(gather_lines(courses, readings, pair.pixel_mm), Darkness(*darkness.T))
 
 
 def _tiles(courses: Courses, pixel_mm: float) -> list[Array]:
@@ -110,12 +87,28 @@ class _Tile:
         self._old, self._new = pair.old.patch(self._in_old, pixel_mm, 12), pair.new.patch(in_new, pixel_mm)
         seen = (self._old.seen_at(self._in_old) & self._new.seen_at(in_new)).astype(np.uint8)
         self._usable: Mask = cv2.erode(seen, np.ones((7, 7), np.uint8)) > self._cracked(courses[near], seen)
-        self._contrast, self._noise = 1.0, 0.0
+        self._in_new = in_new
         self._mosaic_bends = [
             _mosaic_bend(pair.old, self._old, self._in_old, pixel_mm),
             _mosaic_bend(pair.new, self._new, in_new, pixel_mm),
         ]
-        self.field = self._register(self._new.log_at(in_new))
+        found = self._register(self._new.log_at(in_new))
+        self.field, self._contrast, self._noise = found.field, found.contrast, found.noise
+
+    def reading(self, steps: Courses) -> TileReading:
+        cuts, pixel_mm = self.cuts, self._pair.pixel_mm
+        own = np.flatnonzero(np.isin(cuts.stretches, steps.stretches) & (cuts.stretches != NONE))
+        jumps_px, covariance = np.zeros((len(own), 2)), np.eye(2 * len(own)) * FREE_PX**2
+        if self.field is not None:
+            # The field leads from the new picture back to the old one.
+            jumps_px, covariance = (
+                -self.field.weights[own],
+                self.field.covariance[np.ix_(flat(own), flat(own))],
+            )
+        old, new = self._lips(steps) if len(own) else (NO_LIPS, NO_LIPS)
+        return TileReading(
+            cuts.stretches[own], jumps_px * pixel_mm, covariance * pixel_mm**2, (old[own], new[own])
+        )
 
     def darkness(self, steps: Courses) -> Floats:
         """The columns of a `Darkness`."""
@@ -131,6 +124,18 @@ class _Tile:
                 np.full(len(steps), self._contrast),
             ]
         )
+
+    def _lips(self, steps: Courses) -> list[Lips]:
+        pair, size = self._pair, np.array(self._usable.shape[::-1])
+        spare_px = LIP_MARGIN_PX + steps.widths_mm.max() / pair.pixel_mm / 2
+        low, high = bounds_of((steps.places_mm - self._first_mm) / pair.pixel_mm, spare_px).astype(int)
+        low, high = np.clip(low, 0, size - 8), np.clip(high, 8, size)
+        near = np.s_[low[1] : high[1], low[0] : high[0]]
+        cuts = replace(self.cuts, starts=self.cuts.starts - low, ends=self.cuts.ends - low)
+        return [
+            read_lips(picture, places_mm[near], self._usable[near], cuts, pair.pixel_mm)
+            for picture, places_mm in ((pair.old, self._in_old), (pair.new, self._in_new))
+        ]
 
     def _back_px(self, steps: Courses, reach_mm: Floats) -> Floats:
         """To where the old picture has each step: the mean of the crack's two sides, a stretch at a time."""
@@ -169,33 +174,16 @@ class _Tile:
         old, new = (bend.at(places) for bend in self._mosaic_bends)
         return np.asarray(bend_mm @ np.linalg.inv(alignment.old_from_new[:, :2]).T / pixel_mm - old + new)
 
-    def _register(self, new_logs: Floats) -> Field | None:
-        facets, usable = Facets(self._usable), self._usable
-        terms, bend_px = self._terms(facets.places), self._bend_px(facets.places)
-        applied_px = bend_px
+    def _register(self, new_logs: Floats) -> Registration:
+        facets = Facets(self._usable)
+        bend_px = self._bend_px(facets.places)
         to_old_mm = self._pair.alignment.old_from_new[:, :2].T * self._pair.pixel_mm
 
-        def old_logs() -> Floats:
+        def old_logs(applied_px: Floats) -> Floats:
             moves_mm = ((applied_px - bend_px) @ to_old_mm).astype(np.float32)
             return self._old.log_at(self._in_old + moves_mm.take(facets.labels, axis=0))
 
-        for fine_px, coarse_px, settled_px in PASSES_PX:
-            new = texture_of(new_logs, usable, fine_px, coarse_px)
-            for _ in range(MOST_ROUNDS):
-                old = texture_of(old_logs(), usable, fine_px, coarse_px)
-                if fine_px == PASSES_PX[0][0]:
-                    self._contrast = _contrast(old[usable][::7], new[usable][::7])
-                readings = facets.read(old * self._contrast, new, applied_px, fine_px)
-                field = self._basis.fit(terms, readings, thorough=False)
-                if field is None:
-                    break
-                before_px, applied_px = applied_px, terms @ field.weights
-                if np.percentile(abs(applied_px - before_px)[readings.places], 90) < settled_px:
-                    break
-        fine_px, coarse_px, _ = PASSES_PX[-1]
-        old = texture_of(old_logs(), usable, fine_px, coarse_px) * self._contrast
-        self._noise = darkness_noise(new - old, usable)
-        return self._basis.fit(terms, facets.read(old, new, applied_px, fine_px), thorough=True)
+        return register(facets, self._basis, self._terms(facets.places), new_logs, old_logs, bend_px)
 
 
 def _mosaic_bend(picture: ChangePicture, patch: WallPatch, places_mm: Floats, pixel_mm: float) -> Bend:
@@ -208,12 +196,3 @@ def _mosaic_bend(picture: ChangePicture, patch: WallPatch, places_mm: Floats, pi
         with suppress(CrackflyError):  # the frames of an archived map may be gone
             return bend_of(frames, places_mm, patch.grey_at(places_mm), pixel_mm)
     return STRAIGHT
-
-
-def _contrast(old: Floats, new: Floats) -> float:
-    """How much stronger the new picture shows the texture; 1 where the two share too little of it."""
-    if not len(old):
-        return 1.0
-    # By ranks and signs, so that a marker or a hard shadow in one picture does not count.
-    old_size, new_size = (float(np.percentile(abs(texture), 60)) for texture in (old, new))
-    return new_size / old_size if old_size and np.mean(old * new > 0) > 0.68 else 1.0

@@ -23,6 +23,7 @@ class Facets:
     """Squares, split wherever a crack runs through them. Facet 0 gathers all that is not usable."""
 
     def __init__(self, usable: Mask) -> None:
+        self.usable = usable
         rows, columns = (np.arange(side) + np.arange(side) // SIDE_PX for side in usable.shape)
         spaced = np.zeros((rows[-1] + 1, columns[-1] + 1), np.uint8)
         spaced[np.ix_(rows, columns)] = usable

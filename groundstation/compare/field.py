@@ -24,14 +24,14 @@ class ShiftReadings:
     """Each is the shift at one place along one direction."""
 
     places: Array  # indices into the rows of the terms
-    directions: Floats
+    directions: Floats  # how much each of the field's components adds to it
     shifts_px: Floats
     sds_px: Floats  # up to a common factor
 
 
 @dataclass(frozen=True)
 class Field:
-    weights: Floats  # terms, 2
+    weights: Floats  # terms, components
     covariance: Floats  # of the flattened weights
 
 
@@ -59,8 +59,9 @@ class Basis:
 
     def fit(self, terms: Floats, readings: ShiftReadings, thorough: bool) -> Field | None:
         """A fit that is not thorough takes a typical bend, which is enough to move closer."""
-        free, count = 2 * self._free, len(readings.shifts_px)
-        if count < free / 2 + SPARE_READINGS:
+        count, parts = readings.directions.shape
+        free = parts * self._free
+        if count < self._free + SPARE_READINGS:
             return None
         scaled = readings.directions / readings.sds_px[:, None]
         design = (terms[readings.places, :, None] * scaled[:, None]).reshape(count, -1)
@@ -68,30 +69,32 @@ class Basis:
         normal, target = design.T @ design, design.T @ shifts
         normal[range(free), range(free)] += FREE_PX**-2
         spreads, noise = (
-            self._learn(normal, target, float(shifts @ shifts), count)
+            self._learn(normal, target, float(shifts @ shifts), count, parts)
             if thorough
-            else (0.15 * self._spectrum(FALLS[0]), 1.0)
+            else (0.15 * self._spectrum(FALLS[0], parts), 1.0)
         )
         normal[free:, free:] += np.diag(spreads**-2)
         if not thorough:
-            return Field(np.linalg.solve(normal, target).reshape(-1, 2), np.zeros((0, 0)))
+            return Field(np.linalg.solve(normal, target).reshape(-1, parts), np.zeros((0, 0)))
         covariance = np.linalg.inv(normal)
         return Field(
-            (covariance @ target).reshape(-1, 2), UNEVENNESS**2 * max(noise, LEAST_NOISE) * covariance
+            (covariance @ target).reshape(-1, parts), UNEVENNESS**2 * max(noise, LEAST_NOISE) * covariance
         )
 
-    def _spectrum(self, fall: float) -> Floats:
-        return np.repeat((400 * np.hypot(self._frequencies, 1 / 1000)) ** -fall, 2)
+    def _spectrum(self, fall: float, parts: int) -> Floats:
+        return np.repeat((400 * np.hypot(self._frequencies, 1 / 1000)) ** -fall, parts)
 
-    def _learn(self, normal: Floats, target: Floats, squares: float, count: int) -> tuple[Floats, float]:
+    def _learn(
+        self, normal: Floats, target: Floats, squares: float, count: int, parts: int
+    ) -> tuple[Floats, float]:
         """The waves' spreads and the noise's variance, by the marginal likelihood."""
-        free = 2 * self._free
+        free = parts * self._free
         taken = np.linalg.solve(normal[:free, :free], np.column_stack([normal[:free, free:], target[:free]]))
         left = normal[free:, free:] - normal[free:, :free] @ taken[:, :-1]
         left_target = target[free:] - normal[free:, :free] @ taken[:, -1]
         squares -= float(target[:free] @ taken[:, -1])
         freedom, choices = max(count - free, SPARE_READINGS), []
-        for spectrum in map(self._spectrum, FALLS):
+        for spectrum in (self._spectrum(fall, parts) for fall in FALLS):
             sizes, modes = np.linalg.eigh(left * spectrum * spectrum[:, None])
             growth = 1 + BENDS[:, None] * sizes.clip(0)
             explained = (BENDS[:, None] * (modes.T @ (spectrum * left_target)) ** 2 / growth).sum(axis=1)

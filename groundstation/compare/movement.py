@@ -1,18 +1,19 @@
 """How far the two sides of a crack moved, from the jumps across its stretches."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from crackfly.base.arrays import Array, Floats
-from crackfly.groundstation.compare.correlation import ShiftEvidence
 from crackfly.groundstation.compare.courses import NONE, Courses
+from crackfly.groundstation.compare.evidence import LineJumps, ShiftEvidence, flat
+from crackfly.groundstation.compare.profiles import Profile
 from crackfly.groundstation.mapping.geometry.lines import perpendicular
 
 WORST_SD_PX = 0.6  # a stretch that is known less well was not measured
-# How much the movement may vary along a crack, and over how many stretches. The readings choose among these.
-VARIATIONS_PX = (0.0, 0.02, 0.05, 0.12, 0.3, 0.8, 2.0, 5.0)
-VARIES_OVER = 4.0
+COURSE_STRETCHES = 4  # to each side, over which the mean is taken to run straight
+GAIN_DOUBT = 0.03  # of a movement: what is left over on generated walls that were parted by 1 mm
 ODD = 3.0  # times the stretches' usual difference; along an even hinge, the greatest is 2
 CLEARLY = 4.0  # standard deviations
 
@@ -21,6 +22,7 @@ CLEARLY = 4.0  # standard deviations
 class Estimate:
     value_mm: float
     sd_mm: float
+    doubt_mm: float = 0.0  # at 95%, and in proportion to the value: it leaves no doubt that the crack moved
 
     def exceeds(self, least_mm: float, sds: float) -> bool:
         return abs(self.value_mm) > max(least_mm, sds * self.sd_mm)
@@ -48,7 +50,9 @@ def movement_of(courses: Courses, steps: Array, evidence: ShiftEvidence, pixel_m
     """That of the longest line among these steps, unless a branch clearly moved further."""
     steps = steps[courses.stretches[steps] != NONE]
     lines = courses.lines[steps]
-    found = [_along(courses[steps[lines == line]], evidence, pixel_mm) for line in np.unique(lines)]
+    found = [
+        _along(courses[steps[lines == line]], evidence.lines[line], pixel_mm) for line in np.unique(lines)
+    ]
     movements = sorted(filter(None, found), key=lambda movement: -movement.lengths_mm.sum())
     if not movements:
         return None
@@ -61,40 +65,43 @@ def movement_of(courses: Courses, steps: Array, evidence: ShiftEvidence, pixel_m
     )
 
 
-def _along(line: Courses, evidence: ShiftEvidence, pixel_mm: float) -> Movement | None:
+def _along(line: Courses, jumps: LineJumps, pixel_mm: float) -> Movement | None:
     stretches, firsts, counts = np.unique(line.stretches, return_index=True, return_counts=True)
     lasts, middles, order = firsts + counts - 1, firsts + counts // 2, np.arange(len(stretches))
-    # Across the crack's general course, as a gauge would be glued, and not across each of its zigzags.
-    ahead = (
-        line.ends_mm[lasts[np.minimum(order + 1, order[-1])]]
-        - line.starts_mm[firsts[np.maximum(order - 1, 0)]]
-    )
-    ahead /= np.hypot(*ahead.T)[:, None] + 1e-9
-    known = evidence.sds_mm[stretches] < WORST_SD_PX * pixel_mm
+    among = np.searchsorted(jumps.stretches, stretches)
+    known = jumps.seen_covariance.diagonal().reshape(-1, 2)[among].max(axis=1) < (WORST_SD_PX * pixel_mm) ** 2
     if not known.any():
         return None
-    stretches, ahead, middles = stretches[known], ahead[known], middles[known]
-    lengths_mm = np.add.reduceat(line.lengths_mm, firsts)[known]
-    flat = (2 * stretches[:, None] + (0, 1)).ravel()
-    jumps_mm, covariance = _smoothed(
-        evidence.jumps_mm[stretches].ravel(),
-        evidence.covariance[flat][:, flat].toarray(),
-        stretches,
+
+    def heading(reach: int) -> Floats:
+        """The crack's general course, and not each of its zigzags."""
+        last, first = np.minimum(order + reach, order[-1]), np.maximum(order - reach, 0)
+        ahead = (line.ends_mm[lasts[last]] - line.starts_mm[firsts[first]])[known]
+        return np.asarray(ahead / (np.hypot(*ahead.T)[:, None] + 1e-9))
+
+    middles, lengths_mm = middles[known], np.add.reduceat(line.lengths_mm, firsts)[known]
+    kept = flat(among[known])
+    profile = Profile(
+        (jumps.seen_mm - jumps.false_mm)[kept],
+        (jumps.seen_covariance + jumps.false_covariance)[np.ix_(kept, kept)],
+        stretches[known],
         pixel_mm,
     )
+    in_u_and_v = [profile.along(np.tile(axis, (len(middles), 1))) for axis in np.eye(2)]
+    weights = lengths_mm * _alike(*np.transpose(in_u_and_v, (1, 2, 0)))
 
-    weights = lengths_mm * _alike(
-        jumps_mm.reshape(-1, 2), np.sqrt(covariance.diagonal().clip(0)).reshape(-1, 2)
-    )
+    def estimates(local: Floats, general: Floats) -> tuple[Estimate, list[Estimate]]:
+        """The mean, and each stretch. Across its own swerves, a crack that parted as one piece opens less."""
+        mean_mm, sd_mm = profile.mean(general, weights)
+        doubt_mm = math.hypot(mean_mm - profile.mean(local, weights)[0], GAIN_DOUBT * mean_mm)
+        each = [
+            Estimate(mm, sd, GAIN_DOUBT * abs(mm)) for mm, sd in np.transpose(profile.along(local)).tolist()
+        ]
+        return Estimate(mean_mm, sd_mm, doubt_mm), each
 
-    def estimates(directions: Floats) -> list[Estimate]:
-        """The mean, then each stretch."""
-        each = (np.eye(len(stretches))[:, :, None] * directions).reshape(len(stretches), -1)
-        rows = np.vstack([weights @ each / weights.sum(), each])
-        sds = np.sqrt(((rows @ covariance) * rows).sum(axis=1).clip(0))
-        return [Estimate(*pair) for pair in zip((rows @ jumps_mm).tolist(), sds.tolist(), strict=True)]
-
-    (opening, *openings), (sliding, *slidings) = estimates(perpendicular(ahead)), estimates(ahead)
+    local, general = heading(1), heading(COURSE_STRETCHES)
+    opening, openings = estimates(perpendicular(local), perpendicular(general))
+    sliding, slidings = estimates(local, general)
     along_mm = np.cumsum(line.lengths_mm)[middles]
     return Movement(opening, sliding, line.places_mm[middles], along_mm, lengths_mm, openings, slidings)
 
@@ -109,20 +116,3 @@ def _alike(jumps_mm: Floats, sds_mm: Floats) -> Array:
         return np.asarray(sizes_mm >= ranked[gaps_mm.argmax()])
     apart_mm = np.hypot(*(jumps_mm - np.median(jumps_mm, axis=0)).T)
     return np.asarray(apart_mm <= ODD * np.maximum(np.median(apart_mm), sds_mm.min(axis=1)))
-
-
-def _smoothed(jumps_mm: Floats, noise: Floats, stretches: Array, pixel_mm: float) -> tuple[Floats, Floats]:
-    """The jumps and covariance, given that neighbours move alike. How closely, they tell themselves."""
-    apart = abs(stretches[:, None] - stretches) / VARIES_OVER
-    likelihoods, means, covariances = [], [], []
-    for variation_px in VARIATIONS_PX:
-        prior = np.kron((10**2 + variation_px**2 * np.exp(-apart)) * pixel_mm**2, np.eye(2))
-        inverse = np.linalg.inv(prior + noise)
-        likelihoods.append((np.linalg.slogdet(inverse)[1] - jumps_mm @ inverse @ jumps_mm) / 2)
-        means.append(jumps_mm - noise @ inverse @ jumps_mm)
-        covariances.append(noise - noise @ inverse @ noise)
-    weights = np.exp(likelihoods - np.max(likelihoods))
-    weights /= weights.sum()
-    mean = weights @ means
-    scatter = (means - mean).T * weights @ (means - mean)
-    return mean, np.tensordot(weights, covariances, 1) + scatter

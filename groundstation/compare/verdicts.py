@@ -4,12 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from crackfly.base.arrays import Array
 from crackfly.groundstation.compare.changes import Change, ChangeStatus, Station
-from crackfly.groundstation.compare.correlation import ShiftEvidence
 from crackfly.groundstation.compare.courses import NONE, Courses
+from crackfly.groundstation.compare.evidence import ShiftEvidence
 from crackfly.groundstation.compare.looks import WIDTH_SDS, Looks, Widening
 from crackfly.groundstation.compare.movement import Estimate, Movement, movement_of
 from crackfly.groundstation.compare.pair import MapPair
@@ -86,7 +84,7 @@ class _Findings:
 class _Judge:
     def __init__(self, pair: MapPair, courses: Courses, evidence: ShiftEvidence) -> None:
         self._pair, self._courses, self._evidence = pair, courses, evidence
-        self._looks = Looks(courses, evidence.darkness, pair.pixel_mm)
+        self._looks = Looks(courses, evidence, pair.pixel_mm)
         places_mm = courses.places_mm
         self._seen = pair.new.saved.saw(places_mm) & pair.old.saved.saw(pair.alignment.to_old(places_mm))
 
@@ -261,5 +259,5 @@ def _look_figures(findings: _Findings) -> dict[str, Any]:
 
 
 def _interval(estimate: Estimate, scale_share: float) -> Interval:
-    half_mm = float(np.hypot(INTERVAL_SDS * estimate.sd_mm, scale_share * estimate.value_mm))
+    half_mm = math.hypot(INTERVAL_SDS * estimate.sd_mm, scale_share * estimate.value_mm, estimate.doubt_mm)
     return round(estimate.value_mm - half_mm, 3), round(estimate.value_mm + half_mm, 3)

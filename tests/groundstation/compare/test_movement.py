@@ -74,3 +74,21 @@ def test_a_tail_that_stayed_shut_does_not_dilute_the_opening(before, tmp_path):
 def test_a_crack_of_which_one_end_opened_has_that_ends_opening(before, tmp_path, moved_share):
     after = parted(tmp_path, right_mm=lambda heights: 0.8 * (heights < moved_share))
     assert compare_maps(before, after).changes[0].opening_mm == pytest.approx(0.8, abs=0.12)
+
+
+def test_a_faint_opening_of_one_end_is_within_the_interval(tmp_path):
+    old = noisy_map(tmp_path / "old", PartedWall(SIZE_MM, [CRACK]), noise=3)
+    later = PartedWall(SIZE_MM, [CRACK], lambda heights: np.interp(heights, (0.5, 0.65), (0.15, 0)))
+    (change,) = compare_maps(old.crack_map, noisy_map(tmp_path / "new", later, 1, noise=3).crack_map).changes
+    assert change.opening_interval_mm[0] < 0.15 < change.opening_interval_mm[1]
+
+
+def test_a_winding_crack_that_parted_as_one_piece_does_not_read_low(tmp_path):
+    winding = np.column_stack([200 + 22 * np.sin(HEIGHTS * np.pi / 100), HEIGHTS, 1 + 0 * HEIGHTS])
+    old, new = (
+        noisy_map(tmp_path / f"{seed}", PartedWall(SIZE_MM, [winding], opening_mm), seed).crack_map
+        for seed, opening_mm in enumerate((0.0, 1.0))
+    )
+    (change,) = compare_maps(old, new).changes
+    assert change.opening_mm == pytest.approx(1, abs=0.025)
+    assert change.opening_interval_mm[0] < 1 < change.opening_interval_mm[1]
