@@ -8,6 +8,7 @@ import itertools
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -21,10 +22,13 @@ from crackfly.groundstation.compare.comparison import Comparison, DifferentWalls
 from crackfly.groundstation.compare.wording import change_row
 from crackfly.groundstation.mapping.geometry.lines import perpendicular
 from tests.support.moved_walls import darkest_course, photographed, relit, visit, with_side_moved
+from tests.support.stepped_walls import SteppedWall, flown_past, photographed_from
 
+LIPS_MM, LIP_PART_MM = (0.0, 1.0, 3.0), (440, 520)
 OPENINGS_MM = (0.0, 0.1, 0.3, 1.0)
 # Standoff in metres, and the grey level of white. Five visits make ten pairs.
 UNCHANGED = ((0.3, 140), (0.13, 140), (0.3, 90), (0.2, 200), (0.25, 110))
+CHANGED = ("grown", "narrowed", "new", "gone")
 NEAR_COURSE_MM = 12  # a map is bent by a few millimetres
 
 
@@ -156,6 +160,55 @@ def measure_photographs(walls: Walls) -> None:
         print(f"{photograph.stem}, then photographs: {' '.join(change_row(main)[2:4])}; others {dict(said)}")
 
 
+def stepped_visits(walls: Walls, photograph: Path, standoff_m: float | None, lip_mm: float) -> list[Path]:
+    """Before, unchanged, and opened by 0.3 mm. Without a standoff, they are photographs."""
+    picture, course, across, mm_per_px = walls.read(photograph)
+    columns, rows = (round(side_mm / mm_per_px) for side_mm in LIP_PART_MM)
+    middle = slice(max((len(picture) - rows) // 2, 0), (len(picture) + rows) // 2)
+    left = int(np.clip(course[middle].mean() - columns / 2, 0, max(picture.shape[1] - columns, 0)))
+    picture, course, folders = picture[middle, left : left + columns], course[middle] - left, []
+    for number, opening_mm in enumerate((0, 0, 0.3)):
+        seed = walls.first_seed + 100 * walls.photographs.index(photograph) + 70 + number
+        folders.append(walls.folder / f"{photograph.stem}-{seed}-{standoff_m}-lip-{lip_mm}")
+        if folders[-1].exists():
+            continue
+        right_px, up_px = (opening_mm / mm_per_px * across).tolist()
+        opened = with_side_moved(picture, course, right_px, up_px)
+        wall = SteppedWall(opened, mm_per_px * picture.shape[1], course + right_px / 2, lip_mm)
+        if standoff_m:
+            flown_past(folders[-1], wall, standoff_m, seed, bool(number), (0.2 * bool(number), 0, 1, 1))
+        else:
+            photographed_from(folders[-1], wall, 15 if number else -15, seed)
+    return folders
+
+
+def measure_lips(walls: Walls, standoffs_m: list[float]) -> None:
+    """The later flights go in columns, not rows, and the later photographs are from the other side."""
+    print(
+        "\n| Visits | Lip | Unchanged reads, mm | Mean half-width | Holds 0 | Called changed "
+        "| 0.3 mm called grown |\n" + "|---" * 7 + "|"
+    )
+    for standoff_m, lip_mm in itertools.product([*standoffs_m, None], LIPS_MM):
+        still, opened, changed = [], [], 0
+        for photograph in walls.photographs:
+            old, *later = stepped_visits(walls, photograph, standoff_m, lip_mm)
+            for new, mains in zip(later, (still, opened), strict=True):
+                with suppress(DifferentWalls):
+                    changes = compare_inspections(old, new).changes
+                    mains += sorted(
+                        (one for one in changes if one.stations), key=lambda one: len(one.stations)
+                    )[-1:]
+                    changed += mains is still and any(one.status in CHANGED for one in changes)
+        lows, highs = np.transpose([one.opening_interval_mm for one in still])
+        print(
+            f"| {f'{100 * standoff_m:.0f} cm' if standoff_m else 'Photographs'} | {lip_mm:g} mm "
+            f"| {', '.join(f'{one.opening_mm:z.2f}' for one in still)} | {np.mean(highs - lows) / 2:.2f} mm "
+            f"| {np.sum(lows * highs <= 0)} of {len(still)} | {changed} of {len(still)} "
+            f"| {sum(one.status == 'grown' for one in opened)} of {len(opened)} |",
+            flush=True,
+        )
+
+
 def measure_refusals(walls: Walls) -> None:
     accepted, tried = [], 0
     for first, second in itertools.permutations(walls.photographs, 2):
@@ -176,7 +229,9 @@ def main() -> None:
     parser.add_argument("--strip-mm", type=float, help="fly only this width around the crack, to save time")
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--standoffs-m", type=float, nargs="+", default=[0.3, 0.13])
-    parser.add_argument("--parts", nargs="+", default=["openings", "unchanged", "photographs", "refusals"])
+    parser.add_argument(
+        "--parts", nargs="+", default=["openings", "unchanged", "photographs", "lips", "refusals"]
+    )
     parser.add_argument(
         "--keep", type=Path, help="a folder in which flights and maps are kept for the next run"
     )
@@ -189,6 +244,8 @@ def main() -> None:
             measure_unchanged(walls)
         if "photographs" in arguments.parts:
             measure_photographs(walls)
+        if "lips" in arguments.parts:
+            measure_lips(walls, arguments.standoffs_m)
         if "refusals" in arguments.parts:
             measure_refusals(walls)
     if shares := walls.time_shares:
