@@ -99,8 +99,7 @@ class Airspace:
     @cached_property
     def solids_m(self) -> Floats:
         """The keep-outs themselves, as rows of u0, v0, 0, u1, v1, depth."""
-        boxes = [(*each.box_m[:2], 0, *each.box_m[2:], each.depth) for each in self.settings.keep_outs]
-        return np.reshape(boxes, (-1, 6))
+        return np.reshape([each.solid_m for each in self.settings.keep_outs], (-1, 6))
 
     @cached_property
     def _wall_from_world(self) -> Floats:

@@ -35,6 +35,11 @@ class KeepOut(Document):
     def box_m(self) -> tuple[float, float, float, float]:
         return self.left, self.bottom, self.left + self.width, self.bottom + self.height
 
+    @property
+    def solid_m(self) -> tuple[float, ...]:
+        """Two opposite corners: u, v and the distance from the wall."""
+        return *self.box_m[:2], 0, *self.box_m[2:], self.depth
+
 
 class PlanSettings(Document):
     pattern: Annotated[Literal["sweep", "grid"], ANY_CASE] = "sweep"

@@ -20,13 +20,16 @@ def in_the_way(job: SurveyJob, firsts_m: Floats, lasts_m: Floats) -> Mask:
 
 def hidden_from_point(job: SurveyJob, solids_m: Floats, centre_m: Floats, u_m: Floats, v_m: Floats) -> Mask:
     """A grid with a row for each v and a column for each u."""
-    lens_u, lens_v, standoff_m = job.view.lens_m
-    lens_u, lens_v = lens_u + centre_m[0], lens_v + centre_m[1]
-    hidden = np.zeros((len(v_m), len(u_m)), bool)
-    for u0, v0, _, u1, v1, depth_m in solids_m.tolist():
-        enters_u, leaves_u = _crossing(u_m, lens_u, u0, u1, depth_m / standoff_m)
-        enters_v, leaves_v = _crossing(v_m, lens_v, v0, v1, depth_m / standoff_m)
-        hidden |= (enters_u < leaves_v[:, None]) & (enters_v[:, None] < leaves_u)
+    return hidden_from_lens(solids_m, np.add(job.view.lens_m, (*centre_m[:2], 0)), u_m, v_m[:, None])
+
+
+def hidden_from_lens(solids: Floats, lens: Floats, u: Floats, v: Floats) -> Mask:
+    """In any one unit. A solid is two opposite corners. They and the lens are u, v and height."""
+    hidden = np.zeros(np.broadcast_shapes(u.shape, v.shape), bool)
+    for u0, v0, _, u1, v1, depth in solids.tolist():
+        enters_u, leaves_u = _crossing(u, lens[0], u0, u1, depth / lens[2])
+        enters_v, leaves_v = _crossing(v, lens[1], v0, v1, depth / lens[2])
+        hidden |= (enters_u < leaves_v) & (enters_v < leaves_u)
     return hidden
 
 

@@ -13,6 +13,7 @@ from crackfly.base.images import list_images
 from crackfly.calibration.camera import Camera
 from crackfly.calibration.camera_file import read_camera
 from crackfly.flight_plans.plan import read_job
+from crackfly.flight_plans.settings import KeepOut
 from crackfly.flight_plans.wall import Wall, read_wall
 from crackfly.groundstation.inspection.plausibility import commonest, pose_faults, refuse_implausible
 from crackfly.groundstation.inspection.poses import read_poses
@@ -36,8 +37,12 @@ class Inspection:
     sortie: Floats
     skipped: dict[str, str]  # the reason, by file
     response_words: str  # how grey levels are taken to stand for light, and why
-    keep_outs: list[tuple[str, tuple[float, float, float, float]]]  # of the plan: a name, and a box in mm
+    keep_outs: list[KeepOut]  # of the plan
     cautions: list[str]
+
+    @property
+    def solids_mm(self) -> Floats:
+        return (1000 * np.reshape([one.solid_m for one in self.keep_outs], (-1, 6))).round(1)
 
     def without(self, faults: list[str]) -> Self:
         """Sets aside each frame whose entry in `faults` is not empty."""
@@ -118,13 +123,13 @@ def _with_response(camera: Camera, flown: bool) -> tuple[Camera, str]:
     return replace(camera, response="srgb"), "sRGB, as most cameras give it; the camera file does not say"
 
 
-def _keep_outs(plan_file: Path) -> tuple[list[tuple[str, tuple[float, float, float, float]]], list[str]]:
+def _keep_outs(plan_file: Path) -> tuple[list[KeepOut], list[str]]:
     """A map needs no plan, so one that cannot be read gives a caution."""
     try:
         keep_outs = read_job(plan_file).settings.keep_outs if plan_file.exists() else ()
     except CrackflyError as error:
         return [], [f"The plan's keep-outs are not marked on this map. {error}"]
-    return [(one.name, tuple((1000 * np.array(one.box_m)).round(1).tolist())) for one in keep_outs], []
+    return list(keep_outs), []
 
 
 def _check_frame_size(camera: Camera) -> None:

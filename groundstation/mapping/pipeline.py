@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from crackfly.base.arrays import Array
 from crackfly.base.images import write_image
+from crackfly.base.paging import hand_back_freed_memory
 from crackfly.base.parallel import in_parallel, without_blas_threads
 from crackfly.base.progress import Progress, no_progress
 from crackfly.groundstation.mapping.alignment.align import align
+from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
 from crackfly.groundstation.mapping.alignment.stored import save_placement
-from crackfly.groundstation.mapping.geometry.canvas import canvas_for
+from crackfly.groundstation.mapping.geometry.canvas import Canvas, canvas_for
 from crackfly.groundstation.mapping.measuring.widths import measure_cracks
 from crackfly.groundstation.mapping.mosaic.boxes import paint_boxes
 from crackfly.groundstation.mapping.mosaic.colour import in_colour
@@ -24,8 +27,6 @@ from crackfly.groundstation.mapping.tracing.networks import trace_cracks
 from crackfly.groundstation.mapping.tracing.probe import finds_test_crack
 from crackfly.groundstation.vision.segmenter import Segmenter
 from crackfly.onboard.inference.two_stage import TwoStage
-
-LARGE_PX = 30_000_000
 
 
 @without_blas_threads()
@@ -41,15 +42,15 @@ def build_map(
     """The models are the shipped ones unless given. Nothing is written until all is worked out."""
     find_pixels, two_stage = Segmenter(segmenter), TwoStage(classifier, detector)
     placed, provenance = align(folder, progress)
-    canvas = canvas_for(placed.views, placed.fusable, settings.mosaic)
+    canvas = replace(canvas_for(placed.views, placed.fusable, settings.mosaic), scratch=folder)
     mosaic, coverage = paint_mosaic(placed, canvas, provenance.not_wall, settings.mosaic, progress)
     for box_mm in provenance.off_plane:
         coverage.doubt(box_mm, Cause.NOT_FLAT, canvas)
     if not finds_test_crack(find_pixels):
         coverage.doubt((0, 0, *placed.views.wall_size_mm), Cause.BROKEN_MODEL, canvas)
-    if canvas.shape[0] * canvas.shape[1] > LARGE_PX:
-        placed.store.forget()  # measuring needs few of the frames
+    _make_room(placed, canvas)
     layers = segment(mosaic, coverage.seen, canvas, find_pixels, progress)
+    _make_room(placed, canvas)
     with ThreadPoolExecutor(1) as spare_core:
         # Tracing is mostly Python, which leaves a core free for the networks.
         boxes = spare_core.submit(
@@ -58,7 +59,7 @@ def build_map(
         traced, rejected_lines = trace_cracks(layers, canvas, settings.tracing, placed.loosely_placed)
         del layers
         cracks = measure_cracks(traced, placed, settings.measuring, progress)
-    placed.store.forget()
+    _make_room(placed, canvas)
 
     pictures: dict[str, Callable[[], Array]] = {
         "mosaic": lambda: in_colour(mosaic, placed, canvas),
@@ -69,6 +70,7 @@ def build_map(
     }
     in_parallel(lambda name: write_image(folder / "map" / f"{name}.png", pictures[name]()), list(pictures))
     save_placement(folder, placed, canvas)
+    _make_room(placed, canvas)
     return Register(
         wall_name=provenance.wall_name,
         wall_size_mm=placed.views.wall_size_mm,
@@ -84,3 +86,10 @@ def build_map(
         cracks=cracks,
         rejected_lines=rejected_lines,
     )
+
+
+def _make_room(placed: PlacedFrames, canvas: Canvas) -> None:
+    """Between the stages of a large map, whose later ones need few of the frames."""
+    if canvas.is_large:
+        placed.store.forget()
+        hand_back_freed_memory()

@@ -10,7 +10,7 @@ class MosaicSettings:
     # Photographs with far finer pixels are mapped at up to this, for speed. Widths still come from them.
     fine_enough_mm: float = 0.4
     quick_pixels: int = 8_000_000  # a map of fewer keeps all their detail
-    most_pixels: int = 100_000_000  # past this, the map's pixel grows
+    most_pixels: int = 320_000_000  # the largest wall from 30 cm; past this, the map's pixel grows
     coarsest_view: float = 2.6  # times the usual frame's pixel; a coarser view has not seen the wall
     # Wall counts as out of focus where the blur's σ is past both of these.
     most_blur_px: float = 2.0

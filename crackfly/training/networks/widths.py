@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-CHANNELS, WIDE, CONTEXT_ROWS = 32, 96, 25
+CHANNELS, WIDE, CONTEXT_ROWS = 64, 160, 25
 REACHES = (1, 2, 4, 7, 12)  # in samples to each side of the centreline, over which darkness is summed
 
 

@@ -1,5 +1,6 @@
 """Rebuilds the shipped width model: `python -m crackfly.groundstation.evaluation.widths DATA WORK`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -10,21 +11,21 @@ import typer
 from crackfly.base.arrays import Grey
 from crackfly.base.images import find_images, read_grey
 from crackfly.groundstation.evaluation.widths.examples import WidthLesson, drawn, shrunk
-from crackfly.groundstation.evaluation.widths.real_cracks import RealCrack, real_crack
+from crackfly.groundstation.evaluation.widths.real_cracks import RealCrack, real_crack, without_padding
 from crackfly.groundstation.vision.segmenter import Segmenter
 from crackfly.training.shipped.photographs import held_out
 from crackfly.training.shipped.widths import Lessons, teach_widths
 
-NARROWEST_PX = 4.0
-AGREEMENT = 0.25  # loose, since the segmenter's masks are wider than the cracks
+NARROWEST_PX, SMALLEST_PX = 4.0, 150
+AGREEMENT = 0.35  # loose, since the segmenter's masks are wider than the cracks
 _LINEAR = (255 * (np.arange(256) / 255) ** 2.2).astype(np.uint8)
 
 
 def main(
     data: Annotated[Path, typer.Argument(help="Holds crack-seg, ozgenel, sdnet-walls and uav-concrete.")],
     work: Annotated[Path, typer.Argument(help="For the examples, and for widths.onnx.")],
-    examples: int = 50_000,
-    steps: int = 16_000,
+    examples: int = 70_000,
+    steps: int = 24_000,
 ) -> None:
     """Train on the sets' training parts, and calibrate the intervals on their validation parts."""
     work.mkdir(parents=True, exist_ok=True)
@@ -37,7 +38,10 @@ def main(
         if not (work / f"{part}.npz").exists():
             facades = find_images([data / "crack-seg/images" / part]) + weathered
             wide = find_images([data / "ozgenel" / part / "Positive"])[:: 3 if part == "train" else 2]
-            shelves = [_measurable(facades), _measurable(wide)]
+            shelves = [
+                _measurable(map(without_padding, map(read_grey, facades))),
+                _measurable(map(read_grey, wide)),
+            ]
             print(f"{part}: {[len(shelf) for shelf in shelves]} photographs of known width")
             strips, widths = zip(
                 *_lessons(seed, shelves, _sound_walls(data), count, drawn_share), strict=True
@@ -47,14 +51,15 @@ def main(
     print(teach_widths(learning, checking, steps, work / "widths.onnx"))
 
 
-def _measurable(files: list[Path]) -> list[RealCrack]:
+def _measurable(photographs: Iterable[Grey]) -> list[RealCrack]:
     """Every third is measured in linear light, where cracks are darker and half their depth is wider."""
     segmenter = Segmenter()
     cracks = (
         real_crack(
             grey if number % 3 else cv2.LUT(grey, _LINEAR), segmenter(grey) > 0.6, AGREEMENT, mask_share=0
         )
-        for number, grey in enumerate(map(read_grey, files))
+        for number, grey in enumerate(photographs)
+        if min(grey.shape) > SMALLEST_PX
     )
     return [crack for crack in cracks if crack and crack.width_px > NARROWEST_PX]
 

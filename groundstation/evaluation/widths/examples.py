@@ -25,7 +25,7 @@ MOST_DISAGREEMENT = 0.35  # between the two readings of a stretch, for its width
 LEAST_CONTRAST = 0.35  # of a floor against the wall
 SURELY_RESOLVED_PX = 8.0
 LEAST_DEPTH = 0.035  # a fainter line would not have been found
-CRUMBLED_SHARE = 0.55  # of the wide drawn cracks; real ones teach how fine ones look
+CRUMBLED_SHARE = 0.65  # of the wide drawn cracks; real ones teach how fine ones look
 FINE = 3  # pixels in a unit, while a scene is painted
 _SHAPE, _MARGIN = (34 * FINE, 40 * FINE), 13 * FINE
 
@@ -124,9 +124,10 @@ def _crumbled(rng: Generator, path: Floats, covered: Floats, wall: Floats) -> Wi
     grain = cv2.GaussianBlur(
         rng.standard_normal(_SHAPE, np.float32), (0, 0), 0.4 + width * _between(rng, 0.05, 0.4)
     )
-    sides = cv2.GaussianBlur(covered, (0, 0), 0.3 + width * rng.uniform(0, 0.3))
+    sides = cv2.GaussianBlur(covered, (0, 0), 0.3 + width * rng.uniform(0, 0.45))
     density = rng.uniform(0.35, 1.1) * sides * np.exp(rng.uniform(0.1, 0.45) * grain / grain.std())
-    density += rng.uniform(0, 1.2) * ink(_SHAPE, segments_of([core]))
+    density *= np.exp(rng.uniform(0, 0.35) * smooth_noise(rng, _SHAPE[1], _between(rng, 1, 4) * width))
+    density += rng.uniform(0, 1.2) * (rng.random() < 0.7) * ink(_SHAPE, segments_of([core]))
     light = np.exp(-density)
     x, y = np.rint(path[:, :2]).astype(int).clip(0, np.subtract(_SHAPE[::-1], 1)).T
     share = (light < (1 + np.median(light[y, x])) / 2).sum() / covered.sum()
@@ -172,7 +173,7 @@ def _band(rng: Generator, path: Floats, shape: tuple[int, ...]) -> Floats:
 def _through_a_camera(rng: Generator, scene: Floats, path: Floats) -> WidthLesson | None:
     """As one frame or the mean of several would show it, along a centreline that is a little off."""
     blur = rng.choice(
-        [rng.uniform(0.55, 0.8), rng.uniform(0.8, 1.15), rng.uniform(1.15, 2.2)], p=[0.72, 0.24, 0.04]
+        [rng.uniform(0.55, 0.8), rng.uniform(0.8, 1.15), rng.uniform(1.15, 1.8)], p=[0.85, 0.13, 0.02]
     )
     light: Floats = cv2.GaussianBlur(scene, (0, 0), FINE * np.sqrt(blur**2 - 0.03))
     if rng.random() < 0.08:  # a phone sharpens

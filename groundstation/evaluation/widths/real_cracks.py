@@ -11,6 +11,7 @@ from crackfly.base.arrays import Floats, Grey, Mask
 from crackfly.groundstation.mapping.geometry.canvas import Canvas
 from crackfly.groundstation.mapping.geometry.lines import length_of, resample, shapes_of
 from crackfly.groundstation.mapping.tracing.crack_pixels import trace
+from crackfly.training.scenes.library import padding_of
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,15 @@ class RealCrack:
     @property
     def width_px(self) -> float:
         return float(np.concatenate(self.paths)[:, 2].mean())
+
+
+def without_padding(grey: Grey) -> Grey:
+    """The middle of a turned photograph. The edges of its black corners would pass for wide cracks."""
+    rows, columns = np.nonzero(padding_of(grey))
+    if len(rows) < 0.002 * grey.size:
+        return grey
+    margin = 4 + np.min([rows, columns, len(grey) - rows, grey.shape[1] - columns], axis=0).max()
+    return grey[margin:-margin, margin:-margin]
 
 
 def real_crack(grey: Grey, mask: Mask, agreement: float, mask_share: float = 0.5) -> RealCrack | None:
@@ -53,5 +63,6 @@ def real_crack(grey: Grey, mask: Mask, agreement: float, mask_share: float = 0.5
         for area in (mask, dark)
     )
     summed_px = (mask_share * mask.sum() + (1 - mask_share) * dark.sum()) * len(points) / length_px
-    rows = np.column_stack([points, summed_px * (by_mask + by_grey) / 2, summed_px * (by_mask - by_grey)])
+    shares = mask_share * by_mask + (1 - mask_share) * by_grey
+    rows = np.column_stack([points, summed_px * shares, summed_px * (by_mask - by_grey)])
     return RealCrack(grey, np.split(rows, np.cumsum([len(outline) for outline in outlines])[:-1]), wall)

@@ -45,8 +45,8 @@ def align_from_poses(folder: Path, progress: Progress) -> tuple[PlacedFrames, Pr
         placed_by_pose=files[placed.painted & ~placed.matched].tolist(),
     )
     not_wall = [
-        Area(name=name or "Keep-out", outline_mm=[(left, low), (right, low), (right, high), (left, high)])
-        for name, (left, low, right, high) in inspection.keep_outs
+        Area(name=one.name or "Keep-out", outline_mm=[(u0, v0), (u1, v0), (u1, v1), (u0, v1)])
+        for one, (u0, v0, _, u1, v1, _) in zip(inspection.keep_outs, placed.solids_mm.tolist(), strict=True)
     ]
     quality = placement.quality.model_copy(update={"response": inspection.response_words})
     cautions = inspection.cautions + _cautions(given, placed, quality)
@@ -77,6 +77,7 @@ def _placed_frames(
         keys,
         fusable=placement.error_px < FUSED_ERROR_PX
         and placement.matched[placement.keys].mean() >= MOSTLY_MATCHED,
+        solids_mm=inspection.solids_mm,
     )
 
 
@@ -97,6 +98,11 @@ def _cautions(given: Camera, placed: PlacedFrames, quality: Quality) -> list[str
         cautions.append(
             "The light flickered, and its bands were taken out of the frames. A crack that is perfectly "
             "straight and level may have faded with them."
+        )
+    if placed.veil.likely:
+        cautions.append(
+            f"A veil of about {placed.veil.likely:.0%} of the light lies over the frames, as from a misted "
+            "lens or a raised black level. Widths allow for it, but faint cracks may be lost."
         )
     if placed.loosely_placed:
         cautions.append(

@@ -1,7 +1,7 @@
 """The placed frames, from which the mosaic is painted and cracks are measured."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crackfly.base.arrays import Array, Floats, Grey
+from crackfly.flight_plans.shadows import hidden_from_lens
 from crackfly.groundstation.inspection.frames import FrameStore
+from crackfly.groundstation.mapping.alignment.key_frames import choose_pairs
 from crackfly.groundstation.mapping.alignment.shading import Shading
+from crackfly.groundstation.mapping.alignment.veil import Veil, measure_veil
 from crackfly.groundstation.mapping.geometry.canvas import Window
 from crackfly.groundstation.mapping.geometry.views import Views
 from crackfly.groundstation.mapping.result.register import Area, BoxMm, Frames, Quality
@@ -58,6 +61,7 @@ class PlacedFrames:
     wall_from_camera_mm: Floats
     key_frames: Array | None = None  # evenly spaced ones that show the whole wall, if not all
     fusable: bool = False  # whether they agree to a fraction of a pixel, so that averaging them adds detail
+    solids_mm: Floats = field(default_factory=lambda: np.zeros((0, 6)))  # what stands before the wall
 
     @cached_property
     def keys(self) -> Array:
@@ -74,6 +78,20 @@ class PlacedFrames:
     def loosely_placed(self) -> bool:
         """Whether so many frames lie by their pose alone that neighbours may disagree anywhere."""
         return bool(self.matched[self.keys].mean() < MOSTLY_MATCHED)
+
+    @cached_property
+    def veil(self) -> Veil:
+        """Over a flight's frames. Photographs cannot tell theirs, since their cameras undo the vignetting."""
+        own = np.array([one for one in self.keys if self.views.camera_of(one) == self.views.camera], int)
+        if (self.views.cameras and not self.fusable) or len(own) < 2:
+            return Veil()
+        pairs = own[choose_pairs(self.views.subset(own))]
+        return measure_veil(self.views, lambda frame: self.light(frame, np.s_[:, :]), pairs)
+
+    def veil_on(self, frame: int) -> Veil:
+        veil = self.veil if self.views.camera_of(frame) == self.views.camera else Veil()
+        skip = len(self.read(frame)) // 1000 + 1
+        return veil.under(self.light(frame, np.s_[::skip, ::skip])) if veil.most else veil
 
     def meeting(self, box_mm: ArrayLike) -> list[int]:
         """The painted frames that may show a part of the box."""
@@ -101,6 +119,8 @@ class PlacedFrames:
         """Of a grid of points. The weight favours, steeply, small pixels, sharp frames and their middles."""
         pixels, mm_per_px, inside_px = self.views.look(frame, points_mm)
         exposed = self.shading.exposed_at(frame, self.places(frame, pixels))
+        if len(self.solids_mm):
+            exposed = exposed * ~self._behind_solids(frame, points_mm)
         feather_px = 0.3 * self.views.size_px(frame).min()
         middle = np.clip(inside_px / feather_px, 1e-3, 1) * (inside_px > -spare_mm / mm_per_px)
         sharpness = min(self.sharpness[frame], 1.05)
@@ -108,3 +128,11 @@ class PlacedFrames:
         merit = middle * sharpness**4 if self.fusable else middle**3 * sharpness**8
         weight = merit / mm_per_px**6 * (exposed**4 + 1e-12) * (1.0 if self.matched[frame] else 1e-3)
         return Sight(pixels, mm_per_px, inside_px, exposed > 0.9, weight)
+
+    def _behind_solids(self, frame: int, points_mm: Floats) -> Array:
+        """Not their own footprints, which are no wall."""
+        box, lows, highs = self.views.footprints_mm[frame], self.solids_mm[:, :2], self.solids_mm[:, 3:5]
+        near = ((lows < box[2:]) & (highs > box[:2])).all(axis=1)
+        within = (np.abs(2 * points_mm[..., None, :] - (lows + highs)[near]) < (highs - lows)[near]).all(-1)
+        lens_mm, (u, v) = self.wall_from_camera_mm[frame, :3, 3], np.moveaxis(points_mm, -1, 0)
+        return np.asarray(hidden_from_lens(self.solids_mm[near], lens_mm, u, v) & ~within.any(axis=-1))

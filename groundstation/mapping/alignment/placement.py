@@ -90,7 +90,7 @@ class _Placer:
             MatchImages(
                 inspection.camera,
                 lambda frame: store.read(inspection.files[frame]),
-                [*avoided, *(box_mm for _, box_mm in inspection.keep_outs)],
+                [*avoided, *map(tuple, inspection.solids_mm[:, [0, 1, 3, 4]].tolist())],
             ),
             count,
         )

@@ -39,6 +39,7 @@ def save_placement(folder: Path, placed: PlacedFrames, canvas: Canvas) -> None:
         key_frames=placed.keys,
         pattern=np.zeros(0) if placed.store.pattern is None else placed.store.pattern,
         flicker=placed.store.flicker,
+        solids_mm=placed.solids_mm,
         flat_field=placed.shading.flat_field,
         gains=placed.shading.gains,
         exposed=placed.shading.exposed.astype(bool),
@@ -81,6 +82,7 @@ def load_placed_frames(folder: Path) -> tuple[PlacedFrames, Canvas]:
         saved["wall_from_camera_mm"][frames],
         np.searchsorted(frames, saved["key_frames"]),
         bool(saved.get("fusable")),
+        saved.get("solids_mm", np.zeros((0, 6))),
     )
     return placed, Canvas(
         tuple(saved["canvas_shape"].tolist()),

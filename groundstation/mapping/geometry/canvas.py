@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
 from crackfly.base.arrays import Floats, Grey
+from crackfly.base.paging import paged_zeros
 from crackfly.groundstation.mapping.geometry.views import Views
 from crackfly.groundstation.mapping.settings import MosaicSettings
 
@@ -14,6 +16,7 @@ WALL_GREY = 150.0  # the usual level of the wall in a mosaic
 TILE_PX, TILE_STEP_PX = 832, 32
 CLOSE_UP_GAIN = 1.5  # any finer, and the rest of the wall would look blurred to the segmenter
 COARSEST_FOR_SPEED = 1.7  # frame pixels across one of the map
+LARGE_PX = 16_000_000
 MAX_SIDE_PX = 32_000  # OpenCV's remap stops a little above this
 
 Window = tuple[slice, slice]  # rows, columns
@@ -24,13 +27,20 @@ class Canvas:
     shape: tuple[int, int]
     mm_per_px: float
     gain: float = 1.0  # pixels across a usual frame's pixel
+    scratch: Path | None = None  # the folder in which the layers of a large map lie while it is made
 
     @property
     def frame_mm_per_px(self) -> float:
         return self.gain * self.mm_per_px
 
-    def blank(self) -> Grey:
-        return np.zeros(self.shape, np.uint8)
+    @property
+    def is_large(self) -> bool:
+        return math.prod(self.shape) > LARGE_PX
+
+    def blank(self, *channels: int) -> Grey:
+        if self.scratch and self.is_large:
+            return paged_zeros((*self.shape, *channels), self.scratch)
+        return np.zeros((*self.shape, *channels), np.uint8)
 
     def to_mm(self, pixels: Floats) -> Floats:
         points: Floats = (pixels * (1, -1) + (0.5, self.shape[0] - 0.5)) * self.mm_per_px

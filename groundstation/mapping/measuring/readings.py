@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -11,10 +12,11 @@ from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
 from crackfly.groundstation.mapping.geometry.lines import distances_along, normals_of, smooth, smooth_line
 from crackfly.groundstation.mapping.geometry.valleys import darkest_path, find_valleys, path_to
 from crackfly.groundstation.mapping.measuring.strips import OFFSETS, read_strip, sight_points
-from crackfly.groundstation.mapping.measuring.width_model import widths_of
+from crackfly.groundstation.mapping.measuring.width_model import widths_through
 from crackfly.groundstation.mapping.tracing.networks import Branch
 
 WIDEST_UNITS = 5.5  # a wider crack is read in larger units
+SPREAD_PX = 0.8  # by which a phone's denoising and sharpening may widen a line
 _MOST_LOOKS = 4
 
 
@@ -65,9 +67,11 @@ def read_branches(branches: list[Branch], placed: PlacedFrames) -> tuple[list[Re
         rows = [new or old for new, old in zip(better, rows, strict=True)]
     seen = np.split(sighted.mm_per_px, cuts), np.split(sighted.scale_sd, cuts)
     is_processed = any(placed.views.camera_of(frame).response == "srgb" for frame, *_ in sighted.views)
-    answers = [widths_of(strip, is_processed) for strip in strips]
-    readings = list(map(_reading, rows, answers, alongs, *seen))
-    return readings, sighted.merits()
+    merits = sighted.merits()
+    veil = placed.veil_on(merits.most_common(1)[0][0])
+    answers = [widths_through(veil, strip, is_processed) for strip in strips]
+    readings = list(map(partial(_reading, is_processed=is_processed), rows, answers, alongs, *seen))
+    return readings, merits
 
 
 def _strips(rows: list[_StripRows], placed: PlacedFrames) -> list[Floats]:
@@ -114,11 +118,18 @@ def _refocused(rows: _StripRows, strip: Floats, pixel_mm: Floats) -> _StripRows 
 
 
 def _reading(
-    rows: _StripRows, answers: Floats, along_mm: Floats, mm_per_px: Floats, scale_sd: Array
+    rows: _StripRows,
+    answers: Floats,
+    along_mm: Floats,
+    mm_per_px: Floats,
+    scale_sd: Array,
+    is_processed: bool,
 ) -> Reading:
     widths, *reaches = answers.T
     width_mm, below, above, unit_mm = (
         np.interp(along_mm, rows.along_mm, values)
         for values in (widths * rows.unit_mm, *reaches, rows.unit_mm)
     )
+    if is_processed:
+        below = np.hypot(below, np.log(1 - np.fmin(np.nan_to_num(SPREAD_PX * mm_per_px / width_mm), 0.4)))
     return Reading(width_mm, np.column_stack([below, above]), unit_mm, mm_per_px, scale_sd)

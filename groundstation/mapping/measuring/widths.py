@@ -22,6 +22,7 @@ from crackfly.groundstation.mapping.tracing.networks import Branch, TracedCrack
 
 ALONG_UNITS = 2.5  # σ of the smoothing of widths along a crack
 SWELLING = 1.25  # of the greatest sustained width; a wider place is a broken edge or a knot of branches
+MOST_CHIPPED = 0.4  # of a crack's length; past this, the wide places are the crack
 PLACE_SD = 0.07  # of the width at one place, beyond what errs alike all along the crack
 # Of the spread of widths along a crack: which twigs and swellings count as the crack moves its mean.
 COURSE_SD = 0.25
@@ -44,15 +45,7 @@ def _measure(traced: TracedCrack, placed: PlacedFrames, settings: MeasuringSetti
     readings, merits = read_branches(traced.branches, placed)
     if not readings:
         return None
-    clears, chips = [], list[Chip]()
-    neighbours_mm = widest_neighbours_mm(traced.branches, [reading.width_mm for reading in readings])
-    for branch, reading, beside_mm in zip(traced.branches, readings, neighbours_mm, strict=True):
-        on_chip, found = find_chips(
-            branch, reading.width_mm, beside_mm, float(np.median(reading.unit_mm)), settings
-        )
-        clear = _clear(branch, reading)
-        chips += [chip for chip in found if clear[np.hypot(*(branch.points_mm - chip.at_mm).T).argmin()]]
-        clears.append(clear & ~on_chip)
+    clears, chips = _clear_of_chips(traced.branches, readings, settings)
     if np.count_nonzero(np.concatenate(clears)) < 3:
         clears = [np.isfinite(reading.mm_per_px) for reading in readings]
     whole = Reading(
@@ -99,6 +92,22 @@ def _measure(traced: TracedCrack, placed: PlacedFrames, settings: MeasuringSetti
         chips=chips,
         crazed_area_mm2=traced.crazed_area_mm2,
     )
+
+
+def _clear_of_chips(
+    branches: list[Branch], readings: list[Reading], settings: MeasuringSettings
+) -> tuple[list[Array], list[Chip]]:
+    clears, on_chips, chips = list(map(_clear, branches, readings)), [], list[Chip]()
+    neighbours_mm = widest_neighbours_mm(branches, [reading.width_mm for reading in readings])
+    for branch, reading, clear, beside_mm in zip(branches, readings, clears, neighbours_mm, strict=True):
+        on_chip, found = find_chips(
+            branch, reading.width_mm, beside_mm, float(np.median(reading.unit_mm)), settings
+        )
+        chips += [chip for chip in found if clear[np.hypot(*(branch.points_mm - chip.at_mm).T).argmin()]]
+        on_chips.append(on_chip)
+    if np.concatenate(on_chips).mean() > MOST_CHIPPED:
+        return clears, []
+    return [clear & ~on_chip for clear, on_chip in zip(clears, on_chips, strict=True)], chips
 
 
 def _clear(branch: Branch, reading: Reading) -> Array:

@@ -13,12 +13,14 @@ from scipy.ndimage import median_filter
 from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.base.parallel import in_parallel
 from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
-from crackfly.groundstation.mapping.geometry.compression import block_step
+from crackfly.groundstation.mapping.geometry.compression import block_step, grain_of
 
 REGIONS = (6, 4)  # across and down a frame
 SHARPEST_PX = 0.65  # σ of a good lens with its pixel
 SHAKE_GAIN = 2.0  # a shake has hard ends, which leave fine contrast although a line is spread thin
 DEPTH_IN_BLOCK_STEPS = 4.0  # a hairline that is less deep rounds to nothing in its block
+# With so little grain, a denoiser has wiped out lines up to this depth. Blocks wipe out half as much.
+_DENOISED = (0.0015, 0.005, 0.012), (0.27, 0.14, 0.08)
 BLANK_PX = 8.0  # the blur of a region that shows nothing, in a picture that has grain elsewhere
 WITNESS_FRAMES = 60  # before and after, within which the focus is taken to hold
 _SCALES_PX = np.array([1.0, 2.24, 4.58])  # σ of the smoothing at each level of the pyramid
@@ -38,7 +40,7 @@ class Clarity:
     blur_px: Floats  # σ for each frame; infinite where it shows nothing to judge by
     clear: Array  # frame, row, column: false in regions of the lens that stay blank, as under a smear
     local_blur_px: Floats  # frame, row, column: more than the frame's where a part of a photograph is soft
-    least_depth: Floats  # for each frame, of a fine line that its compression would keep
+    least_depth: Floats  # for each frame, of a fine line that its compression and denoising would keep
 
 
 def measure_clarity(placed: PlacedFrames) -> Clarity:
@@ -47,10 +49,10 @@ def measure_clarity(placed: PlacedFrames) -> Clarity:
 
     def measure(frame: int) -> tuple[Floats, Floats, float, float]:
         grey = placed.read(frame)
-        return *_energies(grey, kernels), block_step(grey)
+        return *_energies(grey, kernels), _least_depth(grey)
 
     measured = in_parallel(measure, range(len(placed.files)))
-    by_kernel, floors, levels, block_steps = (np.array(column) for column in zip(*measured, strict=True))
+    by_kernel, floors, levels, least_depths = (np.array(column) for column in zip(*measured, strict=True))
     energies = by_kernel[:, 0]
     blurs = np.array([_blurs_px(by_kernel[:, kernel], floors) for kernel in range(len(kernels))])
     # The sharpest region alone may be a speck of dust.
@@ -63,7 +65,13 @@ def measure_clarity(placed: PlacedFrames) -> Clarity:
     blur_px = _with_witnesses(own, usual, levels)
     soft_px = _soft_parts_px(blurs[0]) if is_hand_held else np.zeros_like(blurs[0])
     local_px = np.maximum(blur_px[:, None, None], soft_px)
-    return Clarity(blur_px, clear, local_px, DEPTH_IN_BLOCK_STEPS * block_steps)
+    return Clarity(blur_px, clear, local_px, least_depths)
+
+
+def _least_depth(grey: Grey) -> float:
+    by_blocks = DEPTH_IN_BLOCK_STEPS * block_step(grey)
+    by_denoising = float(np.interp(grain_of(grey), *_DENOISED))
+    return max(by_blocks, by_denoising / 2 if by_blocks > 0.03 else by_denoising)
 
 
 def _energies(grey: Grey, kernels: Floats) -> tuple[Floats, Floats, float]:

@@ -44,7 +44,7 @@ def in_colour(mosaic: Grey, placed: PlacedFrames, canvas: Canvas) -> Array:
     tints = cv2.convertScaleAbs(sums[..., :3] / sums[..., 3:], alpha=_PLAIN)
     if tints.min() == tints.max():
         return mosaic
-    colour = np.empty((*mosaic.shape, 3), np.uint8)
+    colour = canvas.blank(3)
 
     def tint_band(row: int) -> None:
         """In bands, since a large wall's tints at full size would take half a gigabyte."""

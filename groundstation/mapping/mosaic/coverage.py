@@ -100,7 +100,8 @@ def leave_out(seen: Grey, not_wall: Sequence[Area], canvas: Canvas) -> int:
     """Clears those areas, and returns how many pixels of wall there are."""
     if not not_wall:
         return seen.size
-    wall = np.ones_like(seen)
+    wall = canvas.blank()
+    wall.fill(1)
     _fill(wall, not_wall, canvas)
     seen *= wall
     return int(cv2.countNonZero(wall))

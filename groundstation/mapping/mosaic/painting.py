@@ -52,7 +52,8 @@ def paint_mosaic(
     painter = _Painter(placed, canvas, settings)
     in_parallel(painter.paint, canvas.tiles(), "Stitching", progress)
     wall_px = leave_out(painter.seen, not_wall, canvas)
-    return painter.mosaic, Coverage(painter.seen, painter.causes, painter.narrowest_mm, wall_px)
+    sizes_mm = painter.narrowest_mm / (1 - placed.veil.likely)
+    return painter.mosaic, Coverage(painter.seen, painter.causes, sizes_mm, wall_px)
 
 
 class _Painter:

@@ -3,6 +3,8 @@
 The segmenter sees only a hand's breadth of wall, so its word can be overruled both ways.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import shapely
@@ -134,15 +136,14 @@ def _may_be_built(line: Floats, layers: Layers) -> bool:
 
 def _all_lines(layers: Layers, canvas: Canvas) -> list[Floats]:
     """At half size, which is enough to tell where they run."""
+    rows, columns = (-(-side // _SHRINK) for side in canvas.shape)
+    half = replace(canvas, shape=(rows, columns), mm_per_px=_SHRINK * canvas.mm_per_px)
     crack, built = (
-        cv2.resize(layer, [-(-side // _SHRINK) for side in layer.shape[::-1]], interpolation=cv2.INTER_AREA)
+        cv2.resize(layer, (columns, rows), half.blank(), interpolation=cv2.INTER_AREA)
         for layer in (layers.crack, layers.built)
     )
     # A joint has to be followed from end to end, so a slight chance of one is enough.
-    lines = trace(
-        cv2.addWeighted(crack, 1, built, 2, 0),
-        Canvas((len(crack), crack.shape[1]), _SHRINK * canvas.mm_per_px),
-    )
+    lines = trace(cv2.addWeighted(crack, 1, built, 2, 0, crack), half)
     return [((line + 0.5) * _SHRINK - 0.5).clip(0, np.subtract(canvas.shape[::-1], 1)) for line in lines]
 
 

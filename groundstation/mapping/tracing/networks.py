@@ -1,6 +1,6 @@
 """From crack pixels to the centrelines of whole cracks, each taken, doubted or set aside."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,12 +40,14 @@ from crackfly.groundstation.mapping.tracing.look_alikes import (
     lies_in_line,
 )
 from crackfly.groundstation.mapping.tracing.set_aside import set_aside
+from crackfly.groundstation.mapping.tracing.strangers import strangers_apart
 from crackfly.groundstation.mapping.tracing.tips import follow_tips
 from crackfly.groundstation.mapping.tracing.twigs import without_false_tails, without_false_twigs
 
 LEAST_PEAK = 0.6  # probability, somewhere on a piece
 SOFT_DEPTH = 0.25  # a crack that spans many pixels would be darker
 BROAD = "It is broad and pale, as a stain or a blurred crack is."
+STRANGER = "It touches a crack, but is smooth and even, as a run of water or a pen's stroke is."
 PLAIN_DEPTH = 0.35  # a piece so dark is followed even if the segmenter is nowhere sure of it
 
 
@@ -78,13 +80,14 @@ def trace_cracks(
         bridge_gaps(lines, layers.mosaic, settings.gap_mm / canvas.mm_per_px, loosely_placed), layers.crack
     )
     for network in networks_of(fuse_junctions(lines, layers.crack)):
-        if sum(map(length_of, network)) >= settings.shortest_crack_px:
-            trimmed = without_false_tails(without_false_twigs(network, layers), layers)
-            match _judge(trimmed, layers, canvas, settings, joints_mm):
-                case TracedCrack() as crack:
-                    cracks.append(crack)
-                case RejectedLine() as line:
-                    rejected.append(line)
+        for part, is_stranger in strangers_apart(network, layers, settings.sure_probability):
+            if sum(map(length_of, part)) >= settings.shortest_crack_px:
+                trimmed = without_false_tails(without_false_twigs(part, layers), layers)
+                match _judge(trimmed, layers, canvas, settings, joints_mm):
+                    case TracedCrack() as crack:
+                        cracks.append(replace(crack, doubt=STRANGER) if is_stranger else crack)
+                    case RejectedLine() as line:
+                        rejected.append(line)
     return cracks, rejected
 
 

@@ -27,6 +27,7 @@ from crackfly.sim.walls.cracks import TrueCrack, wandering_path
 from crackfly.sim.walls.generate import generate_wall
 from crackfly.sim.walls.photograph import PhotographWall
 from crackfly.sim.walls.strokes import ink, segments_of
+from crackfly.sim.walls.surface import window_over
 from tests.support.rendered_inspections import default_sweep, render_inspection
 
 SIZE_MM = (640, 480)
@@ -342,3 +343,85 @@ def test_what_lies_off_the_walls_plane_does_not_bend_the_map(tmp_path, width_mm,
         True,
     ]
     assert "disagree" in register.unseen[0].cause and "plane" in register.cautions[0]
+
+
+@pytest.fixture(scope="module")
+def hairline(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hairline")
+    wall = ConcreteWall(SIZE_MM, 8, [TrueCrack([CRACK.paths[0] * (1, 1, 0.3)], 0.35)])
+    return folder, wall, flown(folder, wall)
+
+
+@pytest.mark.parametrize("share", [0.3, 0.55])
+def test_a_veil_over_the_frames_is_named_and_does_not_narrow_a_hairline(hairline, tmp_path, share):
+    folder, _, clear = hairline
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    change_frames(copy, lambda frame, _: np.uint8((1 - share) * frame + share * np.median(frame) + 0.5))
+    register = build_map(copy)
+    (crack,), (caution,) = register.cracks, register.cautions
+    assert crack.width_mean_mm == pytest.approx(clear.cracks[0].width_mean_mm, rel=0.15)
+    assert holds(crack, 0.9)
+    assert "veil" in caution and not clear.cautions
+    assert register.narrowest_crack_mm > 1.2 * clear.narrowest_crack_mm
+
+
+def test_a_veil_that_cannot_be_measured_is_within_the_interval(hairline, tmp_path):
+    render_inspection(tmp_path, hairline[1], replace(SWEEP, effects=CameraEffects(vignetting=0)), seed=3)
+    change_frames(tmp_path, lambda frame, _: np.uint8(0.55 * frame + 0.45 * np.median(frame) + 0.5))
+    (crack,) = build_map(tmp_path).cracks
+    assert crack.width_mean_mm < 0.6
+    assert holds(crack, 0.9)
+
+
+@pytest.mark.parametrize(
+    "denoise",
+    [lambda frame: cv2.medianBlur(frame, 7), lambda frame: cv2.bilateralFilter(frame, 7, 25, 3)],
+    ids=["median", "bilateral"],
+)
+def test_denoised_frames_do_not_claim_the_hairlines_that_they_wipe_out(hairline, tmp_path, denoise):
+    copy = shutil.copytree(hairline[0], tmp_path / "copy")
+    change_frames(copy, lambda frame, _: denoise(frame))
+    assert hairline[2].narrowest_crack_mm < 0.5
+    assert build_map(copy).narrowest_crack_mm > 1.2
+
+
+@pytest.mark.parametrize(("contrast", "shape"), [(0.8, "ring"), (0.8, "tick"), (0.3, "run")])
+def test_a_pens_mark_or_a_run_of_water_on_a_crack_does_not_set_its_width(hairline, tmp_path, contrast, shape):
+    wall, steps = hairline[1], np.linspace(-1, 1, 200)[:, None]
+    middle = wall.cracks[0].paths[0][len(wall.cracks[0].paths[0]) // 2, :2]
+    stroke = {
+        "ring": np.hstack([70 * np.cos(np.pi * steps), 55 * np.sin(np.pi * steps)]),
+        "tick": steps * (-40, 70),
+        "run": np.hstack([3 * np.sin(5 * steps), 90 * (steps - 1)]),
+    }[shape]
+    window = window_over((0, 0), SIZE_MM, 0.5)
+    pixels = ((middle + stroke) * (2, -2) + (0, 2 * SIZE_MM[1])).astype(np.int32)
+    picture = 255 * wall.reflectance(window)
+    picture *= 1 - contrast * cv2.GaussianBlur(
+        cv2.polylines(np.zeros_like(picture), [pixels], False, 1, 7 if contrast > 0.5 else 10), (0, 0), 1
+    )
+    register = flown(tmp_path, PhotographWall(picture.astype(np.uint8), SIZE_MM[0]))
+    sure = [crack for crack in register.cracks if not crack.doubt]
+    assert sum(crack.length_mm for crack in sure) == pytest.approx(wall.cracks[0].length_mm, rel=0.15)
+    assert max(crack.width_max_mm for crack in sure) < 2
+
+
+def test_a_keep_out_hides_the_wall_behind_it_from_the_frames_that_it_stands_before(tmp_path):
+    crack = TrueCrack(
+        [wandering_path(np.random.default_rng(0), (60, 0), 0, 500, 1.5) * (1, 0.2, 1) + (0, 235, 0)]
+    )
+    poses = render_inspection(tmp_path, ConcreteWall(SIZE_MM, 8, [crack]), SWEEP, seed=3)
+    rays = AI_DECK_CAMERA.rays(np.indices((324, 244)).T.reshape(-1, 2))
+    for file, pose in poses.items():
+        corners_m = np.array([(0, 0.17, 0), (0.64, 0.2, 0.14)])
+        reaches = (corners_m[:, None] - pose[:3, 3]) / (rays @ pose[:3, :3].T)
+        is_shelf = (reaches.min(axis=0).max(axis=1) < reaches.max(axis=0).min(axis=1)).reshape(244, 324)
+        frame = read_grey(tmp_path / "frames" / file)
+        write_image(tmp_path / "frames" / file, np.where(is_shelf, cv2.blur(frame, (61, 61)), frame))
+    declare(tmp_path, {"left": 0, "bottom": 0.17, "width": 0.64, "height": 0.03, "depth": 0.14})
+    register = build_map(tmp_path)
+    assert max(register.cracks, key=lambda one: one.length_mm).width_mean_mm == pytest.approx(1.5, abs=0.15)
+    declare(tmp_path, {"left": 0, "bottom": 0.02, "width": 0.64, "height": 0.03, "depth": 0.25})
+    register = build_map(tmp_path)
+    assert CrackMap(tmp_path, register).saw([(300, 6), (300, 100)]).tolist() == [False, True]
+    assert "hidden" in register.unseen[0].cause

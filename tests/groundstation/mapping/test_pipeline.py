@@ -122,6 +122,15 @@ def test_mapping_again_gives_the_same_register_in_tiles_of_any_size(flown, copy,
         assert small.width_mean_mm == pytest.approx(large.width_mean_mm, abs=0.03)
 
 
+def test_a_map_whose_layers_lie_on_the_disk_is_the_same_and_leaves_no_file(flown, copy, monkeypatch):
+    monkeypatch.setattr(canvas, "LARGE_PX", 1000)
+    names = {path.name for path in copy.iterdir()}
+    assert build_map(copy) == flown[2]
+    assert {path.name for path in copy.iterdir()} == names | {"map"}
+    for layer in ("mosaic", "mask", "boxes", "coverage"):
+        assert (copy / f"map/{layer}.png").read_bytes() == (flown[0] / f"map/{layer}.png").read_bytes()
+
+
 def test_rows_and_columns_give_the_same_cracks(flown, tmp_path):
     by_columns = records_of(mapped(tmp_path, replace(SWEEP, columns=True)))
     for first, second in zip(records_of(flown[2]), by_columns, strict=True):

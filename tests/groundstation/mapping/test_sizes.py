@@ -174,6 +174,13 @@ def test_a_long_blowhole_at_a_hairlines_tip_is_a_chip(scene):
     assert crack.chips
 
 
+def test_a_crack_that_is_wide_for_half_its_length_is_not_all_chip(scene):
+    path = ray(0, -30, 30, 0.5)
+    path[-46:, 2] = 4
+    (crack,) = measure(*scene([path]))
+    assert crack.width_max_mm > 3
+
+
 def test_neither_a_chain_of_cells_nor_a_long_crack_that_frays_is_crazing(scene):
     def line(*ends):
         return np.column_stack([np.linspace(*ends, 101), np.ones(101)])
