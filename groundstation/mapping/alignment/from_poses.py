@@ -20,6 +20,7 @@ from crackfly.groundstation.mapping.alignment.shading import estimate_shading
 from crackfly.groundstation.mapping.result.register import Area, Frames, Quality, SkippedFrame
 
 LARGEST_OFFSET_MM = 40.0  # by which a wall may well have been measured wrongly
+BRIGHTEST_CORNERS = 1.04  # against a frame's middle; every lens dims them
 FUSED_ERROR_PX = 0.45  # frames that agree less well would blur each other
 
 
@@ -98,6 +99,12 @@ def _cautions(given: Camera, placed: PlacedFrames, quality: Quality) -> list[str
         cautions.append(
             "The light flickered, and its bands were taken out of the frames. A crack that is perfectly "
             "straight and level may have faded with them."
+        )
+    light = placed.shading.flat_field  # 1 in the middle
+    if light[np.ix_((2, -3), (2, -3))].min() > BRIGHTEST_CORNERS:
+        cautions.append(
+            "The frames are brighter at their corners than in the middle, as negatives are. If they are "
+            "negatives, this map misses their cracks: invert them, and map again."
         )
     if placed.veil.likely:
         cautions.append(

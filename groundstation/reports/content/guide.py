@@ -40,10 +40,11 @@ METHOD = (
     "starting from the drone's measured position or, for photographs, scaled by markers or a known length, "
     "and joined into one picture of the wall. The wall is taken to be flat.",
     "A neural network marked crack-like lines in that picture. Each line was then judged. Joints, edges and "
-    "the like were set aside, and are listed in Appendix B; doubtful lines stayed in the register.",
+    "the like were set aside, and are listed in Appendix B; doubtful lines stayed in the register. An "
+    "open joint, a pencil line or a twig's shadow can pass for a crack until the inspector has checked it.",
     "Length runs along the centreline of every branch. Width is estimated from the darkness across the "
-    "crack, so it can be told for a crack narrower than a pixel; one that is full of dust, or seen through "
-    "glare, may then read too narrow. Ranges are 95% intervals, and include the uncertainty of the scale. "
+    "crack, so it can be told for a crack narrower than a pixel; one that is full of dust may then read "
+    "too narrow. Ranges are 95% intervals, and include haze and the uncertainty of the scale. "
     "Chips are listed apart. Gauge readings correct all of a crack's widths by "
     "one factor, weighed against the pictures' own estimate.",
     "This is a visual survey of the surface. It tells nothing of a crack's depth or cause, nor of what lies "

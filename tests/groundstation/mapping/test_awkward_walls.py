@@ -425,3 +425,8 @@ def test_a_keep_out_hides_the_wall_behind_it_from_the_frames_that_it_stands_befo
     register = build_map(tmp_path)
     assert CrackMap(tmp_path, register).saw([(300, 6), (300, 100)]).tolist() == [False, True]
     assert "hidden" in register.unseen[0].cause
+
+
+def test_negatives_are_named(copy):
+    change_frames(copy, lambda frame, _: 255 - frame)
+    assert "negatives" in build_map(copy).cautions[0]
