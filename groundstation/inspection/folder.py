@@ -42,7 +42,7 @@ class Inspection:
 
     @property
     def solids_mm(self) -> Floats:
-        return (1000 * np.reshape([one.solid_m for one in self.keep_outs], (-1, 6))).round(1)
+        return np.asarray(1000 * np.reshape([one.solid_m for one in self.keep_outs], (-1, 6))).round(1)
 
     def without(self, faults: list[str]) -> Self:
         """Sets aside each frame whose entry in `faults` is not empty."""

@@ -75,7 +75,8 @@ def _patches(views: Views, light: Callable[[int], Floats], first: int, second: i
     energies = by_patch(here**2) + 1e-12, by_patch(there**2) + 1e-12
     alike = by_patch(here * there) > LEAST_CORRELATION * np.sqrt(energies[0] * energies[1])
     usable = alike & (by_patch((inside_px < 0.06 * size_px[0]).astype(np.float32)) == 0)
-    return np.column_stack([*map(by_patch, pictures), np.log(energies[0] / energies[1]) / 2])[usable]
+    log_ratios = np.log(energies[0] / energies[1]) / 2
+    return np.column_stack([*map(by_patch, pictures), log_ratios]).compress(usable, 0)
 
 
 def _misfits(patches: Floats) -> Floats:
