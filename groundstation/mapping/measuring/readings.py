@@ -69,7 +69,7 @@ def read_branches(branches: list[Branch], placed: PlacedFrames) -> tuple[list[Re
     is_processed = any(placed.views.camera_of(frame).response == "srgb" for frame, *_ in sighted.views)
     merits = sighted.merits()
     veil = placed.veil_on(merits.most_common(1)[0][0])
-    answers = [widths_through(veil, strip, is_processed) for strip in strips]
+    answers = [widths_through(*veil, strip, is_processed) for strip in strips]
     readings = list(map(partial(_reading, is_processed=is_processed), rows, answers, alongs, *seen))
     return readings, merits
 

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from crackfly.base.arrays import Floats
-from crackfly.groundstation.mapping.alignment.veil import Veil
 from crackfly.groundstation.mapping.geometry.lines import smooth
 from crackfly.groundstation.mapping.measuring.strips import OFFSETS
 from crackfly.onboard.inference.model import Model
@@ -18,11 +17,14 @@ CONTEXT_ROWS, ALONG_ROWS, FLOOR_ROWS = 8, 6.0, 41
 BLUR, FLANK = 0.8, 2.5  # in units: σ of a usual strip, and how far past a crack's edge darkness is summed
 
 
-def widths_through(veil: Veil, strip: Floats, is_processed: bool) -> Floats:
+def widths_through(likely_veil: float, most_veil: float, strip: Floats, is_processed: bool) -> Floats:
     """As `widths_of`, without the likely veil. The interval grows to hold none, and the thickest."""
-    answers = {share: widths_of((strip / (1 - share)).clip(-1, 1.5), is_processed) for share in {0.0, *veil}}
-    widths, reaches = np.split(answers[veil.likely], [1], axis=1)
-    ends = np.column_stack([answers[share][:, 0] for share in (0.0, veil.most)])
+    answers = {
+        share: widths_of((strip / (1 - share)).clip(-1, 1.5), is_processed)
+        for share in {0.0, likely_veil, most_veil}
+    }
+    widths, reaches = np.split(answers[likely_veil], [1], axis=1)
+    ends = np.column_stack([answers[share][:, 0] for share in (0.0, most_veil)])
     return np.hstack([widths, np.hypot(reaches, (np.log(ends / widths) * (-1, 1)).clip(0))])
 
 

@@ -55,8 +55,12 @@ def strangers_apart(network: list[Floats], layers: Layers, sure: float) -> list[
             own += group
     if not (strangers and own):
         return [(network, False)]
-    cracks = networks_of(merged(shapes_of(own)))
-    return [(one, False) for one in cracks] + [(one, True) for one in strangers]
+    # What is cut off may be the stranger's own fading end.
+    rest = [
+        (one, bool(np.median(_signs(max(one, key=len), layers, sure)[0]) > 0.75 * least))
+        for one in networks_of(merged(shapes_of(own)))
+    ]
+    return rest + [(one, True) for one in strangers]
 
 
 def _signs(line: Floats, layers: Layers, sure: float) -> tuple[Floats, Array, Array]:
