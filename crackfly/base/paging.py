@@ -13,6 +13,7 @@ from threading import Thread
 import numpy as np
 
 from crackfly.base.arrays import Grey
+from crackfly.base.errors import CrackflyError
 
 RELEASE_EVERY_S = 0.05
 _ZEROS = bytes(1 << 20)
@@ -22,8 +23,11 @@ def paged_zeros(shape: tuple[int, ...], folder: Path) -> Grey:
     """Its file has no name, and goes when the array does."""
     with tempfile.TemporaryFile(dir=folder) as file:
         # Written out, so that a full disk is an error here and not a crash at some later pixel.
-        file.writelines(_ZEROS for _ in range(0, math.prod(shape), len(_ZEROS)))
-        file.flush()
+        try:
+            file.writelines(_ZEROS for _ in range(0, math.prod(shape), len(_ZEROS)))
+            file.flush()
+        except OSError as error:
+            raise CrackflyError(f"Cannot write working files in {folder}: {error.strerror}.") from error
         pages = mmap.mmap(file.fileno(), 0)
     if hasattr(pages, "madvise"):  # Windows trims a process's pages by itself
         Thread(target=_release, args=[weakref.ref(pages)], daemon=True).start()

@@ -65,7 +65,7 @@ def map_(
     for caution in register.cautions:
         warn(caution)
     if register.frames.skipped:
-        warn(f"{len(register.frames.skipped)} frames were skipped. The report names them, with the reasons.")
+        warn(f"Skipped frames: {len(register.frames.skipped)}. The report names them, with the reasons.")
     if register.unmatched_reviews:
         warn(f"{len(register.unmatched_reviews)} review entries are unmatched. The report says why.")
     if as_json:

@@ -106,10 +106,14 @@ def _cautions(given: Camera, placed: PlacedFrames, quality: Quality) -> list[str
             "The frames are brighter at their corners than in the middle, as negatives are. If they are "
             "negatives, this map misses their cracks: invert them, and map again."
         )
-    if placed.veil.likely:
+    if placed.veil.likely > 0:
         cautions.append(
             f"A veil of about {placed.veil.likely:.0%} of the light lies over the frames, as from a misted "
             "lens or a raised black level. Widths allow for it, but faint cracks may be lost."
+        )
+    elif placed.veil.likely < 0:
+        cautions.append(
+            "The frames' contrast was raised, or their black level is below zero. Widths allow for it."
         )
     if placed.loosely_placed:
         cautions.append(

@@ -19,6 +19,7 @@ from crackfly.groundstation.mapping.geometry.views import Views
 from crackfly.groundstation.mapping.result.register import Area, BoxMm, Frames, Quality
 
 MOSTLY_MATCHED = 0.85  # of the key frames
+PIXEL_POWER = 6  # with which a view's weight falls as its pixel grows
 _CODED = np.arange(256, dtype=np.float32) / 255
 _SRGB_LIGHT = 255 * np.where(_CODED < 0.04045, _CODED / 12.92, ((_CODED + 0.055) / 1.055) ** 2.4)
 
@@ -126,7 +127,9 @@ class PlacedFrames:
         sharpness = min(self.sharpness[frame], 1.05)
         # Frames that can be fused count nearly alike; of others, the best should win.
         merit = middle * sharpness**4 if self.fusable else middle**3 * sharpness**8
-        weight = merit / mm_per_px**6 * (exposed**4 + 1e-12) * (1.0 if self.matched[frame] else 1e-3)
+        weight = (
+            merit / mm_per_px**PIXEL_POWER * (exposed**4 + 1e-12) * (1.0 if self.matched[frame] else 1e-3)
+        )
         return Sight(pixels, mm_per_px, inside_px, exposed > 0.9, weight)
 
     def _behind_solids(self, frame: int, points_mm: Floats) -> Array:

@@ -14,16 +14,16 @@ from crackfly.base.arrays import Array, Floats
 from crackfly.groundstation.mapping.geometry.views import Views
 
 THICKEST_UNSEEN = 0.5  # that is allowed for where the frames cannot tell
-SOFT_CORNERS = 0.06  # they look like this much
+BIAS = 0.04  # of the measure, on clear frames
 THINNEST = 0.12  # the width model has learnt to allow for less
 LEAST_DIMMING = 0.025  # of a usual patch, between its two frames
-PAIRS, FEWEST_PATCHES, LEAST_CORRELATION = 24, 30, 0.85
+PAIRS, FEWEST_PAIRS, LEAST_CORRELATION = 24, 5, 0.85
 PATCH, PATCHES = 12, (12, 9)  # a patch's side in cells; and patches across and down a frame
-_SHARES = np.arange(-0.3, 0.8, 0.01)
+_SHARES = np.arange(-1, 0.8, 0.01)
 
 
 class Veil(NamedTuple):
-    """As shares of a frame's usual light."""
+    """As shares of a frame's usual light. It is negative where the darkest levels were cut off."""
 
     likely: float = 0.0
     most: float = THICKEST_UNSEEN
@@ -37,14 +37,18 @@ class Veil(NamedTuple):
 def measure_veil(views: Views, light: Callable[[int], Floats], pairs: Array) -> Veil:
     """From pairs of overlapping frames, in linear light."""
     chosen = pairs[:: len(pairs) // PAIRS + 1]
-    samples = [_patches(views, light, first, second) for first, second in chosen]
-    levels = np.concatenate([np.zeros((0, 3)), *samples])[:, :2]
-    if len(levels) < FEWEST_PATCHES or np.median(np.ptp(levels, axis=1)) < LEAST_DIMMING:
+    samples = [one for first, second in chosen if len(one := _patches(views, light, first, second))]
+    if (
+        len(samples) < FEWEST_PAIRS
+        or np.median(np.ptp(np.concatenate(samples)[:, :2], axis=1)) < LEAST_DIMMING
+    ):
         return Veil()
     misfits = np.array([_misfits(one) for one in samples])
     draws = np.random.default_rng(0).integers(len(misfits), size=(100, len(misfits)))
-    shares = (_SHARES[misfits[draws].sum(axis=1).argmin(axis=1)] - SOFT_CORNERS) / (1 - SOFT_CORNERS)
+    shares = (_SHARES[misfits[draws].sum(axis=1).argmin(axis=1)] - BIAS) / (1 - BIAS)
     least, likely, most = np.percentile(shares, (2.5, 50, 97.5)).tolist()
+    if most < -2 * THINNEST:
+        return Veil(likely, 0.0)
     return Veil(likely if least > THINNEST else 0.0, most if most > THINNEST else 0.0)
 
 
@@ -68,15 +72,23 @@ def _patches(views: Views, light: Callable[[int], Floats], first: int, second: i
     def by_patch(values: Floats) -> Floats:
         return cv2.resize(values, PATCHES, interpolation=cv2.INTER_AREA)[1:-1, 1:-1].ravel()
 
-    # Coarse texture, which a lens's softness spares.
-    here, there = (
-        cv2.GaussianBlur(one, (0, 0), 1.3) / cv2.GaussianBlur(one, (0, 0), 3) - 1 for one in pictures
-    )
-    energies = by_patch(here**2) + 1e-12, by_patch(there**2) + 1e-12
-    alike = by_patch(here * there) > LEAST_CORRELATION * np.sqrt(energies[0] * energies[1])
-    usable = alike & (by_patch((inside_px < 0.06 * size_px[0]).astype(np.float32)) == 0)
-    log_ratios = np.log(energies[0] / energies[1]) / 2
-    return np.column_stack([*map(by_patch, pictures), log_ratios]).compress(usable, 0)
+    def compared(sigma: float) -> tuple[Floats, Floats]:
+        """The logarithm of the ratio of the two contrasts at that scale, and the textures' correlation."""
+        here, there = (
+            cv2.GaussianBlur(one, (0, 0), sigma) / cv2.GaussianBlur(one, (0, 0), 2 * sigma) - 1
+            for one in pictures
+        )
+        own, other, shared = (
+            by_patch(one * two) - by_patch(one) * by_patch(two) + 1e-10
+            for one, two in ((here, here), (there, there), (here, there))
+        )
+        return np.log(np.abs(own / other)) / 2, shared / np.sqrt(np.abs(own * other))
+
+    (fine, _), (coarse, correlation) = compared(1.0), compared(2.0)
+    inside = by_patch((inside_px < 0.06 * size_px[0]).astype(np.float32)) == 0
+    # A soft corner costs the fine scale four times as much as the coarse, and a veil costs both alike.
+    rows = np.column_stack([*map(by_patch, pictures), coarse + (coarse - fine) / 3])
+    return rows.compress(inside & (correlation > LEAST_CORRELATION), 0)
 
 
 def _misfits(patches: Floats) -> Floats:

@@ -15,6 +15,7 @@ from crackfly.groundstation.mapping.settings import MosaicSettings
 WALL_GREY = 150.0  # the usual level of the wall in a mosaic
 TILE_PX, TILE_STEP_PX = 832, 32
 CLOSE_UP_GAIN = 1.5  # any finer, and the rest of the wall would look blurred to the segmenter
+NEAR_MM = 600.0
 COARSEST_FOR_SPEED = 1.7  # frame pixels across one of the map
 LARGE_PX = 16_000_000
 MAX_SIDE_PX = 32_000  # OpenCV's remap stops a little above this
@@ -87,7 +88,7 @@ def canvas_for(views: Views, fusable: bool, settings: MosaicSettings) -> Canvas:
         counts[bottom : top + 1, left : right + 1] += 1
     seen = finest[np.isfinite(finest)]
     # Distant views, as on the way to the wall, set no scale unless there are hardly any others.
-    seen = seen[seen < 3 * np.percentile(seen, 25)]
+    seen = seen[seen <= max(3 * np.percentile(seen, 25), _coarsest_of_survey_mm(views))]
     usual = float(np.median(seen[seen > np.percentile(seen, 80) / 1.3]))
     has_close_ups = np.percentile(seen, 2) < usual / CLOSE_UP_GAIN
     enough = np.median(counts[counts > 0]) / settings.frames_for_finest_gain
@@ -101,3 +102,9 @@ def canvas_for(views: Views, fusable: bool, settings: MosaicSettings) -> Canvas:
     mm_per_px = float(f"{max(wanted, 1.005 * least):.3g}")
     shape = max(1, round(height_mm / mm_per_px)), max(1, round(width_mm / mm_per_px))
     return Canvas(shape, mm_per_px, max(usual / mm_per_px, 1.0))
+
+
+def _coarsest_of_survey_mm(views: Views) -> float:
+    """However much close-ups cover, neither the usual frame nor one from near the wall is a distant view."""
+    away_mm = views.mm_per_px * [views.camera_of(frame).fx_px for frame in range(len(views))]
+    return float(views.mm_per_px[away_mm < NEAR_MM].max(initial=1.3 * np.median(views.mm_per_px)))

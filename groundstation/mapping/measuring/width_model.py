@@ -24,8 +24,8 @@ def widths_through(likely_veil: float, most_veil: float, strip: Floats, is_proce
         for share in {0.0, likely_veil, most_veil}
     }
     widths, reaches = np.split(answers[likely_veil], [1], axis=1)
-    ends = np.column_stack([answers[share][:, 0] for share in (0.0, most_veil)])
-    return np.hstack([widths, np.hypot(reaches, (np.log(ends / widths) * (-1, 1)).clip(0))])
+    others = np.log(np.column_stack([one[:, 0] for one in answers.values()]) / widths)
+    return np.hstack([widths, np.hypot(reaches, np.column_stack([others.min(axis=1), others.max(axis=1)]))])
 
 
 def widths_of(strip: Floats, is_processed: bool) -> Floats:

@@ -32,7 +32,7 @@ class Cause(IntEnum):
 CAUSES = {
     Cause.NO_FRAME: "no usable picture shows it",
     Cause.TOO_FAR: "it was seen only from far off, or at a slant",
-    Cause.EXPOSURE: "it was too dark, washed out or hidden",
+    Cause.EXPOSURE: "it was too dark, washed out, or hidden, as behind a keep-out",
     Cause.BLURRED: "the pictures are out of focus or shaken",
     Cause.NO_DETAIL: "the pictures show no detail: the lens was covered, or the wall needs some pencil marks",
     Cause.SMEARED: "a part of the lens was covered or dirty",

@@ -14,7 +14,7 @@ import numpy as np
 from crackfly.base.arrays import Array, Floats, Grey
 from crackfly.base.parallel import in_parallel
 from crackfly.base.progress import Progress
-from crackfly.groundstation.mapping.alignment.placed_frames import PlacedFrames
+from crackfly.groundstation.mapping.alignment.placed_frames import PIXEL_POWER, PlacedFrames
 from crackfly.groundstation.mapping.geometry.canvas import WALL_GREY, Canvas, Window
 from crackfly.groundstation.mapping.mosaic.clarity import REGIONS, measure_clarity
 from crackfly.groundstation.mapping.mosaic.coverage import BLOCK_PX, Cause, Coverage, leave_out, narrowest_mm
@@ -25,6 +25,7 @@ from crackfly.groundstation.mapping.settings import MosaicSettings
 CELL_PX = 16
 LEAST_SHARE = 0.1  # of the best view's weight; a worse view is left out
 MOST_SPREAD = 0.13  # of the wall's brightness, between frames of one place
+DARK = 22  # the wall's grey level in a frame
 _INNER = np.s_[1:-1, 1:-1]  # of the cells: one spare lies all round
 
 
@@ -52,7 +53,7 @@ def paint_mosaic(
     painter = _Painter(placed, canvas, settings)
     in_parallel(painter.paint, canvas.tiles(), "Stitching", progress)
     wall_px = leave_out(painter.seen, not_wall, canvas)
-    sizes_mm = painter.narrowest_mm / (1 - placed.veil.likely)
+    sizes_mm = painter.narrowest_mm / (1 - max(placed.veil.likely, 0))
     return painter.mosaic, Coverage(painter.seen, painter.causes, sizes_mm, wall_px)
 
 
@@ -107,7 +108,7 @@ class _Painter:
 
     def _layer(self, frame: int, centres_mm: Floats) -> _Layer | None:
         placed, settings, cell_mm = self._placed, self._settings, CELL_PX * self._canvas.mm_per_px
-        left, bottom, right, top = placed.views.footprints_mm[frame] + np.array([-2, -2, 2, 2]) * cell_mm
+        left, bottom, right, top = placed.views.footprints_mm[frame] + np.array([-3, -3, 3, 3]) * cell_mm
         rows = slice(*np.searchsorted(-centres_mm[:, 0, 1], (-top, -bottom)))
         columns = slice(*np.searchsorted(centres_mm[0, :, 0], (left, right)))
         if not centres_mm[rows, columns].size:
@@ -127,6 +128,9 @@ class _Painter:
         }
         cause = np.select(list(faults.values()), list(faults), Cause.SEEN)
         weight = sight.weight * np.where(cause == Cause.SEEN, 1, 1e-6)
+        # At its rim a close-up counts as any frame does, or its last pixels would smear the wall.
+        finer = np.minimum(sight.mm_per_px / self._canvas.frame_mm_per_px, 1)
+        weight *= np.where(sight.inside_px * sight.mm_per_px < cell_mm, finer**PIXEL_POWER, 1)
         gain = placed.shading.gain_at(frame, places)
         local_px = self._clarity.local_blur_px[frame, y, x].clip(max=20)
         return _Layer(
@@ -180,7 +184,10 @@ class _Painter:
             good = np.where(layer.cause == Cause.SEEN, inside, -2 * CELL_PX)
             np.maximum(clearance[layer.cells], good, out=clearance[layer.cells])
             np.maximum(causes[layer.cells], layer.cause * (inside > 0), out=causes[layer.cells])
-        return np.where(uneven, -2 * CELL_PX, clearance), np.where(uneven, Cause.NOT_FLAT, causes)
+        # Frames that are so dark disagree by their noise alone.
+        is_dark = np.median(self._placed.shading.gains[[layer.frame for layer in layers]]) > WALL_GREY / DARK
+        cause = Cause.EXPOSURE if is_dark else Cause.NOT_FLAT
+        return np.where(uneven, -2 * CELL_PX, clearance), np.where(uneven, cause, causes)
 
     def _add_frame(self, picture: Floats, layer: _Layer, share: Floats) -> None:
         left, top, width, height = cv2.boundingRect((share > 0).view(np.uint8))

@@ -44,7 +44,8 @@ METHOD = (
     "open joint, a pencil line or a twig's shadow can pass for a crack until the inspector has checked it.",
     "Length runs along the centreline of every branch. Width is estimated from the darkness across the "
     "crack, so it can be told for a crack narrower than a pixel; one that is full of dust may then read "
-    "too narrow. Ranges are 95% intervals, and include haze and the uncertainty of the scale. "
+    "too narrow, and one in a retouched picture too wide. "
+    "Ranges are 95% intervals, and include haze and the uncertainty of the scale. "
     "Chips are listed apart. Gauge readings correct all of a crack's widths by "
     "one factor, weighed against the pictures' own estimate.",
     "This is a visual survey of the surface. It tells nothing of a crack's depth or cause, nor of what lies "

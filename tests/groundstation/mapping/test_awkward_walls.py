@@ -21,6 +21,7 @@ from crackfly.groundstation.mapping.result.gauges import with_readings
 from crackfly.groundstation.mapping.result.register import GaugeReading
 from crackfly.groundstation.mapping.result.wording import verdict
 from crackfly.sim.camera_effects import CameraEffects, jpeg_round_trip
+from crackfly.sim.phone import Phone, aimed_at, photograph_wall
 from crackfly.sim.render import Renderer
 from crackfly.sim.walls.concrete import ConcreteWall
 from crackfly.sim.walls.cracks import TrueCrack, wandering_path
@@ -430,3 +431,34 @@ def test_a_keep_out_hides_the_wall_behind_it_from_the_frames_that_it_stands_befo
 def test_negatives_are_named(copy):
     change_frames(copy, lambda frame, _: 255 - frame)
     assert "negatives" in build_map(copy).cautions[0]
+
+
+def test_blacks_that_were_cut_off_do_not_widen_a_hairline(hairline, tmp_path):
+    copy = shutil.copytree(hairline[0], tmp_path / "copy")
+    change_frames(copy, lambda frame, _: cv2.addWeighted(frame, 1.5, frame, 0, -0.5 * np.median(frame)))
+    register = build_map(copy)
+    assert register.cracks[0].width_mean_mm == pytest.approx(hairline[2].cracks[0].width_mean_mm, rel=0.15)
+    assert "contrast" in register.cautions[0]
+
+
+def test_a_lens_with_soft_corners_is_not_taken_for_a_misted_one(copy):
+    rows, columns = np.indices((244, 324))
+    softness = np.clip(np.hypot(columns - 162, rows - 122) / 160, 0, 1) ** 2
+    change_frames(
+        copy,
+        lambda frame, _: np.uint8(
+            frame + softness * (cv2.GaussianBlur(np.float32(frame), (0, 0), 1.5) - frame) + 0.5
+        ),
+    )
+    assert not build_map(copy).cautions
+
+
+def test_a_close_up_of_much_of_the_wall_loses_none_of_the_rest_and_leaves_no_seam(copy, tmp_path):
+    build_map(copy)
+    photograph_wall(tmp_path / "near", PLAIN, [aimed_at((390, 260), 340)], Phone(1600, 1200), 1)
+    crackfly.add_photographs(tmp_path / "near", copy)
+    register = build_map(copy)
+    (crack,) = register.cracks
+    assert register.coverage > 0.99
+    assert crack.length_mm == pytest.approx(CRACK.length_mm, rel=0.04)
+    assert not register.rejected_lines
