@@ -20,7 +20,7 @@ from pathlib import Path
 COLMAP_WALL = ((1620, 1200), 0.25)
 TEXTURE, WHITE_LEVEL = 2.0, 220.0  # rough and well lit, or COLMAP finds too few features to place the frames
 GROWING_WALLS = [((1600, 1250), 0.25), ((5000, 4000), 0.25), ((1600, 1250), 0.08)]
-LARGE_WALL_MM = (20_000, 5000)
+LARGE_WIDTH_MM, LARGE_HEIGHTS_M = 20_000, {"large": 5, "largest": 10}
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def render(folder: Path, size_mm: tuple[float, float], step: float) -> int:
     return len(render_inspection(folder, wall, sweep, seed=2000))
 
 
-def render_large(folder: Path) -> int:
+def render_large(folder: Path, height_m: int) -> int:
     """As a default plan flies it. Its concrete repeats every 5 m, which is quicker to render."""
     import numpy as np
 
@@ -51,7 +51,7 @@ def render_large(folder: Path) -> int:
     from tests.support.rendered_inspections import default_sweep, render_inspection
 
     part = generate_wall((5000, 2500), 2000).reflectance(window_over((0, 0), (5000, 2500), 0.8))
-    wall = PhotographWall(np.tile((255 * part).astype(np.uint8), (2, 4)), LARGE_WALL_MM[0])
+    wall = PhotographWall(np.tile((255 * part).astype(np.uint8), (2 * height_m // 5, 4)), LARGE_WIDTH_MM)
     return len(render_inspection(folder, wall, default_sweep(), seed=2000))
 
 
@@ -86,7 +86,7 @@ def time_command(*arguments: object) -> Cost:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--only", nargs="+", choices=["colmap", "growth", "large"], default=["colmap", "growth"]
+        "--only", nargs="+", choices=["colmap", "growth", *LARGE_HEIGHTS_M], default=["colmap", "growth"]
     )
     parts = parser.parse_args().only
     # The other work runs elsewhere, since a child's peak memory starts from its parent's.
@@ -107,11 +107,12 @@ def main() -> None:
                 cost, area_m2 = time_command("map", Path(name) / str(number)), size_mm[0] * size_mm[1] / 1e6
                 figures = f"{cost.seconds:.1f} s | {cost.cpu_seconds:.1f} s | {cost.megabytes:.0f} MB"
                 print(f"| {area_m2:g} m² | {frames} | {figures} |", flush=True)
-        if "large" in parts:
-            frames = helper.submit(render_large, Path(name) / "large").result()
-            cost = time_command("map", Path(name) / "large")
-            figures = f"{cost.seconds:.0f} s | {cost.cpu_seconds:.0f} s | {cost.megabytes:.0f} MB"
-            print(f"| 100 m², from 30 cm | {frames} | {figures} |")
+        for part, height_m in LARGE_HEIGHTS_M.items():
+            if part in parts:
+                frames = helper.submit(render_large, Path(name) / part, height_m).result()
+                cost = time_command("map", Path(name) / part)
+                figures = f"{cost.seconds:.0f} s | {cost.cpu_seconds:.0f} s | {cost.megabytes:.0f} MB"
+                print(f"| {LARGE_WIDTH_MM * height_m // 1000} m², from 30 cm | {frames} | {figures} |")
 
 
 if __name__ == "__main__":

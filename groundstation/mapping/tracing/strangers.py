@@ -53,7 +53,8 @@ def strangers_apart(network: list[Floats], layers: Layers, sure: float) -> list[
             strangers.append(merged(shapes_of(group)))
         else:
             own += group
-    if not (strangers and own):
+    # If the rest is in doubt too, the whole may be one blurred crack.
+    if not (strangers and own) or np.percentile(chances_along(own, layers.crack), 60) < sure:
         return [(network, False)]
     # What is cut off may be the stranger's own fading end.
     rest = [
