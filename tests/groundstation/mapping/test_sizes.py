@@ -181,6 +181,13 @@ def test_a_crack_that_is_wide_for_half_its_length_is_not_all_chip(scene):
     assert crack.width_max_mm > 3
 
 
+def test_a_dark_smooth_crack_is_followed_past_the_end_of_its_mask(scene):
+    path = ray(85, -120, 120, 2.5)
+    path[:50, 0] += 3 * np.sin(np.arange(50) * np.pi / 10)
+    (crack,) = measure(*scene([path], masked=[path[:65]]))
+    assert crack.length_mm == pytest.approx(245, rel=0.05)
+
+
 def test_neither_a_chain_of_cells_nor_a_long_crack_that_frays_is_crazing(scene):
     def line(*ends):
         return np.column_stack([np.linspace(*ends, 101), np.ones(101)])
