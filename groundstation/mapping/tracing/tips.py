@@ -32,7 +32,7 @@ LOOK_AHEAD_PX = 28
 MAX_LOOKS = 14
 LEAST_DEPTH_SHARE = 0.35  # of the crack's depth just before the tip
 LEAST_DEPTH_SDS = 1.9  # of the wall's own texture
-AS_DARK, PLAIN_DEPTH = 0.65, 0.2
+AS_DARK, PLAIN_DEPTH, STRAIGHT_ON = 0.7, 0.2, 0.3  # a share of its depth; a depth; a slope
 SHORTEST_FOLLOWED_PX = 8
 WIDEST_FOLLOWED_PX = 14  # in radius: a gaping crack does not fade out
 
@@ -94,8 +94,10 @@ def _look_ahead(line: Floats, mosaic: Grey, radius: float) -> Floats:
     depth = 1 - bottom / wall
     low, usual = np.sort(depth, axis=None)[[depth.size // 6, depth.size // 2]]
     own, texture = float(np.median(valleys.depth)), usual + LEAST_DEPTH_SDS * (usual - low)
-    # A dark line's own flanks pass for texture, which must not stop it where it runs on as dark as before.
-    least = max(LEAST_DEPTH_SHARE * own, min(texture, max(AS_DARK * own, PLAIN_DEPTH)), 0.02)
+    # A dark line's own flanks pass for texture, which must not stop it where it runs straight on as before.
+    ahead = np.abs(np.arange(-half, half + 1)) <= 1.5 + STRAIGHT_ON * np.arange(LOOK_AHEAD_PX)[:, None]
+    plain = np.where(ahead & (depth < own / AS_DARK), max(AS_DARK * own, PLAIN_DEPTH), np.inf)
+    least = np.minimum(texture, plain).clip(max(LEAST_DEPTH_SHARE * own, 0.02))
     # Capped, so that one black pore does not pay for a long way over sound wall.
     gains = np.clip(depth / least - 1, -1.2, 0.7)
     # In a joint that lies across the way there is no telling, so crossing it costs little.
