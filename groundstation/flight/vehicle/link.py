@@ -95,8 +95,9 @@ class _Connection(Crazyflie):  # type: ignore[misc]
                 self.close_link()
 
         if driver or not self._closing:
-            self._closing = threading.Thread(target=close, name="closing link", daemon=True)
-            self._closing.start()
+            closing = threading.Thread(target=close, name="closing link", daemon=True)
+            closing.start()  # before another thread can see it, and wait for it
+            self._closing = closing
         return self._closing
 
 

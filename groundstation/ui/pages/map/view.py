@@ -18,6 +18,7 @@ LAYERS = ("mosaic", "mask", "boxes", "centrelines", "coverage", "set aside")
 TINTS = {"less sharp": (LESS_SHARP, 0.25), "boxes": ((240, 228, 66), 0.35), "mask": (CRACK_PIXELS, 0.9)}
 _SIGNS = {"unreviewed": "", "accepted": " ✓", "rejected": " ×"}
 MOST_LABELS, MANY = 60, 12
+CRACK_LEAD_PX = 3
 
 
 class MapView(PaintedWall):
@@ -48,7 +49,10 @@ class MapView(PaintedWall):
             each.nearest(place_mm, REACH_PX / self.px_per_mm)
             for each in {*self._strokes, self._shapes.centrelines}
         )
-        return min(filter(None, found), default=(0, None))[1]
+        # Where a crack crosses a joint, the crack is meant.
+        lead_mm = CRACK_LEAD_PX / self.px_per_mm
+        ranked = ((gap_mm + lead_mm * (key < 0), key) for gap_mm, key in filter(None, found))
+        return min(ranked, default=(0, None))[1]
 
     def sketch(self, sheet: Sheet) -> None:
         super().sketch(sheet)
