@@ -15,16 +15,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from skimage.morphology import skeletonize
 
 from benchmarks.real_walls import TILE_PX, drawn_mask
 from crackfly.base.arrays import Grey
 from crackfly.base.images import find_images, read_grey, write_image
+from crackfly.training.evaluation.metrics import Tally, centreline_tally
 from crackfly.training.shipped.photographs import held_out, streets
 
 COLUMNS, ROWS = 5, 4
 CRACKED, STREETS = 4, 3  # tiles of a scene
-FADE_PX, TOLERANCE_PX = 24, 4
+FADE_PX = 24
 
 
 def scenes(data: Path, tuning: bool) -> Iterator[tuple[Grey, Grey]]:
@@ -60,15 +60,6 @@ def _faded(tile: Grey) -> Grey:
     return (tile * (150 / smooth) ** (1 - np.outer(ramp, ramp))).clip(0, 255).astype(np.uint8)
 
 
-def counts(found: Grey, true: Grey) -> list[int]:
-    """Of the found centrelines and then of the true ones: the pixels near the other mask, and all."""
-    tallies = []
-    for own, other in ((found, true), (true, found)):
-        lines, apart_px = skeletonize(own > 127), cv2.distanceTransform(np.uint8(other < 128), cv2.DIST_L2, 0)
-        tallies += [int((apart_px[lines] <= TOLERANCE_PX).sum()), int(lines.sum())]
-    return tallies
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -83,10 +74,10 @@ def main() -> None:
         command = [*shlex.split(given.command), "detect", folder / "scenes", "--masks", folder / "masks"]
         subprocess.run(command, check=True, capture_output=True)
         masks = [read_grey(folder / f"masks/{number}.png") for number in range(len(truths))]
-    right, found, recalled, true = np.sum(list(map(counts, masks, truths)), axis=0)
-    precision, recall = right / found, recalled / true
+    pairs = zip(masks, truths, strict=True)
+    tally = sum((centreline_tally(found > 127, true > 127) for found, true in pairs), Tally())
     print("| Scenes | Precision | Recall | Centreline F1 |\n|---|---|---|---|")
-    print(f"| {len(masks)} | {precision:.3f} | {recall:.3f} | {2 / (1 / precision + 1 / recall):.3f} |")
+    print(f"| {len(masks)} | {tally.precision:.3f} | {tally.recall:.3f} | {tally.f1:.3f} |")
 
 
 if __name__ == "__main__":
